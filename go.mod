@@ -1,0 +1,15 @@
+module github.com/kubeadmshim/kubeadm-shim
+
+go 1.25.0
+
+require (
+	github.com/spf13/pflag v1.1.0
+	github.com/stretchr/testify v1.11.1
+	golang.org/x/sys v0.43.0
+	gopkg.in/yaml.v3 v3.0.1
+)
+
+require (
+	github.com/davecgh/go-spew v1.1.1 // indirect
+	github.com/pmezard/go-difflib v1.0.0 // indirect
+)

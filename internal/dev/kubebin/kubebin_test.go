@@ -1,0 +1,38 @@
+package kubebin
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestDownloadVerifiesTheChecksum(t *testing.T) {
+	files := map[string]string{
+		"/good": "program", "/good.sha256": fmt.Sprintf("%x\n", sha256.Sum256([]byte("program"))),
+		"/bad": "tampered", "/bad.sha256": fmt.Sprintf("%x  kubeadm\n", sha256.Sum256([]byte("program"))),
+		"/unsigned": "program",
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if files[r.URL.Path] == "" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		fmt.Fprint(w, files[r.URL.Path])
+	}))
+	defer server.Close()
+	path := filepath.Join(t.TempDir(), "bin", "kubeadm")
+
+	require.ErrorContains(t, download(server.URL+"/bad", path), "not the published")
+	require.ErrorContains(t, download(server.URL+"/unsigned", path), "404")
+	require.NoFileExists(t, path)
+
+	require.NoError(t, download(server.URL+"/good", path))
+	saved, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, "program", string(saved))
+}
