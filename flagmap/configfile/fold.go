@@ -1,0 +1,285 @@
+package configfile
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+)
+
+// flagFields yields the flags that have a field for this call, each with its whole path.
+func (e *editor) flagFields(yield func(flagField) bool) {
+	command := e.call.Command
+	for _, f := range flagFields {
+		if f.on == nil && (command.Is(onUpgrade...) || !e.uses(f.kind)) || f.on != nil && !command.Is(f.on...) {
+			continue
+		}
+		if f.kind == upgradeKind {
+			f.path = e.section() + "." + f.path
+		}
+		if !yield(f) {
+			return
+		}
+	}
+}
+
+// section returns the part of UpgradeConfiguration that an upgrade command reads.
+func (e *editor) section() string {
+	section, _, _ := strings.Cut(strings.TrimPrefix(e.call.Command.Path, "upgrade "), " ")
+	return section
+}
+
+// fileAPI returns the API version for a document that is added to the file.
+func (e *editor) fileAPI() api {
+	for _, d := range e.docs {
+		if d.api != 0 && ownReleases(d.kind) == "" {
+			return d.api
+		}
+	}
+	return e.newestAPI()
+}
+
+// fold puts into the documents the flags that were taken off the line.
+func (e *editor) fold(line flagmap.Translation) {
+	folds := slices.Clone(line.Folds)
+	for f := range e.flagFields {
+		var values []string
+		reason := ""
+		folds = slices.DeleteFunc(folds, func(fold flagmap.Fold) bool {
+			if fold.Flag == f.flag {
+				values, reason = append(values, fold.Value), fold.Reason
+			}
+			return fold.Flag == f.flag
+		})
+		if values != nil {
+			e.foldFlag(f, values, reason)
+		}
+	}
+	for _, fold := range folds {
+		e.problems = append(e.problems, flagmap.Problem{Word: cmdline.Spell(fold.Flag), Reason: fold.Reason + ", and no field does the same",
+			Hint: "leave it out, or pass the file's settings as flags instead"})
+	}
+	if e.call.Command.Is(onJoin...) && e.doc(joinKind) != nil {
+		e.foldAddress(line.NeedsConfig)
+	}
+	if line.NeedsConfig && e.name == "" && e.call.Command.Is("kubeconfig user", "alpha kubeconfig user") {
+		// The version has no part in the result, but without one kubeadm asks the internet for it.
+		if d := e.ensure(clusterKind, e.fileAPI()); e.table.Version().HasPatch() {
+			put(d.root, "kubernetesVersion", str(e.table.Version().String()))
+		}
+	}
+}
+
+func (e *editor) foldFlag(f flagField, values []string, reason string) {
+	version := e.fileAPI()
+	if ownReleases(f.kind) != "" {
+		version = v1beta4
+	}
+	d := e.ensure(f.kind, version)
+	if d.api != 0 && d.api < f.since {
+		e.convert(true)
+	}
+	flag, value := cmdline.Spell(f.flag), values[len(values)-1]
+	change := flagmap.Change{Action: flagmap.ActionFold, From: flag, To: f.kind + "." + f.path, Reason: reason}
+
+	switch {
+	case strings.HasPrefix(f.path, "controlPlane.") && get(d.root, "controlPlane") == nil:
+		change.Action, change.To, change.Reason = flagmap.ActionDrop, "", reason+"; a worker's join does not use it"
+	case strings.HasPrefix(f.path, "bootstrapTokens.0."):
+		e.foldValue(d, flag, strings.Replace(f.path, "0", e.tokenIndex(d, f.flag, value), 1), f.form, values)
+	case f.flag == "token":
+		e.foldJoinToken(d, value)
+	default:
+		e.foldValue(d, flag, f.path, f.form, values)
+	}
+	d.edited = true
+	e.out.Changes = append(e.out.Changes, change)
+}
+
+// tokenIndex picks the entry of bootstrapTokens that --token names, or else the first.
+func (e *editor) tokenIndex(d *document, flag, value string) string {
+	if tokens := get(d.root, "bootstrapTokens"); flag == "token" && tokens != nil {
+		e.token = max(0, slices.IndexFunc(tokens.Content, func(n *yaml.Node) bool { return text(n, "token") == value }))
+	}
+	return strconv.Itoa(e.token)
+}
+
+// foldJoinToken fills the two tokens of a join, except those that their own flags have set.
+func (e *editor) foldJoinToken(d *document, token string) {
+	byFlag := func(flag string) bool {
+		return slices.ContainsFunc(e.out.Changes, func(c flagmap.Change) bool { return c.Action == flagmap.ActionFold && c.From == flag })
+	}
+	discovers := get(d.root, "discovery.file") == nil && !byFlag("--discovery-token")
+	if discovers {
+		e.foldValue(d, "--token", discoveryToken, asString, []string{token})
+	}
+	if text(d.root, tlsBootstrapToken) == "" || !discovers && !byFlag("--tls-bootstrap-token") {
+		e.foldValue(d, "--token", tlsBootstrapToken, asString, []string{token})
+	}
+}
+
+// foldAddress deals with join's operand, which kubeadm ignores beside --config.
+func (e *editor) foldAddress(folding bool) {
+	d, operands := e.doc(joinKind), e.call.Operands()
+	if len(operands) == 0 || get(d.root, "discovery.file") != nil {
+		return
+	}
+	if there := get(d.root, discoveryAddress); there != nil && there.Value != "" && !folding {
+		if there.Value != operands[0] {
+			e.warn(there, discoveryAddress, "kubeadm joins "+there.Value+" and ignores the address "+operands[0]+" on the command line")
+		}
+		return
+	}
+	e.foldValue(d, "the address", discoveryAddress, asString, operands[:1])
+	e.call.Remove("")
+	d.edited = true
+	e.out.Changes = append(e.out.Changes, flagmap.Change{Action: flagmap.ActionFold, From: operands[0], To: joinKind + "." + discoveryAddress, Reason: "ignored beside --config"})
+}
+
+// foldValue writes a flag's values to a field, or refuses if the file says otherwise.
+func (e *editor) foldValue(d *document, flag, field string, form form, values []string) {
+	f := folder{editor: e, doc: d, flag: flag}
+	value := values[len(values)-1]
+	var items []string
+	for _, v := range values {
+		items = append(items, cmdline.SplitList(v)...)
+	}
+
+	switch form {
+	case asPath:
+		if value != "" && !path.IsAbs(value) && e.opts.WorkDir != nil {
+			value = path.Join(e.opts.WorkDir(), value)
+		}
+		fallthrough
+	case asString:
+		if value != "" {
+			f.set(field, str(value))
+		}
+	case asNumber:
+		if n, err := strconv.ParseInt(value, 0, 32); err != nil {
+			f.invalid(value, "a number")
+		} else if there := get(d.root, field); there != nil && there.Value == "0" {
+			put(d.root, field, literal(strconv.FormatInt(n, 10)))
+		} else {
+			f.set(field, literal(strconv.FormatInt(n, 10)))
+		}
+	case asBool:
+		f.setBool(field, value)
+	case asPresence:
+		if on, err := strconv.ParseBool(value); err != nil {
+			f.invalid(value, "true or false")
+		} else if there := get(d.root, field); on && there == nil {
+			f.set(field, mapping())
+		} else if !on && there != nil {
+			f.contradicts(there, field, value, "this node is a control plane")
+		}
+	case asSet:
+		there := get(d.root, field)
+		if have := texts(there); have == nil {
+			f.set(field, list(items))
+		} else if !slices.Equal(slices.Sorted(slices.Values(have)), slices.Sorted(slices.Values(items))) {
+			f.contradicts(there, field, strings.Join(items, ","), strings.Join(have, ","))
+		}
+	case asUnion:
+		for _, item := range items {
+			if have := texts(get(d.root, field)); !slices.Contains(have, item) {
+				f.set(field+"."+strconv.Itoa(len(have)), str(item))
+			}
+		}
+	case asGates:
+		for item := range strings.SplitSeq(value, ",") {
+			if name, on, _ := strings.Cut(item, "="); strings.TrimSpace(item) != "" {
+				f.setBool(field+"."+strings.TrimSpace(name), strings.TrimSpace(on))
+			}
+		}
+	case asArgs:
+		f.setArgs(field, strings.Split(strings.Join(values, ","), ","))
+	}
+}
+
+// A folder writes one flag to one document.
+type folder struct {
+	*editor
+	doc  *document
+	flag string
+}
+
+func (f folder) set(field string, value *yaml.Node) {
+	there := get(f.doc.root, field)
+	switch {
+	case there == nil || isEmpty(there):
+		if put(f.doc.root, field, value) == nil {
+			f.refuse(f.doc.root, f.flag, "it belongs in "+field+", and the file has something else in the way", "mend that field")
+		}
+	case !sameSetting(field, plain(there), value.Value):
+		f.contradicts(there, field, value.Value, there.Value)
+	}
+}
+
+// sameSetting compares two values of a field as kubeadm would understand them.
+func sameSetting(field, a, b string) bool {
+	switch {
+	case field == "kubernetesVersion":
+		return strings.TrimPrefix(a, "v") == strings.TrimPrefix(b, "v")
+	case strings.HasSuffix(field, "criSocket"):
+		return strings.TrimPrefix(a, "unix://") == strings.TrimPrefix(b, "unix://")
+	case strings.HasPrefix(a, "/"):
+		return path.Clean(a) == path.Clean(b)
+	}
+	return sameValue(a, b)
+}
+
+func (f folder) setBool(field, value string) {
+	if on, err := strconv.ParseBool(value); err != nil {
+		f.invalid(value, "true or false")
+	} else {
+		f.set(field, literal(strconv.FormatBool(on)))
+	}
+}
+
+func (f folder) setArgs(field string, items []string) {
+	if get(f.doc.root, field) == nil {
+		empty := mapping()
+		if f.doc.api == v1beta4 {
+			empty = list(nil)
+		}
+		f.set(field, empty)
+	}
+	n := cmp.Or(get(f.doc.root, field), mapping())
+	args, malformed := readArgs(n)
+	if malformed != nil {
+		f.refuse(malformed, f.flag, "it belongs in "+field+", which is malformed", "mend that field")
+		return
+	}
+	inFile := len(args)
+	for _, item := range items {
+		name, value, ok := strings.Cut(item, "=")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		switch i := slices.IndexFunc(args, func(a arg) bool { return a.name.Value == name }); {
+		case item == "":
+		case !ok:
+			f.invalid(item, "NAME=VALUE")
+		case i < 0:
+			args = append(args, arg{name: str(name), value: str(value)})
+		case i >= inFile:
+			setString(args[i].value, value)
+		case args[i].value.Value != value:
+			f.contradicts(args[i].name, field, item, name+"="+args[i].value.Value)
+		}
+	}
+	writeArgs(n, args)
+}
+
+func (f folder) contradicts(at *yaml.Node, field, onLine, inFile string) {
+	f.refuse(at, f.flag, "it says "+onLine+", and "+field+" says "+inFile, "make the two agree, or keep only one")
+}
+
+func (f folder) invalid(value, want string) {
+	f.problems = append(f.problems, flagmap.Problem{Word: f.flag, Reason: strconv.Quote(value) + " is not " + want, Hint: "mend the value"})
+}

@@ -1,0 +1,137 @@
+package configfile
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+)
+
+// judge looks at the words inside fields that are bound to a release: gates, phases, sockets and
+// the components' flags.
+func (e *editor) judge() {
+	for _, d := range e.docs {
+		if !d.isConfig() && d.api == 0 || !e.uses(d.kind) {
+			continue
+		}
+		switch d.kind {
+		case clusterKind:
+			e.judgeCluster(d)
+		case initKind, joinKind:
+			command := strings.ToLower(strings.TrimSuffix(d.kind, "Configuration"))
+			e.judgeNode(d, command)
+			e.judgePhases(d, "skipPhases", command)
+		case resetKind:
+			e.judgePhases(d, "skipPhases", "reset")
+		case upgradeKind:
+			e.judgePhases(d, "apply.skipPhases", "upgrade apply")
+			e.judgePhases(d, "node.skipPhases", "upgrade node")
+		}
+		e.judgeComponents(d)
+	}
+}
+
+// asFlag judges a field's value with the rules for the flag that does the same, and returns the
+// value that the release wants.
+func (e *editor) asFlag(table flagmap.Table, d *document, at *yaml.Node, command, flag, value string) (translated string, changed bool) {
+	line, err := table.Translate(append(strings.Fields(command), "--"+flag+"="+value), flagmap.Options{ListDir: e.opts.ListDir})
+	if refusal := (*flagmap.Refusal)(nil); errors.As(err, &refusal) {
+		for _, p := range refusal.Problems {
+			e.refuse(nodeOf(at, p.Word), p.Word, p.Reason, p.Hint)
+		}
+		return value, false
+	}
+	for _, c := range line.Changes {
+		e.change(d, nodeOf(at, c.From), c.Action, c.From, strings.TrimPrefix(c.To, "--"+flag+"="), c.Reason)
+	}
+	return cmdline.Parse(line.Args).Get(flag), line.Changes != nil
+}
+
+// nodeOf returns the item of a list that is the word, or else the list.
+func nodeOf(list *yaml.Node, word string) *yaml.Node {
+	if i := slices.Index(texts(list), word); i >= 0 {
+		return list.Content[i]
+	}
+	return list
+}
+
+func (e *editor) judgePhases(d *document, path, command string) {
+	n := get(d.root, path)
+	if texts(n) == nil || e.call != nil && (e.call.Command.Path != command || e.call.Has("skip-phases")) || !e.table.Accepts(command, "skip-phases") {
+		return
+	}
+	value, changed := e.asFlag(e.table, d, n, command, "skip-phases", cmdline.JoinList(texts(n)))
+	if !changed {
+		return
+	}
+	phases := list(cmdline.SplitList(value))
+	for i, item := range phases.Content {
+		if old := nodeOf(n, item.Value); old != n {
+			phases.Content[i] = old
+		}
+	}
+	n.Content = phases.Content
+}
+
+func (e *editor) judgeNode(d *document, command string) {
+	if socket := get(d.root, "nodeRegistration.criSocket"); socket != nil && e.writes(kubeletKind) {
+		table, err := flagmap.For(e.componentVersion())
+		if err != nil {
+			table = e.table
+		}
+		if value, changed := e.asFlag(table, d, socket, command, "cri-socket", socket.Value); changed {
+			setString(socket, value)
+		} else if isDockershim(value) && dockershimJustGone.Contains(table.Version()) {
+			e.refuse(socket, value, "dockershim was removed in 1.24", "name the socket of containerd, CRI-O or cri-dockerd instead")
+		}
+	}
+	if dir := get(d.root, "patches.directory"); dir != nil && d.api >= v1beta3 && (e.call == nil || e.call.Command.Knows("patches")) {
+		e.asFlag(e.table, d, dir, command, "patches", dir.Value)
+	}
+	if checks := get(d.root, ignoredChecks); slices.ContainsFunc(texts(checks), isAll) && d.api >= v1beta2 && !e.in(ignoreAllInConfig) {
+		e.leave(d, &fieldRule{path: ignoredChecks, flag: "ignore-preflight-errors"}, checks, "all is not allowed in a file before 1.28")
+	}
+}
+
+func isDockershim(socket string) bool {
+	return strings.TrimPrefix(socket, "unix://") == "/var/run/dockershim.sock"
+}
+
+func (e *editor) judgeCluster(d *document) {
+	if get(d.root, ecdsaGate) != nil && d.api == v1beta4 && !e.in(ecdsaGateIn) {
+		e.gateToAlgorithm(d)
+	}
+	var dropped []string
+	for name, value := range pairs(get(d.root, "featureGates")) {
+		if on, ok := truth(value); ok {
+			if _, changed := e.asFlag(e.table, d, name, "init", "feature-gates", name.Value+"="+strconv.FormatBool(on)); changed {
+				dropped = append(dropped, name.Value)
+			}
+		}
+	}
+	for _, name := range dropped {
+		remove(d.root, "featureGates."+name)
+	}
+
+	if n := get(d.root, "imageRepository"); n != nil && (e.writes(clusterKind) || e.call.Command.Is("config images *")) {
+		for _, r := range registryRules {
+			if n.Value == r.name && e.in(r.elseIn) {
+				e.warn(n, "imageRepository: "+n.Value, r.warning)
+			}
+		}
+	}
+	if n := get(d.root, "kubernetesVersion"); n != nil && !e.opts.Upgrading {
+		switch v, err := flagmap.ParseVersion(n.Value); {
+		case err != nil:
+		case !v.HasPatch():
+			e.warn(n, "kubernetesVersion: "+n.Value, "kubeadm wants a whole version, such as v"+strings.TrimPrefix(n.Value, "v")+".0")
+		case v.Minor() < e.table.Version().Minor()-1 && e.writes(clusterKind):
+			e.warn(n, "kubernetesVersion: "+n.Value, "kubeadm "+e.table.Version().String()+" deploys only its own minor release and the one before")
+		}
+	}
+}
