@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"syscall"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+)
+
+const prefix = "kubeadm-shim: "
+
+// dropIn translates the call and becomes kubeadm.
+func dropIn(args []string) int {
+	stderr := rawStderr{}
+	s, warnings, err := loadSettings()
+	printWarnings(stderr, warnings)
+	code := 0
+	if err == nil {
+		client := s.client()
+		client.OnPlan = func(p *kubeadmwrap.Plan) {
+			announce(stderr, s, p)
+			if err := logCall(s, p); err != nil && !s.quiet() {
+				printWarnings(stderr, []string{err.Error()})
+			}
+		}
+		code, err = client.Exec(context.Background(), args...)
+	}
+	if err != nil {
+		failure := asError(err)
+		printError(stderr, failure)
+		return failure.ExitCode()
+	}
+	return code
+}
+
+// rawStderr is stderr without the signal that os.Stderr raises when its reader has gone, which
+// would keep kubeadm from running at all.
+type rawStderr struct{}
+
+func (rawStderr) Write(p []byte) (int, error) {
+	n, err := syscall.Write(syscall.Stderr, p)
+	return max(n, 0), err
+}
+
+// announce prints a line for each translation and each warning of a plan that goes ahead.
+func announce(w io.Writer, s settings, p *kubeadmwrap.Plan) {
+	observing := s.mode() == kubeadmwrap.ModeObserve
+	if p.Problems != nil && !observing {
+		return
+	}
+	if text := ""; !s.quiet() {
+		for _, change := range p.Changes {
+			if text += prefix; observing {
+				text += "would translate: "
+			}
+			text += change.String() + "\n"
+		}
+		for _, problem := range p.Problems {
+			text += prefix + "would refuse: " + problem.String() + "\n"
+		}
+		if text != "" {
+			_, _ = io.WriteString(w, text)
+		}
+	}
+	printWarnings(w, p.Warnings)
+}
+
+func printWarnings(w io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		_, _ = io.WriteString(w, prefix+"warning: "+warning+"\n")
+	}
+}
+
+func printError(w io.Writer, err *kubeadmwrap.Error) {
+	text := prefix + err.Message + "\n"
+	if refusal := (*flagmap.Refusal)(nil); errors.As(err, &refusal) {
+		text = prefix + "refused for kubeadm " + refusal.Version.String() + "; nothing was run\n"
+		for _, p := range refusal.Problems {
+			text += "  " + p.String() + "\n    hint: " + p.Hint + "\n"
+		}
+	} else if err.Hint != "" {
+		text += "  hint: " + err.Hint + "\n"
+	}
+	_, _ = io.WriteString(w, text)
+}
+
+func asError(err error) *kubeadmwrap.Error {
+	failure := &kubeadmwrap.Error{Code: kubeadmwrap.ErrSystem, Message: err.Error(), Err: err}
+	errors.As(err, &failure)
+	return failure
+}

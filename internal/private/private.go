@@ -1,0 +1,152 @@
+// Package private opens files that no other user can write or redirect.
+package private
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+const maxLinks = 40
+
+// An Error says by which file or folder another user could change what a path leads to.
+type Error struct {
+	Path   string
+	Reason string
+}
+
+func (e *Error) Error() string { return e.Path + " " + e.Reason }
+
+// Remedy returns the command that mends the fault.
+func (e *Error) Remedy() string {
+	return fmt.Sprintf("chown -h %d %s && chmod go-w %s", os.Geteuid(), e.Path, e.Path)
+}
+
+// Check returns an *Error unless the path, each folder above it and each link on the way can be
+// changed only by this user and root. Once that holds, nobody else can make it cease to hold.
+func Check(path string) error {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	_, err = walk("/", path, func(at string, st *syscall.Stat_t, last bool) error {
+		mode := uint32(st.Mode) //nolint:unconvert // It is narrower on macOS.
+		kind := mode & syscall.S_IFMT
+		switch {
+		case int(st.Uid) != os.Geteuid() && st.Uid != 0 && !ownsTheMachine(st.Uid):
+			return &Error{at, fmt.Sprintf("belongs to user %d", st.Uid)}
+		case mode&0o022 == 0, kind == syscall.S_IFLNK, at == os.DevNull:
+		case kind == syscall.S_IFDIR && mode&syscall.S_ISVTX != 0 && !last: // As /tmp: only its owner can replace an entry.
+		default:
+			return &Error{at, "can be written by other users"}
+		}
+		return nil
+	})
+	return err
+}
+
+// ownsTheMachine is true for the owner of "/", which in a user namespace is not user 0.
+func ownsTheMachine(uid uint32) bool {
+	var st syscall.Stat_t
+	return syscall.Stat("/", &st) == nil && st.Uid == uid
+}
+
+// InRoot returns the file that a process sees at path after a chroot to root.
+func InRoot(root, path string) (string, error) {
+	return walk(root, path, func(string, *syscall.Stat_t, bool) error { return nil })
+}
+
+// walk resolves path below root as the kernel would, and shows visit each step.
+func walk(root, path string, visit func(at string, st *syscall.Stat_t, last bool) error) (string, error) {
+	at, links := "/", 0
+	for path = strings.TrimLeft(path, "/"); path != ""; path = strings.TrimLeft(path, "/") {
+		var name string
+		name, path, _ = strings.Cut(path, "/")
+		at = filepath.Join(at, name)
+		here := filepath.Join(root, at)
+		var st syscall.Stat_t
+		if err := syscall.Lstat(here, &st); err != nil {
+			return "", &fs.PathError{Op: "open", Path: here, Err: err}
+		}
+		if err := visit(here, &st, path == ""); err != nil {
+			return "", err
+		}
+		if st.Mode&syscall.S_IFMT != syscall.S_IFLNK {
+			continue
+		}
+		target, err := os.Readlink(here)
+		if links++; err != nil || links > maxLinks {
+			return "", &fs.PathError{Op: "open", Path: here, Err: syscall.ELOOP}
+		}
+		if at, path = filepath.Dir(at), target+"/"+path; filepath.IsAbs(target) {
+			at = "/"
+		}
+	}
+	return filepath.Join(root, at), nil
+}
+
+// MakeDir makes a folder for this user alone, unless it is there, and checks it.
+func MakeDir(dir string) error {
+	err := Check(dir)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return Check(dir)
+}
+
+// WriteFile replaces a file in a private folder, which it makes if need be. A reader sees the old
+// content or the new. With sync, that holds after a power failure too.
+func WriteFile(path string, data []byte, sync bool) error {
+	dir := filepath.Dir(path)
+	if err := MakeDir(dir); err != nil {
+		return err
+	}
+	return Replace(path, data, func(f *os.File) error {
+		if sync {
+			return f.Sync()
+		}
+		return nil
+	})
+}
+
+// Replace writes data to a new file of mode 0600 beside path, calls finish on it, and renames it to path.
+func Replace(path string, data []byte, finish func(*os.File) error) error {
+	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, finish(f), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return err
+}
+
+// Append opens a log file for appending, and makes it if its folder is there.
+func Append(path string) (*os.File, error) {
+	const flags = os.O_WRONLY | os.O_APPEND | syscall.O_NONBLOCK
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	// The file is made only if nothing but its own name is missing. O_EXCL follows no link.
+	if missing := (*fs.PathError)(nil); errors.As(Check(path), &missing) && filepath.Base(missing.Path) == filepath.Base(path) {
+		if f, err := os.OpenFile(path, flags|os.O_CREATE|os.O_EXCL, 0o600); !errors.Is(err, fs.ErrExist) {
+			return f, err
+		}
+	}
+	if err := Check(path); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, flags, 0)
+}

@@ -1,0 +1,121 @@
+package kubeadmwrap
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/internal/private"
+)
+
+// files reads what one call names, as kubeadm would see it.
+type files struct {
+	ctx    context.Context
+	client *Client
+	args   []string
+	config input
+}
+
+// An input is a config file, which is read only once because it may be a pipe.
+type input struct {
+	path  string
+	data  []byte
+	err   error
+	spent bool // kubeadm could not read the same from path again.
+}
+
+func isStdin(path string) bool {
+	return path == "/dev/stdin" || path == "/dev/fd/0" || path == "/proc/self/fd/0"
+}
+
+func namesStdin(args []string) bool {
+	return slices.ContainsFunc(cmdline.Parse(args).Args, func(a cmdline.Arg) bool { return isStdin(a.Value) })
+}
+
+// rootOf returns the folder that kubeadm makes its root before it reads anything, or "".
+func rootOf(args []string) string { return cmdline.Parse(args).Get("rootfs") }
+
+func (f *files) resolve(path string) (string, error) {
+	if root := rootOf(f.args); root != "" {
+		return private.InRoot(root, path)
+	}
+	return path, nil
+}
+
+func (f *files) workDir() string {
+	if rootOf(f.args) != "" {
+		return "/"
+	}
+	dir, _ := os.Getwd()
+	return dir
+}
+
+func (f *files) listDir(dir string) ([]string, error) {
+	dir, err := f.resolve(dir)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, err
+}
+
+func (f *files) readConfig(path string) ([]byte, error) {
+	if f.config.path != path {
+		// A pipe may never end, and the context has to be able to.
+		done := make(chan input, 1)
+		go func() { done <- f.read(path) }()
+		select {
+		case f.config = <-done:
+		case <-f.ctx.Done():
+			f.config = input{path: path, err: f.ctx.Err()}
+		}
+		if pathErr := (*fs.PathError)(nil); errors.As(f.config.err, &pathErr) {
+			f.config.err = pathErr.Err
+		}
+	}
+	return f.config.data, f.config.err
+}
+
+var errReadOnce = errors.New("it can be read only once, and the mode is observe")
+
+func (f *files) read(path string) input {
+	in := input{path: path}
+	if f.client.ReadConfig != nil {
+		in.data, in.err = f.client.ReadConfig(path)
+		in.spent = in.err == nil
+		return in
+	}
+	from, name := f.client.Stdin, path
+	if !isStdin(path) && !strings.HasPrefix(path, "/dev/fd/") {
+		if name, in.err = f.resolve(path); in.err != nil {
+			return in
+		}
+	}
+	info, err := os.Stat(name)
+	once := isStdin(path) || strings.HasPrefix(path, "/dev/fd/") || err == nil && !info.Mode().IsRegular()
+	if once && f.client.Mode == ModeObserve {
+		in.err = errReadOnce
+		return in
+	}
+	if !isStdin(path) || from == nil {
+		file, err := os.Open(name)
+		if in.err = err; err != nil {
+			return in
+		}
+		defer file.Close()
+		from = file
+	}
+	in.data, in.err = io.ReadAll(io.LimitReader(from, configfile.MaxSize+1))
+	in.spent = once && in.err == nil
+	return in
+}

@@ -1,0 +1,208 @@
+package kubeadmwrap
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
+	"github.com/kubeadmshim/kubeadm-shim/internal/textdiff"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/locate"
+)
+
+// A Plan is what a call comes to on one kubeadm. Its exported fields hold no secret.
+type Plan struct {
+	Kubeadm  Kubeadm
+	Given    []string // The call as it was made.
+	Args     []string // What kubeadm gets; nil if it does not run.
+	Changes  []flagmap.Change
+	Warnings []string
+
+	// Problems say why the call is refused. In ModeObserve they, like Changes, are only a report.
+	Problems []flagmap.Problem
+
+	NoOp   bool // There is nothing to do on this release.
+	DryRun bool
+
+	program  *locate.Kubeadm
+	args     []string
+	emulate  string
+	original input  // The caller's config file.
+	config   []byte // What kubeadm reads in its place.
+	masker   mask.Masker
+}
+
+// ConfigDiff returns the changes to the config file as a unified diff, with secrets masked.
+func (p *Plan) ConfigDiff() string {
+	if p.config == nil {
+		return ""
+	}
+	name, before := p.original.path, strings.ReplaceAll(string(p.original.data), "\r\n", "\n")
+	if name == "" {
+		name = os.DevNull
+	}
+	return p.masker.Text(textdiff.Unified(name, before, configfile.Placeholder, string(p.config)))
+}
+
+// Plan works out what a call comes to on the installed kubeadm, and runs nothing but `version`.
+// The plan is never nil; with an error it holds as much as was found out.
+func (c *Client) Plan(ctx context.Context, args ...string) (*Plan, error) {
+	return c.plan(ctx, args, planOptions{})
+}
+
+// PlanFor is Plan for a named release. It needs no kubeadm.
+func (c *Client) PlanFor(ctx context.Context, v flagmap.Version, args ...string) (*Plan, error) {
+	p := &Plan{Kubeadm: Kubeadm{Version: v}}
+	return p, c.finish(p, args, c.translate(ctx, p, args, false))
+}
+
+type planOptions struct {
+	lazy       bool // Do not detect the version unless the translation depends on it.
+	structured bool // Ask for structured output where the release has it.
+}
+
+func (c *Client) plan(ctx context.Context, args []string, opts planOptions) (*Plan, error) {
+	p, err := c.locate()
+	switch {
+	case err != nil:
+	case opts.lazy && (c.Mode == ModeOff || flagmap.Unaffected(args) && !c.addsEndpoint(args)):
+		p.args = args
+	default:
+		if err = c.detect(ctx, p); err == nil {
+			err = c.translate(ctx, p, args, opts.structured)
+		}
+		if errors.Is(err, ErrUnknownVersion) && (c.Mode == ModeOff || c.Mode == ModeObserve) {
+			p.args, p.Warnings, err = args, []string{err.Error()}, nil
+		}
+	}
+	return p, c.finish(p, args, err)
+}
+
+func (c *Client) addsEndpoint(args []string) bool {
+	return c.ControlPlaneEndpoint != "" && cmdline.Parse(args).Command.Under("init")
+}
+
+func (c *Client) translate(ctx context.Context, p *Plan, args []string, structured bool) error {
+	if c.Mode == ModeOff {
+		p.args, p.DryRun = args, cmdline.Parse(args).On("dry-run")
+		return nil
+	}
+	table, err := flagmap.For(p.Kubeadm.Version)
+	if err != nil {
+		return &Error{Code: ErrUnknownVersion, Message: "kubeadm " + err.Error(), Hint: "KUBEADM_SHIM_MODE=off passes calls on unread", Err: err}
+	}
+	files := &files{ctx: ctx, client: c, args: args}
+	opts := configfile.Options{ReadFile: files.readConfig, ListDir: files.listDir, WorkDir: files.workDir}
+
+	var out configfile.Result
+	switch c.Mode {
+	case "", ModeTranslate:
+	case ModeObserve, ModeStrict:
+		// What the caller wrote is judged alone, without what the client's own fields add.
+		out, err = configfile.Translate(table, args, opts)
+	default:
+		return &Error{Code: ErrUsage, Message: "unknown mode " + string(c.Mode), Hint: "use translate, observe, strict or off"}
+	}
+	switch {
+	case c.Mode == ModeObserve:
+		p.Problems, err = problemsOf(err), nil
+		out = configfile.Result{Translation: flagmap.Translation{Args: args, Changes: out.Changes, Warnings: out.Warnings}, Secrets: out.Secrets, DryRun: out.DryRun}
+	case c.Mode == ModeStrict && (err != nil || out.Changes != nil):
+		err = &flagmap.Refusal{Version: table.Version(), Problems: slices.Concat(problemsOf(err), strictProblems(out.Changes))}
+		out.Changes = nil
+	default:
+		opts.ControlPlaneEndpoint, opts.SecretsInConfig = c.ControlPlaneEndpoint, c.SecretsInConfig
+		if out, err = configfile.Translate(table, args, opts); err == nil && structured {
+			out = withStructuredOutput(table, args, opts, out)
+		}
+	}
+	if ctx.Err() != nil {
+		return Stopped(ctx, "reading the config file")
+	}
+
+	p.Changes, p.Warnings, p.DryRun, p.original = out.Changes, out.Warnings, out.DryRun, files.config
+	p.masker = p.masker.With(out.Secrets...)
+	if err != nil {
+		p.Problems = problemsOf(err)
+		return err
+	}
+	p.args, p.config, p.NoOp, p.emulate = out.Args, out.Config, out.NoOp, out.Emulate
+	if p.emulate != "" {
+		p.args = args
+	}
+	if p.config == nil && files.config.spent && p.args != nil && p.emulate == "" {
+		p.args, p.config = withConfig(p.args, configfile.Placeholder), files.config.data
+	}
+	return nil
+}
+
+func problemsOf(err error) []flagmap.Problem {
+	if refusal := (*flagmap.Refusal)(nil); errors.As(err, &refusal) {
+		return refusal.Problems
+	}
+	return nil
+}
+
+func strictProblems(changes []flagmap.Change) (problems []flagmap.Problem) {
+	for _, c := range changes {
+		p := flagmap.Problem{Word: c.From, Reason: c.Reason + ", and the mode is strict", Hint: "write " + c.To, File: c.File, Line: c.Line}
+		switch {
+		case c.From == "":
+			p.Word, p.Hint = c.To, "add it"
+		case c.To == "":
+			p.Hint = "leave it out"
+		case c.Action == flagmap.ActionEmulate:
+			p.Hint = "replace it by " + c.To
+		}
+		problems = append(problems, p)
+	}
+	return problems
+}
+
+// withConfig returns args with another path for the config file.
+func withConfig(args []string, path string) []string {
+	call := cmdline.Parse(args)
+	if call.Has("old-config") {
+		call.Set("old-config", path)
+	} else {
+		call.Set("config", path)
+	}
+	return call.Words()
+}
+
+// finish masks all that the plan shows, turns a refusal into an *Error, and reports the plan.
+func (c *Client) finish(p *Plan, given []string, err error) error {
+	p.masker = p.masker.WithArgs(given)
+	text := p.masker.Text
+	p.Given = p.masker.Args(given)
+	if p.args != nil && p.emulate == "" {
+		p.Args = p.masker.Args(p.args)
+	}
+	for i := range p.Changes {
+		change := &p.Changes[i]
+		change.From, change.To = text(change.From), text(change.To)
+	}
+	for i := range p.Warnings {
+		p.Warnings[i] = text(p.Warnings[i])
+	}
+	var hints []string
+	for i := range p.Problems {
+		problem := &p.Problems[i]
+		problem.Word, problem.Reason, problem.Hint = text(problem.Word), text(problem.Reason), text(problem.Hint)
+		if hints = append(hints, problem.Hint); len(p.Problems) > 1 {
+			hints[i] = problem.Word + ": " + problem.Hint
+		}
+	}
+	if problemsOf(err) != nil { // They are the plan's own, so they are masked by now.
+		err = &Error{Code: ErrUntranslatable, Message: "the call " + err.Error(), Hint: strings.Join(hints, "; "), Err: err}
+	}
+	if c.OnPlan != nil && (err == nil || p.Problems != nil) {
+		c.OnPlan(p)
+	}
+	return err
+}

@@ -1,0 +1,128 @@
+package kubeadmwrap
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/configcopy"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/proc"
+)
+
+// Exec replaces this process by kubeadm, as a drop-in does. It detects the version only if the
+// translation depends on it.
+//
+// It returns, with the exit code for this process, only if there is nothing to run, if the shim
+// does the work itself, or if it has to stay to remove a config file afterwards.
+func (c *Client) Exec(ctx context.Context, args ...string) (int, error) {
+	p, err := c.plan(ctx, args, planOptions{lazy: true})
+	switch {
+	case err != nil || p.NoOp:
+		return 0, err
+	case p.emulate != "":
+		return 0, viewConfig(ctx, p.args, os.Stdout)
+	case c.Runner != nil:
+		return c.Runner(ctx, Command{Args: p.args, Config: p.config, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+	}
+
+	args = p.args
+	if p.config != nil {
+		file, err := p.copyConfig()
+		if err != nil {
+			return 0, err
+		}
+		defer file.Close()
+		if file.Path != "" {
+			code, err := proc.Foreground(p.program.Path, withConfig(args, file.Path), p.program.Environ())
+			if err != nil {
+				return 0, cannotRun(err)
+			}
+			return code, nil
+		}
+		_, _ = unix.FcntlInt(file.File.Fd(), unix.F_SETFD, 0)
+		args = withConfig(args, configcopy.DescriptorPath(int(file.File.Fd())))
+	}
+	err = syscall.Exec(p.program.Path, append([]string{p.program.Path}, args...), p.program.Environ())
+	return 0, cannotRun(&os.PathError{Op: "exec", Path: p.program.Path, Err: err})
+}
+
+// copyConfig makes the plan's config file: in memory, unless a chroot would hide it or a wrapper
+// might close its descriptor.
+func (p *Plan) copyConfig() (*configcopy.Copy, error) {
+	root := rootOf(p.args)
+	if root == "" && !p.program.IsWrapper() {
+		if file, err := configcopy.InMemory(p.config); err == nil {
+			return file, nil
+		}
+	}
+	file, err := configcopy.OnDisk(p.config, root)
+	if err != nil {
+		return nil, &Error{Code: ErrSystem, Message: err.Error(), Hint: "make /run or /tmp writable, or mend the file with `kubeadm-shim convert`", Err: err}
+	}
+	return file, nil
+}
+
+// start runs kubeadm as a child, and waits for it.
+func (c *Client) start(ctx context.Context, p *Plan, cmd Command) (int, error) {
+	if c.Runner != nil {
+		return c.Runner(ctx, cmd)
+	}
+	child := proc.Command{
+		Path: p.program.Path, Args: cmd.Args, Env: p.program.Environ(),
+		Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr, Outlive: c.Lock != nil,
+	}
+	// pass hands a file on at the first descriptor that the caller's own arguments do not name.
+	var borrowed []*os.File
+	defer func() {
+		for _, f := range borrowed {
+			_ = f.Close()
+		}
+	}()
+	pass := func(f *os.File) (path string) {
+		for {
+			fd := 3 + len(child.Files)
+			path = configcopy.DescriptorPath(fd)
+			if !slices.ContainsFunc(cmd.Args, func(arg string) bool { return strings.HasSuffix(arg, strings.TrimPrefix(path, "/dev")) }) {
+				child.Files = append(child.Files, f)
+				return path
+			}
+			var callers *os.File
+			if dup, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0); err == nil {
+				callers = os.NewFile(uintptr(dup), path)
+				borrowed = append(borrowed, callers)
+			}
+			child.Files = append(child.Files, callers)
+		}
+	}
+
+	if cmd.Config != nil {
+		file, err := p.copyConfig()
+		if err != nil {
+			return 0, err
+		}
+		defer file.Close()
+		path := file.Path
+		if path == "" {
+			path = pass(file.File)
+		} else if child.Outlive {
+			pass(file.File) // Its lock keeps it from being swept while kubeadm runs.
+		}
+		child.Args = withConfig(cmd.Args, path)
+		p.Args = p.masker.Args(child.Args)
+	}
+	if c.Lock != nil {
+		pass(c.Lock)
+	}
+	code, err := proc.Run(ctx, child)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return 0, Stopped(ctx, "before kubeadm started")
+	case err != nil:
+		return 0, cannotRun(err)
+	}
+	return code, nil
+}
