@@ -109,6 +109,20 @@ func (c Change) String() string {
 	return place(c.File, c.Line) + what + " (" + c.Reason + ")"
 }
 
+// Problem returns the change as a fault of what was written, with the change as its remedy.
+func (c Change) Problem() Problem {
+	p := Problem{Word: c.From, Reason: c.Reason, Hint: "use " + c.To, File: c.File, Line: c.Line}
+	switch {
+	case c.From == "":
+		p.Word, p.Hint = c.To, "add it"
+	case c.To == "":
+		p.Hint = "remove it"
+	case c.Action == ActionFold:
+		p.Hint = "move it to " + c.To
+	}
+	return p
+}
+
 // A Problem is one word that has no faithful translation.
 type Problem struct {
 	Word   string `json:"word"`

@@ -150,15 +150,8 @@ func problemsOf(err error) []flagmap.Problem {
 
 func strictProblems(changes []flagmap.Change) (problems []flagmap.Problem) {
 	for _, c := range changes {
-		p := flagmap.Problem{Word: c.From, Reason: c.Reason + ", and the mode is strict", Hint: "write " + c.To, File: c.File, Line: c.Line}
-		switch {
-		case c.From == "":
-			p.Word, p.Hint = c.To, "add it"
-		case c.To == "":
-			p.Hint = "leave it out"
-		case c.Action == flagmap.ActionEmulate:
-			p.Hint = "replace it by " + c.To
-		}
+		p := c.Problem()
+		p.Reason += "; the mode is strict"
 		problems = append(problems, p)
 	}
 	return problems

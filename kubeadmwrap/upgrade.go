@@ -20,6 +20,9 @@ func (o UpgradeOptions) line(verb string) line {
 		list("ignore-preflight-errors", o.IgnorePreflightErrors).on("dry-run", o.DryRun)
 }
 
+// Args returns the command line of `upgrade apply`, without the version.
+func (o UpgradeOptions) Args() []string { return o.line("apply").end(o.ExtraArgs) }
+
 // UpgradeResult is the result of `upgrade apply` and `upgrade node`.
 type UpgradeResult struct {
 	Version string `json:"version"` // Of the control plane; empty on a worker.

@@ -54,13 +54,18 @@ type command struct {
 	// takesKubeadmArgs says that its flags end at the first word that is not one of them.
 	takesKubeadmArgs bool
 
+	// ownArgs, if set, reorders the arguments so that the command's own flags come first.
+	ownArgs func(args []string) []string
+
 	// setUp declares the command's flags, and returns what runs it on the other arguments.
 	setUp func(a *app, flags *pflag.FlagSet) action
 }
 
 type action func(ctx context.Context, args []string) error
 
-func commands() []command { return []command{explainCommand(), convertCommand()} }
+func commands() []command {
+	return []command{explainCommand(), convertCommand(), statusCommand(), joinInfoCommand(), ensureCommand()}
+}
 
 func (a *app) run(args []string) error {
 	flags := a.flagSet(false)
@@ -82,7 +87,10 @@ func (a *app) run(args []string) error {
 		c, own := all[i], a.flagSet(!all[i].takesKubeadmArgs)
 		run = c.setUp(a, own)
 		a.json = !c.printsText || asksForJSON(args) // For an error in the flags themselves.
-		if err := own.Parse(args[1:]); errors.Is(err, pflag.ErrHelp) {
+		if args = args[1:]; c.ownArgs != nil {
+			args = c.ownArgs(args)
+		}
+		if err := own.Parse(args); errors.Is(err, pflag.ErrHelp) {
 			return a.printText(c.help(own))
 		} else if err != nil {
 			return usageError(err.Error(), "see `kubeadm-shim "+c.name+" --help`")

@@ -92,6 +92,9 @@ func (c *Command) child(word string) *Command {
 // IsBool reports whether the flag is a switch, which never takes the next word.
 func IsBool(flag string) bool { return kindOf(flag) == boolean }
 
+// TakesValue reports whether the flag takes the next word, unless its value follows "=".
+func TakesValue(flag string) bool { return kindOf(flag) == valued }
+
 // Spell returns a flag's name with its dashes.
 func Spell(flag string) string {
 	if len(flag) == 1 {

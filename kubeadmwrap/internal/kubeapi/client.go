@@ -1,6 +1,7 @@
 package kubeapi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -16,7 +17,7 @@ import (
 )
 
 const (
-	requestTimeout = 10 * time.Second
+	requestTimeout = 5 * time.Second
 	maxBody        = 64 << 20
 )
 
@@ -34,7 +35,7 @@ type StatusError struct {
 }
 
 func (e *StatusError) Error() string {
-	return fmt.Sprintf("GET %s: %d %s", e.Path, e.Code, http.StatusText(e.Code))
+	return fmt.Sprintf("%s: %d %s", e.Path, e.Code, http.StatusText(e.Code))
 }
 
 // Status returns the code of the API server's answer in err, or 0 if it gave none.
@@ -80,11 +81,24 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Get reads the JSON object at path into out. With a nil out, only the status counts.
 func (c *Client) Get(ctx context.Context, path string, out any) error {
+	return c.do(ctx, http.MethodGet, path, nil, out)
+}
+
+// AnnotateNode sets one annotation of a Node. It is the only write, for a join that was cut short.
+func (c *Client) AnnotateNode(ctx context.Context, node, name, value string) error {
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": map[string]string{name: value}}})
+	return cmp.Or(err, c.do(ctx, http.MethodPatch, "/api/v1/nodes/"+url.PathEscape(node), bytes.NewReader(patch), nil))
+}
+
+func (c *Client) do(ctx context.Context, method, path string, patch io.Reader, out any) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(c.server, "/")+path, nil)
+	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.server, "/")+path, patch)
 	if err != nil {
 		return err
+	}
+	if patch != nil {
+		req.Header.Set("Content-Type", "application/merge-patch+json")
 	}
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)

@@ -123,6 +123,12 @@ func (k *Kubeconfig) Endpoint() string {
 	return u.Host
 }
 
+// Anonymous returns the kubeconfig without its credentials.
+func (k *Kubeconfig) Anonymous() *Kubeconfig {
+	none := func() ([]byte, error) { return nil, nil }
+	return &Kubeconfig{Server: k.Server, CAs: k.CAs, cert: none, key: none}
+}
+
 // ClientCertificate returns the certificate that the kubeconfig presents.
 func (k *Kubeconfig) ClientCertificate() (*x509.Certificate, error) {
 	data, err := k.cert()
