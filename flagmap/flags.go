@@ -93,7 +93,7 @@ func (t *translator) harmless(r *rule, arg cmdline.Arg) (string, bool) {
 		if err != nil {
 			return "", false
 		}
-		if value = strconv.FormatBool(on); !on && !slices.Contains(onByDefault, arg.Flag) {
+		if value = strconv.FormatBool(on); !on && !cmdline.IsOnByDefault(arg.Flag) {
 			return "it was switched off", true
 		}
 	} else if strings.HasPrefix(value, "/") {

@@ -26,9 +26,6 @@ var (
 	text      = []string{"text"}
 	empty     = []string{""}
 	adminConf = []string{"/etc/kubernetes/admin.conf"}
-
-	// onByDefault are the switches for which =false is not the same as leaving them out.
-	onByDefault = []string{"allow-missing-template-keys", "certificate-renewal", "etcd-upgrade", "logtostderr"}
 )
 
 var flagRules = []rule{

@@ -1,7 +1,6 @@
 package flagmap
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
@@ -10,12 +9,6 @@ import (
 
 // Salt reads each argument as YAML and hands kubeadm the text that Python prints for the result.
 // No release accepts such text, so mending it takes nothing from a call that works.
-
-// listFlags take items parted by commas.
-var listFlags = []string{
-	"apiserver-cert-extra-sans", "component-configs", "discovery-token-ca-cert-hash", "feature-gates", "groups",
-	"ignore-preflight-errors", "org", "pod-network-cidr", "service-cidr", "skip-phases", "usages",
-}
 
 const tokenIDLength = 6
 
@@ -39,7 +32,7 @@ func (t *translator) translateSaltValues() {
 
 // saltValue returns the value that kubeadm wants and why, or no reason if arg has it already.
 func (t *translator) saltValue(arg cmdline.Arg) (value, reason string) {
-	if items, ok := pyliteral.Items(arg.Value); ok && slices.Contains(listFlags, arg.Flag) {
+	if items, ok := pyliteral.Items(arg.Value); ok && cmdline.IsList(arg.Flag) {
 		return cmdline.JoinList(items), "kubeadm does not read Python's notation"
 	}
 	switch arg.Flag {

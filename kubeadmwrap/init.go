@@ -1,6 +1,7 @@
 package kubeadmwrap
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -69,11 +70,21 @@ func (o output) initResult() *JoinInfo {
 		info.CertificateKey = between(o.text, "Using certificate key:\n", "\n")
 	}
 	if o.real && !o.plan.DryRun {
-		if admin, err := kubeapi.Load(o.call.Get("rootfs"), adminConf); err == nil {
-			info.Endpoint, info.CACertHash = admin.Endpoint(), strings.Join(kubeapi.Hashes(admin.CAs), ",")
+		if own, err := ReadJoinInfo(o.call.Get("rootfs"), ""); err == nil {
+			info.Endpoint, info.CACertHash = own.Endpoint, own.CACertHash
 		}
 	}
 	return info
+}
+
+// ReadJoinInfo returns the endpoint and the CA hash in a kubeconfig file, by default admin.conf.
+// A root that is not empty is as kubeadm's --rootfs.
+func ReadJoinInfo(root, kubeconfig string) (*JoinInfo, error) {
+	k, err := kubeapi.Load(root, cmp.Or(kubeconfig, adminConf))
+	if err != nil {
+		return nil, &Error{Code: ErrClusterUnreachable, Message: err.Error(), Hint: "run it on a control plane, as root", Err: err}
+	}
+	return &JoinInfo{Endpoint: k.Endpoint(), CACertHash: strings.Join(kubeapi.Hashes(k.CAs), ",")}, nil
 }
 
 // joinCommand reads the first join command in the text, which has the most in it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -17,9 +18,25 @@ type Token struct {
 	Groups      []string   `json:"groups"`
 }
 
+// CanJoin reports whether a node could join with the token now.
+func (t Token) CanJoin() bool {
+	return slices.Contains(t.Usages, "signing") && slices.Contains(t.Usages, "authentication") &&
+		slices.Contains(t.Groups, "system:bootstrappers:kubeadm:default-node-token") && (t.Expires == nil || time.Until(*t.Expires) > 0)
+}
+
 // TokenList is the result of `token list`.
 type TokenList struct {
 	Tokens []Token `json:"tokens"`
+}
+
+// Longest returns, of the tokens that fit, the one that expires last, or nil.
+func (l *TokenList) Longest(fits func(Token) bool) (best *Token) {
+	for i, t := range l.Tokens {
+		if fits(t) && (best == nil || best.Expires != nil && (t.Expires == nil || t.Expires.After(*best.Expires))) {
+			best = &l.Tokens[i]
+		}
+	}
+	return best
 }
 
 // DeletedTokens is the result of `token delete`.

@@ -64,7 +64,7 @@ type command struct {
 type action func(ctx context.Context, args []string) error
 
 func commands() []command {
-	return []command{explainCommand(), convertCommand(), statusCommand(), joinInfoCommand(), ensureCommand()}
+	return []command{explainCommand(), convertCommand(), callCommand(), statusCommand(), joinInfoCommand(), ensureCommand()}
 }
 
 func (a *app) run(args []string) error {

@@ -95,6 +95,21 @@ func IsBool(flag string) bool { return kindOf(flag) == boolean }
 // TakesValue reports whether the flag takes the next word, unless its value follows "=".
 func TakesValue(flag string) bool { return kindOf(flag) == valued }
 
+// IsList reports whether the flag takes items parted by commas.
+func IsList(flag string) bool {
+	switch flag {
+	case "apiserver-cert-extra-sans", "component-configs", "discovery-token-ca-cert-hash", "feature-gates", "groups",
+		"ignore-preflight-errors", "org", "pod-network-cidr", "service-cidr", "skip-phases", "usages":
+		return true
+	}
+	return false
+}
+
+// IsOnByDefault reports whether leaving the switch out is the same as setting it.
+func IsOnByDefault(flag string) bool {
+	return flag == "allow-missing-template-keys" || flag == "certificate-renewal" || flag == "etcd-upgrade" || flag == "logtostderr"
+}
+
 // Spell returns a flag's name with its dashes.
 func Spell(flag string) string {
 	if len(flag) == 1 {

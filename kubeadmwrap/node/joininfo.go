@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,8 +21,7 @@ import (
 )
 
 const (
-	keyFile   = runDir + "/certificate-key"
-	nodeGroup = "system:bootstrappers:kubeadm:default-node-token"
+	keyFile = runDir + "/certificate-key"
 
 	// stillGood is how long a token or a key has to last to be handed out again.
 	stillGood = 30 * time.Minute
@@ -95,16 +93,13 @@ func (a *attempt) provideToken(c *cluster, info *JoinInfo, ttl time.Duration) er
 		if err != nil {
 			return err
 		}
-		// The one that expires last stays the answer for longest.
-		for _, t := range filter(list.Tokens, fits) {
-			if info.Token == "" || info.TokenExpires != nil && (t.Expires == nil || t.Expires.After(*info.TokenExpires)) {
-				info.Token, info.TokenExpires = t.Token, t.Expires
-			}
+		if t := list.Longest(fits); t != nil { // It stays the answer for longest.
+			info.Token, info.TokenExpires = t.Token, t.Expires
 		}
 		return nil
 	}
 	a.Kubeadm, _ = a.client.Detect(a.ctx)
-	err := find(func(t kubeadmwrap.Token) bool { return canJoin(t) && lastsRightly(t.Expires, ttl) })
+	err := find(func(t kubeadmwrap.Token) bool { return t.CanJoin() && lastsRightly(t.Expires, ttl) })
 	if err != nil || info.Token == "" && !a.do("create a token") {
 		return err
 	}
@@ -126,10 +121,6 @@ func (a *attempt) provideToken(c *cluster, info *JoinInfo, ttl time.Duration) er
 		}
 		return err
 	})
-}
-
-func canJoin(t kubeadmwrap.Token) bool {
-	return slices.Contains(t.Usages, "signing") && slices.Contains(t.Usages, "authentication") && slices.Contains(t.Groups, nodeGroup)
 }
 
 func lastsRightly(expires *time.Time, ttl time.Duration) bool {

@@ -1,0 +1,188 @@
+//go:build cluster
+
+// Package cluster tests the shim on real clusters, which e2e/lab makes on this machine.
+package cluster
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kubeadmshim/kubeadm-shim/e2e/internal/shimtest"
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/golden"
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
+)
+
+func TestMain(m *testing.M) { shimtest.Main(m) }
+
+const endpoint = "cluster.lab:6443" // The lab's first node.
+
+// onBoth runs a test on an old and a new release, each in a lab of its own.
+func onBoth(t *testing.T, test func(*testing.T, *lab)) { onEach(t, test, "1.23.5", "1.34.3") }
+
+func onEach(t *testing.T, test func(*testing.T, *lab), releases ...string) {
+	t.Parallel()
+	for _, release := range releases {
+		t.Run(release, func(t *testing.T) {
+			t.Parallel()
+			test(t, newLab(t, release))
+		})
+	}
+}
+
+type lab struct {
+	t            testing.TB
+	dir, release string
+}
+
+func newLab(t testing.TB, release string) *lab {
+	dir, err := os.MkdirTemp("", "lab")
+	require.NoError(t, err)
+	l := &lab{t, dir, release}
+	if out := l.run("", "check"); out.Code != 0 {
+		_ = os.Remove(dir)
+		shimtest.Lacks(t, "a lab, and "+strings.TrimSpace(strings.TrimPrefix(out.Stderr, "lab: ")))
+	}
+	t.Cleanup(func() {
+		if t.Failed() && os.Getenv("KEEP") != "" {
+			t.Logf("the lab is kept; remove it with: LAB_DIR=%s e2e/lab/lab down", dir)
+			return
+		}
+		l.run("", "down").OK()
+	})
+	return l
+}
+
+func (l *lab) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(repo.Path("e2e", "lab", "lab"), args...)
+	cmd.Env = append(os.Environ(), "LAB_DIR="+l.dir)
+	return cmd
+}
+
+func (l *lab) run(stdin string, args ...string) shimtest.Output {
+	l.t.Helper()
+	cmd := l.command(args...)
+	cmd.Stdin = strings.NewReader(stdin)
+	return shimtest.Run(l.t, cmd)
+}
+
+// A host is one node of a lab.
+type host struct {
+	*lab
+	name string
+}
+
+// bare starts a node that has Kubernetes and no shim.
+func (l *lab) bare(name string) host {
+	l.t.Helper()
+	l.run("", "up", name, l.release).OK()
+	return host{l, name}
+}
+
+// up starts a node that has the shim under its own name.
+func (l *lab) up(name string) host {
+	h := l.bare(name)
+	h.sh("install " + shimtest.Binary() + " /usr/local/bin/kubeadm-shim").OK()
+	return h
+}
+
+func (h host) pipe(stdin, script string) shimtest.Output {
+	h.t.Helper()
+	return h.run(stdin, "exec", h.name, "bash", "-ec", script)
+}
+
+func (h host) sh(script string) shimtest.Output {
+	h.t.Helper()
+	return h.pipe("", script)
+}
+
+func (h host) write(path, text string) {
+	h.t.Helper()
+	h.pipe(text, "mkdir -p "+filepath.Dir(path)+" && cat >"+path).OK()
+}
+
+func (h host) shim(args string) *shimtest.Reply {
+	h.t.Helper()
+	return h.feed("", args)
+}
+
+func (h host) feed(stdin, args string) *shimtest.Reply {
+	h.t.Helper()
+	return h.pipe(stdin, "kubeadm-shim "+args).Reply()
+}
+
+func (h host) kubectl(args string) shimtest.Output {
+	h.t.Helper()
+	return h.sh("kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 20s " + args)
+}
+
+func (h host) ready() *shimtest.Reply {
+	h.t.Helper()
+	return h.shim("status --json --wait 6m").Succeeded(false)
+}
+
+func (h host) eventually(script string) {
+	h.t.Helper()
+	require.EventuallyWithT(h.t, func(c *assert.CollectT) {
+		out := h.sh(script)
+		assert.Zero(c, out.Code, "%s\n%s%s", script, out.Stdout, out.Stderr)
+	}, 5*time.Minute, time.Second)
+}
+
+// ensure takes a goal through its whole promise: --test sees the change and makes none, the run
+// makes it, and afterwards neither sees one.
+func (h host) ensure(stdin, args string) *shimtest.Reply {
+	h.t.Helper()
+	const snapshot = "find /etc/kubernetes /var/lib/kubeadm-shim /var/backups -type f -exec cksum {} + 2>/dev/null | sort"
+	before := h.sh(snapshot).Stdout
+	h.feed(stdin, "ensure --test "+args).Succeeded(true)
+	require.Equal(h.t, before, h.sh(snapshot).Stdout, "--test changed files")
+	reply := h.feed(stdin, "ensure "+args).Succeeded(true)
+	h.feed(stdin, "ensure "+args+" --test").Succeeded(false)
+	require.Empty(h.t, h.feed(stdin, "ensure "+args).Succeeded(false).Get("result.differences"))
+	return reply
+}
+
+func (l *lab) initArgs() string {
+	return "init --kubernetes-version v" + l.release + " --control-plane-endpoint " + endpoint
+}
+
+// interrupt starts `ensure`, and when its transcript shows the marker, kills the shim and, if
+// asked, its kubeadm.
+func (h host) interrupt(stdin, args, marker string, kubeadmToo bool) {
+	h.t.Helper()
+	victims := "$shim"
+	if kubeadmToo {
+		victims += " $(cat /proc/$shim/task/*/children)"
+	}
+	h.pipe(stdin, `rm -rf /var/lib/kubeadm-shim/transcripts
+		kubeadm-shim ensure `+args+` <&0 >/run/interrupted.json & shim=$!
+		until grep -qsE '`+marker+`' /var/lib/kubeadm-shim/transcripts/*; do
+			kill -0 $shim || { cat /run/interrupted.json; exit 1; }
+			sleep 0.02
+		done
+		kill -KILL `+victims).OK()
+}
+
+// record saves what plain kubeadm prints as a fixture, under `make record`.
+func (h host) record(name, args string) {
+	h.t.Helper()
+	if golden.Updating() {
+		release := strings.TrimPrefix(h.sh("/usr/bin/kubeadm version -o short").OK(), "v")
+		h.keep(release, name, h.sh("/usr/bin/kubeadm "+args).OK()+"\n")
+	}
+}
+
+func (l *lab) keep(release, name, stdout string) {
+	if golden.Updating() {
+		path := repo.Path("fixtures", release, "output", name+".txt")
+		require.NoError(l.t, os.MkdirAll(filepath.Dir(path), 0o755))
+		require.NoError(l.t, os.WriteFile(path, []byte(stdout), 0o644))
+	}
+}

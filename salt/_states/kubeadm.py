@@ -1,0 +1,98 @@
+"""
+Bring a node to a goal with kubeadm-shim.
+
+Each state takes the flags of the kubeadm command behind it, as keywords with underscores. None
+returns or logs a secret. The name is only a label, unless a state says otherwise.
+"""
+
+from typing import Any, Callable, Dict
+
+from salt.exceptions import CommandExecutionError
+
+__salt__: Dict[str, Callable[..., Any]]
+__opts__: Dict[str, Any]
+
+
+def _result(name: str, result: Any, comment: str) -> Dict[str, Any]:
+    return {"name": name, "result": result, "changes": {}, "comment": comment}
+
+
+def _ensure(name: str, goal: str, arguments: Dict[str, Any]) -> Dict[str, Any]:
+    test = bool(__opts__["test"] or arguments.get("dry_run"))
+    try:
+        reply = __salt__["kubeadm.ensure"](goal, **{**arguments, "test": test})
+    except CommandExecutionError as error:
+        return _result(name, False, str(error))
+
+    if not reply["ok"]:
+        state = _result(name, False, "{message} ({code}); {hint}".format(**reply["error"]))
+    else:
+        state = _result(name, None if test and reply["changed"] else True, reply["comment"])
+    if reply["changed"]:
+        state["changes"] = {key: value for key, value in reply["result"].items() if value}
+    if reply["warnings"]:
+        state["warnings"] = reply["warnings"]
+    return state
+
+
+def initialized(name: str, **kwargs: Any) -> Dict[str, Any]:
+    """
+    Make this node the first control plane of a cluster, unless it is a control plane already.
+
+    reset_partial
+        Reset a half-finished node that cannot be finished.
+    """
+    return _ensure(name, "init", kwargs)
+
+
+def joined(name: str, **kwargs: Any) -> Dict[str, Any]:
+    """
+    Join this node to a cluster, unless it is in that cluster with that role already.
+
+    join_info
+        What ``kubeadm.join_info`` returned on a control plane, in place of api_server_endpoint,
+        token, discovery_token_ca_cert_hash and certificate_key.
+    control_plane
+        Join as a control plane.
+    reset_partial
+        Reset a half-finished node that cannot be finished.
+    """
+    return _ensure(name, "join", kwargs)
+
+
+def upgraded(name: str, version: Any = None, **kwargs: Any) -> Dict[str, Any]:
+    """
+    Do kubeadm's part of taking this node to a version, by default the name.
+    """
+    return _ensure(name, "upgrade", {**kwargs, "version": version or name})
+
+
+def certs_renewed(name: str, **kwargs: Any) -> Dict[str, Any]:
+    """
+    Renew the certificates that expire within min_valid (720h), and restart what uses them.
+    """
+    return _ensure(name, "certs", kwargs)
+
+
+def reset(name: str, **kwargs: Any) -> Dict[str, Any]:
+    """
+    Take this node out of its cluster. It needs ``force: True``.
+
+    last_control_plane
+        Even the last control plane of a cluster that has other nodes.
+    """
+    return _ensure(name, "reset", kwargs)
+
+
+def ready(name: str, wait: Any = "10m") -> Dict[str, Any]:
+    """
+    Wait until this node is healthy and Ready, and on a control plane until etcd has a quorum.
+    """
+    try:
+        if not __opts__["test"]:
+            __salt__["kubeadm.status"](wait=wait)
+        elif not __salt__["kubeadm.status"]()["ready"]:
+            return _result(name, None, "Would wait for the node to be Ready")
+    except CommandExecutionError as error:
+        return _result(name, False, str(error))
+    return _result(name, True, "The node is Ready")

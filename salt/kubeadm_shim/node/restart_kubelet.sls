@@ -1,0 +1,3 @@
+restart the kubelet:
+  cmd.run:
+    - name: systemctl daemon-reload && systemctl restart kubelet
