@@ -35,13 +35,17 @@ func (t *translator) translateFlag(arg cmdline.Arg) (_ cmdline.Arg, keep bool) {
 	switch {
 	case !command.Knows(arg.Flag): // It was left behind by a move.
 		r = cmp.Or(t.find(flagRules, t.written, arg.Flag), r, t.find(flagRules, t.written, "*"))
-		why = "not a flag of " + command.Path
+		if why = "not a flag of " + command.Path; r != nil && r.in != "" && !t.in(r.in) {
+			why = t.why(r)
+		}
 		if r == nil && !t.written.Knows(arg.Flag) {
 			return arg, true
 		}
 		r = cmp.Or(r, &rule{})
 	case r == nil:
 		return arg, true
+	case r.in == "" && r.to == "":
+		why = "never a flag of " + command.Path
 	case t.in(r.in):
 		t.noteDeprecation(r, arg.Name(), spell(r.to))
 		return arg, true

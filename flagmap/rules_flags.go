@@ -157,7 +157,7 @@ var flagRules = []rule{
 var configCheckers = []rule{
 	{on: []string{"init *", "join *", "token create"}, word: "config", in: always, evidence: ran | source},
 	{on: []string{"reset"}, word: "config", in: "1.28+", evidence: ran},
-	{on: []string{"upgrade apply *", "upgrade plan", "upgrade node *", "upgrade diff"}, word: "config", in: "1.30+", evidence: ran | docs},
+	{on: []string{"upgrade apply *", "upgrade plan", "upgrade node *"}, word: "config", in: "1.30+", evidence: ran | docs},
 }
 
 // besideConfig lists the flags that those commands allow, apart from every --skip-*.

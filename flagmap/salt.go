@@ -58,10 +58,8 @@ func (t *translator) checkNewToken() {
 			t.refuse("the token", "it is all digits and too short, as when YAML has rounded it", "put the token in quotes")
 		}
 	}
-	usages := t.call.List("usages")
-	if len(usages) == 1 && usages[0] == "signing" && !t.call.Has("groups", "config") {
-		t.call.Set("groups", "")
-		t.change(ActionAdd, "", "--groups=", "the default group needs the usage authentication")
+	if usages := t.call.List("usages"); len(usages) == 1 && usages[0] == "signing" {
+		t.refuse("--usages=signing", "kubeadm gives every token a group, and a group needs the usage authentication", "use signing,authentication")
 	}
 }
 

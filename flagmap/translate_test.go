@@ -199,7 +199,7 @@ func TestTranslate(t *testing.T) {
 		{"1.24.3", "init --feature-gates OrderedDict([('IPv6DualStack',·True),·('A',·False)])", "init --feature-gates A=false"},
 		{"1.34.3", "join [2001:db8::10]:6443 --node-name ['a']", "same"},
 		{"1.34.3", `token create --usages "signing,authentication" --ttl 600`, "token create --usages signing,authentication --ttl 600s"},
-		{"1.34.3", `token create --usages ["signing"] --ttl 0`, "token create --usages signing --ttl 0 --groups="},
+		{"1.34.3", `token create --usages ["signing"] --ttl 0`, "refused --usages=signing"},
 		{"1.34.3", "token delete 12345 ['abcdef',·7]", "token delete 012345 abcdef 000007"},
 		{"1.34.3", "token create 123456.123456789", "refused the token"},
 		{"1.34.3", "init --kubernetes-version 1.3", "refused --kubernetes-version=1.3"},

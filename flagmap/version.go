@@ -96,12 +96,12 @@ func (r Releases) Contains(v Version) bool {
 
 // Why says how v comes to be outside the set, such as "removed in 1.16" or "added in 1.22".
 func (r Releases) Why(v Version) string {
-	why := "in no release from 1.13 on"
+	why := "removed before 1.13"
 	for first, last := range r.ranges {
 		switch {
 		case v.Compare(last) > 0:
 			why = "removed in " + last.next().release()
-		case v.Compare(first) < 0 && strings.HasPrefix(why, "removed"):
+		case v.Compare(first) < 0 && strings.HasPrefix(why, "removed in"):
 			return why + " and back in " + first.release()
 		case v.Compare(first) < 0:
 			return "added in " + first.release()

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/locate"
+	"github.com/kubeadmshim/kubeadm-shim/internal/locate"
 )
 
 const (

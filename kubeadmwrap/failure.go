@@ -67,7 +67,7 @@ func lastWords(stderr string) string {
 	for line := range strings.Lines(stderr) {
 		line = strings.TrimSpace(line)
 		isError := strings.HasPrefix(line, "error") && line != "error:"
-		if isError || line != "" && !strings.HasPrefix(words, "error") && line != "error:" && !strings.HasPrefix(line, "To see the stack trace") {
+		if isError || line != "" && !strings.HasPrefix(words, "error") && line != "error:" && !strings.HasPrefix(line, "To see the stack trace") && !strings.HasPrefix(line, "hint: ") {
 			words = line
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/internal/locate"
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/internal/textdiff"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/locate"
 )
 
 // A Plan is what a call comes to on one kubeadm. Its exported fields hold no secret.

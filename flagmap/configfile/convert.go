@@ -56,8 +56,9 @@ func (e *editor) convert(toNewest bool) {
 		rule := apiRules[d.api]
 		if e.in(rule.deprecated) {
 			future, _ := flagmap.ParseVersion("2.0")
+			since, _, _ := strings.Cut(string(rule.deprecated), "-")
 			e.out.Deprecated = append(e.out.Deprecated, flagmap.Change{Action: flagmap.ActionConvert, From: d.api.String(), To: newest.String(),
-				Reason: "deprecated, " + rule.in.Why(future), File: e.name, Line: key.Line})
+				Reason: "deprecated in " + since + ", " + rule.in.Why(future), File: e.name, Line: key.Line})
 		}
 		if toNewest && d.api != newest {
 			reason := "the newest that this release reads"

@@ -2,6 +2,7 @@ package configfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -129,7 +130,11 @@ func (r *reader) document(chunk string, start int) *readProblem {
 		return r.pastLimit(start, "documents", "the file has more than the limit of 64 documents")
 	}
 	var node yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(chunk))
+	source := chunk
+	if strings.Contains(chunk, `\/`) && json.Valid([]byte(chunk)) { // An escape that the YAML parser lacks.
+		source = strings.NewReplacer(`\\`, `\\`, `\/`, `/`).Replace(chunk)
+	}
+	decoder := yaml.NewDecoder(strings.NewReader(source))
 	err := decoder.Decode(&node)
 	if errors.Is(err, io.EOF) {
 		for l := range strings.Lines(chunk) {

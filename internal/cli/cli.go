@@ -36,8 +36,9 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr *os.File
 
-	settings settings
-	timeout  time.Duration
+	settings    settings
+	settingsErr error // Only doctor runs in spite of it.
+	timeout     time.Duration
 
 	// Every command fills in reply. It is printed if json is set; otherwise the command prints
 	// text itself, and only warnings and the error are taken from reply.
@@ -64,7 +65,7 @@ type command struct {
 type action func(ctx context.Context, args []string) error
 
 func commands() []command {
-	return []command{explainCommand(), convertCommand(), callCommand(), statusCommand(), joinInfoCommand(), ensureCommand()}
+	return []command{explainCommand(), convertCommand(), callCommand(), statusCommand(), joinInfoCommand(), ensureCommand(), checkCommand(), doctorCommand()}
 }
 
 func (a *app) run(args []string) error {
@@ -99,9 +100,8 @@ func (a *app) run(args []string) error {
 		args, sets = own.Args(), append(sets, own)
 	}
 
-	var err error
-	if a.settings, a.reply.Warnings, err = loadSettings(sets...); err != nil {
-		return err
+	if a.settings, a.reply.Warnings, a.settingsErr = loadSettings(sets...); a.settingsErr != nil && flags.Arg(0) != "doctor" {
+		return a.settingsErr
 	}
 	if a.timeout < 0 {
 		return usageError("--timeout is negative", "give a duration such as 10m")

@@ -95,7 +95,8 @@ func settingsFile() string { return cmp.Or(os.Getenv(envPrefix+"CONFIG"), defaul
 func (s *settings) readFile() (warnings []string, err error) {
 	path := settingsFile()
 	broken := func(what any, hint string) error {
-		return &kubeadmwrap.Error{Code: errSettings, Message: fmt.Sprint("settings file ", path, ": ", what), Hint: hint + "; " + offHint}
+		cause, _ := what.(error)
+		return &kubeadmwrap.Error{Code: errSettings, Message: fmt.Sprint("settings file ", path, ": ", what), Hint: hint + "; " + offHint, Err: cause}
 	}
 	var data []byte
 	if _, err = os.Stat(path); err == nil && os.Geteuid() == 0 {
@@ -111,7 +112,7 @@ func (s *settings) readFile() (warnings []string, err error) {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0:
 		return []string{"settings are not read: " + err.Error()}, nil
 	case errors.As(err, &untrusted):
-		return nil, broken("root does not trust it, since "+err.Error(), "run `"+untrusted.Remedy()+"`")
+		return nil, broken(fmt.Errorf("root does not trust it, since %w", err), "run `"+untrusted.Remedy()+"`")
 	case err != nil:
 		return nil, broken(err, "mend or remove it")
 	}

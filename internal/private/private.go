@@ -2,6 +2,7 @@
 package private
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 const maxLinks = 40
@@ -33,20 +36,20 @@ func Check(path string) error {
 	if err != nil {
 		return err
 	}
-	_, err = walk("/", path, func(at string, st *syscall.Stat_t, last bool) error {
-		mode := uint32(st.Mode) //nolint:unconvert // It is narrower on macOS.
-		kind := mode & syscall.S_IFMT
-		switch {
-		case int(st.Uid) != os.Geteuid() && st.Uid != 0 && !ownsTheMachine(st.Uid):
-			return &Error{at, fmt.Sprintf("belongs to user %d", st.Uid)}
-		case mode&0o022 == 0, kind == syscall.S_IFLNK, at == os.DevNull:
-		case kind == syscall.S_IFDIR && mode&syscall.S_ISVTX != 0 && !last: // As /tmp: only its owner can replace an entry.
-		default:
-			return &Error{at, "can be written by other users"}
-		}
-		return nil
-	})
+	_, err = walk("/", path, judge)
 	return err
+}
+
+func judge(at string, st *syscall.Stat_t, last bool) error {
+	switch kind := st.Mode & syscall.S_IFMT; {
+	case int(st.Uid) != os.Geteuid() && st.Uid != 0 && !ownsTheMachine(st.Uid):
+		return &Error{at, fmt.Sprintf("belongs to user %d", st.Uid)}
+	case st.Mode&0o022 == 0, kind == syscall.S_IFLNK, at == os.DevNull:
+	case kind == syscall.S_IFDIR && st.Mode&syscall.S_ISVTX != 0 && !last: // As /tmp: only its owner can replace an entry.
+	default:
+		return &Error{at, "can be written by other users"}
+	}
+	return nil
 }
 
 // ownsTheMachine is true for the owner of "/", which in a user namespace is not user 0.
@@ -134,19 +137,57 @@ func Replace(path string, data []byte, finish func(*os.File) error) error {
 
 // Append opens a log file for appending, and makes it if its folder is there.
 func Append(path string) (*os.File, error) {
-	const flags = os.O_WRONLY | os.O_APPEND | syscall.O_NONBLOCK
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	// The file is made only if nothing but its own name is missing. O_EXCL follows no link.
-	if missing := (*fs.PathError)(nil); errors.As(Check(path), &missing) && filepath.Base(missing.Path) == filepath.Base(path) {
-		if f, err := os.OpenFile(path, flags|os.O_CREATE|os.O_EXCL, 0o600); !errors.Is(err, fs.ErrExist) {
-			return f, err
-		}
-	}
-	if err := Check(path); err != nil {
+	dir := filepath.Dir(path)
+	if err := CheckLog(path); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, flags, 0)
+	// What was checked below /var/log may have been swapped since, so the open folder is looked at again.
+	flags := os.O_RDONLY | syscall.O_DIRECTORY
+	if filepath.Dir(dir) == systemLogs {
+		flags |= syscall.O_NOFOLLOW
+	}
+	folder, err := os.OpenFile(dir, flags, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	var st syscall.Stat_t
+	if err := cmp.Or(syscall.Fstat(int(folder.Fd()), &st), judge(dir, &st, false)); err != nil {
+		return nil, err
+	}
+	flags = os.O_WRONLY | os.O_APPEND | syscall.O_NONBLOCK | syscall.O_CLOEXEC | syscall.O_NOFOLLOW
+	fd, err := unix.Openat(int(folder.Fd()), filepath.Base(path), flags|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		fd, err = unix.Openat(int(folder.Fd()), filepath.Base(path), flags, 0)
+	}
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	if err := cmp.Or(syscall.Fstat(fd, &st), judge(path, &st, true)); err != nil {
+		_ = syscall.Close(fd)
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+const systemLogs = "/var/log"
+
+// CheckLog is Check for a log file, which need not exist. It allows a private folder in /var/log
+// even where, as on Ubuntu, the syslog group may write to /var/log itself.
+func CheckLog(path string) error {
+	dir := filepath.Dir(path)
+	_, err := walk("/", path, func(at string, st *syscall.Stat_t, last bool) error {
+		if at == systemLogs && filepath.Dir(dir) == systemLogs && st.Mode&0o002 == 0 {
+			return nil
+		}
+		return judge(at, st, last)
+	})
+	if _, noDir := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && noDir == nil {
+		return nil
+	}
+	return err
 }

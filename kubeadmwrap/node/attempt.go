@@ -190,6 +190,12 @@ func (a *attempt) run(args ...string) (any, error) {
 	return value, err
 }
 
+// refusedAtOnce reports whether the last run, which failed, ended by itself before it began its work.
+func (a *attempt) refusedAtOnce() bool {
+	last := a.Runs[len(a.Runs)-1]
+	return !last.Changed && last.ExitCode < 128 && a.ctx.Err() == nil
+}
+
 // say sets the comment: what was done, or under Test what would be.
 func (a *attempt) say(done, would string) {
 	if a.Comment = done; a.test {

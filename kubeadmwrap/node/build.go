@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -101,6 +102,7 @@ func (a *attempt) start(b *build) error {
 	if err := a.plan(b.args); err != nil || !a.do("run kubeadm "+b.goal) {
 		return err
 	}
+	before := *a.journal
 	*a.journal = journal{
 		Built: b.goal, Role: b.role, Settings: b.digest(), Skipped: b.skipped, Patches: b.patches(b.kind + "patches.directory"),
 		Pending: &pending{Goal: b.goal, Version: a.Kubeadm.Version.String(), Started: time.Now().UTC()},
@@ -108,7 +110,11 @@ func (a *attempt) start(b *build) error {
 	if err := a.journal.save(); err != nil {
 		return err
 	}
-	return a.finish(a.runBuild(b.args))
+	err := a.runBuild(b.args)
+	if err != nil && a.refusedAtOnce() {
+		return cmp.Or(before.save(), err)
+	}
+	return a.finish(err)
 }
 
 // resume runs an interrupted init or join again, less the phases that are done and cannot be repeated.

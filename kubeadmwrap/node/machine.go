@@ -79,7 +79,7 @@ func (m *machine) role() Role {
 	case m.manifests[apiServer] != nil, m.manifests[controllerManager] != nil, m.manifests[scheduler] != nil,
 		exists(managerConf, schedulerConf, m.pki+"/apiserver.crt"):
 		return RoleControlPlane
-	case m.journal.Pending != nil && m.journal.Role != "" && exists(m.pki+"/ca.crt"):
+	case m.journal.pendingGoal() == "join" && exists(m.pki+"/ca.crt"):
 		return m.journal.Role
 	case exists(kubeletConf, bootstrapConf):
 		return RoleWorker

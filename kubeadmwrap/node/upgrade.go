@@ -18,6 +18,7 @@ const (
 	upgradeApply = "upgrade apply"
 	upgradeNode  = "upgrade node"
 	settleLimit  = 5 * time.Minute
+	hiccup       = 30 * time.Second
 )
 
 // UpgradeOutcome is what EnsureUpgrade adds to an Outcome.
@@ -52,15 +53,18 @@ func (n *Node) EnsureUpgrade(ctx context.Context, to flagmap.Version, opts kubea
 				return interruptedUpgrade(a.journal.Pending.Version, err)
 			}
 		}
-		c, err := a.connect(ctx)
-		if err != nil {
-			if fault := faults(a.components(ctx)); fault != nil {
-				return unhealthyForUpgrade(fault)
+		u := &upgrade{attempt: a, request: r, to: to}
+		err = a.wait("the cluster to answer", hiccup, func() (err error) {
+			if u.cluster, err = a.connect(ctx); err != nil {
+				return cmp.Or(faults(a.components(ctx)), err)
 			}
-			return unreachable(err)
+			return nil
+		})
+		if err != nil {
+			return err
 		}
-		defer c.Close()
-		return (&upgrade{attempt: a, request: r, cluster: c, to: to}).ensure()
+		defer u.cluster.Close()
+		return u.ensure()
 	})
 }
 
@@ -70,10 +74,6 @@ func interruptedUpgrade(version string, err error) error {
 	}
 	return fail(ErrPartial, "an upgrade to "+version+" was interrupted, and "+err.Error(),
 		"kubeadm's copies of the old manifests are in "+kubernetesDir+"/tmp/kubeadm-backup-manifests-*: put back that of the failing component, then run this again")
-}
-
-func unhealthyForUpgrade(fault error) error {
-	return fail(ErrUnhealthy, "the node is not healthy enough to upgrade: "+fault.Error(), "mend that first; `kubeadm-shim status` shows more")
 }
 
 type upgrade struct {
@@ -125,7 +125,7 @@ func (u *upgrade) ensure() error {
 		return err
 	}
 	if _, err := u.run(args...); err != nil {
-		if !u.Changed && u.ctx.Err() == nil && u.Runs[len(u.Runs)-1].ExitCode < 128 { // kubeadm refused before it began.
+		if u.refusedAtOnce() {
 			u.journal.Pending = before
 			return cmp.Or(u.journal.save(), err)
 		}
@@ -208,10 +208,11 @@ func (u *upgrade) checkVersions(from flagmap.Version) error {
 }
 
 func (u *upgrade) checkHealth() error {
-	if fault := faults(u.components(u.ctx)); fault != nil && u.Role == RoleControlPlane {
-		return unhealthyForUpgrade(fault)
+	if u.Role != RoleControlPlane {
+		return nil
 	}
-	return nil
+	// The node before this one has just been upgraded, and etcd may still be choosing a leader.
+	return u.wait("the control plane to be healthy enough to upgrade", hiccup, func() error { return faults(u.components(u.ctx)) })
 }
 
 func (u *upgrade) checkPatches(dir string) error {

@@ -78,6 +78,7 @@ def _new_in_3006(*names: str) -> Callable[[_F], _F]:
     def decorate(function: _F) -> _F:
         if salt.version.__version_info__ >= (3006,):
             return function
+        function.__annotations__ = {}
         *named, rest = inspect.signature(function).parameters.values()
         signature = inspect.Signature([*sorted(named, key=lambda p: p.name in names), rest])
 
@@ -476,3 +477,9 @@ def ensure(goal: str, **kwargs: Any) -> Dict[str, Any]:
     CLI Example: salt '*' kubeadm.ensure certs test=True
     """
     return _run("ensure_" + goal, kwargs)
+
+
+# Salt 3004 refuses to call a function that has annotations, so they are for the type checker alone.
+for _function in filter(inspect.isfunction, list(globals().values())):
+    if _function.__module__ == __name__:
+        _function.__annotations__ = {}

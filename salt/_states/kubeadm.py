@@ -5,6 +5,7 @@ Each state takes the flags of the kubeadm command behind it, as keywords with un
 returns or logs a secret. The name is only a label, unless a state says otherwise.
 """
 
+import inspect
 from typing import Any, Callable, Dict
 
 from salt.exceptions import CommandExecutionError
@@ -96,3 +97,9 @@ def ready(name: str, wait: Any = "10m") -> Dict[str, Any]:
     except CommandExecutionError as error:
         return _result(name, False, str(error))
     return _result(name, True, "The node is Ready")
+
+
+# Salt 3004 refuses to call a function that has annotations, so they are for the type checker alone.
+for _function in filter(inspect.isfunction, list(globals().values())):
+    if _function.__module__ == __name__:
+        _function.__annotations__ = {}

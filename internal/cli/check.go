@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/private"
+	"github.com/kubeadmshim/kubeadm-shim/internal/scan"
+	"github.com/kubeadmshim/kubeadm-shim/internal/textdiff"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
+)
+
+const errFindings kubeadmwrap.Code = "findings"
+
+func checkCommand() command {
+	return command{
+		name: "check", usage: "[--to VERSION] [--format text|json|sarif] [--strict] [--fix | --diff] PATH... | --node", printsText: true,
+		summary: "Find what a release breaks, in a repository or on this node\nExits 1 if something is removed. A comment with `kubeadm-shim: ignore` silences its line.",
+		example: "kubeadm-shim check --to 1.34 salt/ scripts/",
+		setUp: func(a *app, flags *pflag.FlagSet) action {
+			c := &check{app: a}
+			flags.StringVar(&c.to, "to", "", "the kubeadm `version` (default: the installed one)")
+			flags.StringVar(&c.format, "format", "text", "text, json or sarif")
+			flags.BoolVar(&c.strict, "strict", false, "exit 1 for what is only deprecated too")
+			flags.BoolVar(&c.fix, "fix", false, "rewrite what is certain")
+			flags.BoolVar(&c.diff, "diff", false, "print what --fix would change, and change nothing")
+			flags.BoolVar(&c.node, "node", false, "judge this node and its cluster's stored configuration")
+			return c.run
+		},
+	}
+}
+
+type check struct {
+	*app
+	to, format              string
+	strict, fix, diff, node bool
+
+	mu    sync.Mutex
+	diffs map[string]string // By file that is, or would be, mended.
+}
+
+type checkResult struct {
+	*scan.Report
+	Fixed []string `json:"fixed"`
+	Diff  string   `json:"diff"`
+}
+
+func (c *check) run(ctx context.Context, paths []string) error {
+	switch {
+	case !slices.Contains([]string{"text", "json", "sarif"}, c.format):
+		return usageError("--format is "+c.format, "use text, json or sarif")
+	case c.node && (len(paths) > 0 || c.fix || c.diff):
+		return usageError("--node takes no path, --fix or --diff", "check the repository in a call of its own")
+	case !c.node && len(paths) == 0:
+		return usageError("check needs a path, or --node", "for example: kubeadm-shim check --to 1.34 .")
+	case c.diff && c.format == "sarif":
+		return usageError("SARIF has no place for --diff", "use --format text or json")
+	}
+	table, err := c.table(ctx, c.to)
+	if err != nil {
+		return err
+	}
+	result := checkResult{Fixed: []string{}}
+	if result.Report, err = c.report(ctx, table, paths); err != nil {
+		return err
+	}
+	for _, path := range slices.Sorted(maps.Keys(c.diffs)) {
+		if result.Diff += c.diffs[path]; !c.diff {
+			result.Fixed = append(result.Fixed, path)
+		}
+	}
+	c.reply.Result, c.reply.Changed, c.reply.Comment = result, len(result.Fixed) > 0, summary(result, table.Version())
+
+	if slices.ContainsFunc(result.Findings, func(f scan.Finding) bool { return c.strict || f.Severity == scan.Removed }) {
+		err = errFound{&kubeadmwrap.Error{Code: errFindings, Message: c.reply.Comment, Hint: "each finding has its fix"}}
+	}
+	switch {
+	case c.format == "sarif":
+		return cmp.Or(c.printText(string(encodeJSON(sarif(result.Report), "  "))), err)
+	case c.format == "text" && c.diff:
+		return cmp.Or(c.printText(result.Diff), err)
+	case c.format == "text":
+		coloured := isTerminal(c.stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		return cmp.Or(c.printText(findingsText(result, coloured)+c.reply.Comment+"\n"), err)
+	}
+	return err
+}
+
+func (c *check) report(ctx context.Context, table flagmap.Table, paths []string) (*scan.Report, error) {
+	if c.node {
+		blockers, deprecated, err := (&node.Node{Client: *c.client()}).Review(ctx, table)
+		report := &scan.Report{Findings: []scan.Finding{}, NotChecked: []scan.Gap{}}
+		for _, p := range blockers {
+			report.Findings = append(report.Findings, scan.NewFinding(scan.Removed, p))
+		}
+		for _, p := range deprecated {
+			report.Findings = append(report.Findings, scan.NewFinding(scan.Deprecated, p))
+		}
+		return report, err
+	}
+	var mend scan.Mender
+	if c.fix || c.diff {
+		mend, c.diffs = c.mend, map[string]string{}
+	}
+	report, err := scan.Paths(ctx, table, paths, mend)
+	switch {
+	case ctx.Err() != nil:
+		return nil, kubeadmwrap.Stopped(ctx, "checking")
+	case err != nil:
+		return nil, usageError(strings.TrimPrefix(err.Error(), "lstat "), "check the path")
+	}
+	return report, nil
+}
+
+func (c *check) mend(path string, before, after []byte) (written bool, err error) {
+	diff := ""
+	if c.diff {
+		diff = textdiff.Unified(path, string(before), path, string(after))
+	} else if err := replaceFile(path, after); err != nil {
+		return false, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.diffs[path] = diff
+	return !c.diff, nil
+}
+
+// replaceFile gives a file, or the one that a link leads to, new content with its old owner and mode.
+func replaceFile(path string, data []byte) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	old, _ := info.Sys().(*syscall.Stat_t)
+	if !info.Mode().IsRegular() || old.Nlink > 1 {
+		return errors.New("it has hard links or is no regular file, so it cannot be replaced")
+	}
+	return private.Replace(path, data, func(f *os.File) error {
+		return errors.Join(f.Chown(int(old.Uid), int(old.Gid)), f.Chmod(info.Mode()), f.Sync())
+	})
+}

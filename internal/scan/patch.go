@@ -1,0 +1,196 @@
+package scan
+
+import (
+	"bytes"
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// A patcher turns a config into its converted form by the smallest edits, so that every other byte
+// stays. Line numbers count from 1 within the config.
+type patcher struct {
+	*config
+	changes []lineEdit
+}
+
+// A lineEdit replaces the lines from up to but not including to.
+type lineEdit struct {
+	from, to int
+	lines    []string
+}
+
+func documents(source []byte) (roots []*yaml.Node, values []any) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(source)); ; {
+		var doc yaml.Node
+		var value any
+		if decoder.Decode(&doc) != nil || doc.Decode(&value) != nil {
+			return roots, values
+		}
+		if value != nil {
+			roots, values = append(roots, doc.Content[0]), append(values, value)
+		}
+	}
+}
+
+// patch returns the edits, or nil unless they are sure to give the converted config's meaning.
+func (c *config) patch(source, converted []byte) []edit {
+	old, _ := documents(source)
+	wanted, meaning := documents(converted)
+	if len(old) == 0 || len(wanted) < len(old) {
+		return nil
+	}
+	p := &patcher{config: c}
+	for i, doc := range wanted {
+		if i < len(old) {
+			p.mapping(old[i], doc)
+		} else {
+			p.insert(len(c.lines)+1, append([]string{"---"}, encode(doc, 0)...))
+		}
+	}
+
+	slices.SortStableFunc(p.changes, func(a, b lineEdit) int { return cmp.Or(a.from-b.from, a.to-b.to) })
+	lines := strings.Split(strings.TrimSuffix(string(source), "\n"), "\n")
+	var patched []string
+	done := 1
+	for _, e := range p.changes {
+		if e.from < done {
+			return nil
+		}
+		patched, done = append(append(patched, lines[done-1:e.from-1]...), e.lines...), e.to
+	}
+	if _, got := documents([]byte(strings.Join(append(patched, lines[done-1:]...), "\n") + "\n")); !reflect.DeepEqual(got, meaning) {
+		return nil
+	}
+	return p.fileEdits(lines)
+}
+
+// fileEdits returns nil if a changed line has a template's syntax in it, or if the config has branches.
+func (p *patcher) fileEdits(lines []string) (edits []edit) {
+	lineBreak := "\n"
+	if bytes.Contains(p.data, []byte("\r\n")) {
+		lineBreak = "\r\n"
+	}
+	isLiteral := func(n int) bool {
+		from, to := p.lineSpan(p.first + n - 1)
+		written := string(p.data[from:to])
+		return written == p.indent+lines[n-1] || strings.TrimSpace(written) == ""
+	}
+	for n := range lines {
+		if strings.TrimSpace(lines[n]) == "" && !isLiteral(n+1) {
+			return nil
+		}
+	}
+	for _, change := range p.changes {
+		for n := change.from; n < change.to; n++ {
+			if !isLiteral(n) {
+				return nil
+			}
+		}
+		// An edit takes the line break before its lines, since the last line may have none after it.
+		var e edit
+		for _, line := range change.lines {
+			e.text += lineBreak + strings.TrimRight(p.indent+line, " \t")
+		}
+		if _, e.to = p.lineSpan(max(1, p.first+change.to-2)); p.first+change.from > 2 {
+			_, e.from = p.lineSpan(p.first + change.from - 2)
+		} else if e.from, _ = p.lineSpan(1); change.lines != nil && change.to > change.from {
+			e.text = e.text[len(lineBreak):]
+		} else {
+			return nil
+		}
+		edits = append(edits, e)
+	}
+	return edits
+}
+
+func (p *patcher) insert(before int, lines []string) {
+	p.changes = append(p.changes, lineEdit{before, before, lines})
+}
+
+func sameMeaning(a, b *yaml.Node) bool {
+	var x, y any
+	return a.Decode(&x) == nil && b.Decode(&y) == nil && reflect.DeepEqual(x, y)
+}
+
+func valueOf(mapping *yaml.Node, key string) *yaml.Node {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		if pair[0].Value == key {
+			return pair[1]
+		}
+	}
+	return nil
+}
+
+func lastLine(n *yaml.Node) int {
+	last := n.Line
+	for _, child := range n.Content {
+		last = max(last, lastLine(child))
+	}
+	return last
+}
+
+func isBlock(n *yaml.Node) bool { return n.Kind == yaml.MappingNode && n.Style&yaml.FlowStyle == 0 }
+
+func (p *patcher) mapping(old, wanted *yaml.Node) {
+	if old.Kind != yaml.MappingNode || wanted.Kind != yaml.MappingNode || len(old.Content) == 0 {
+		return
+	}
+	var added []*yaml.Node
+	for pair := range slices.Chunk(wanted.Content, 2) {
+		if valueOf(old, pair[0].Value) == nil {
+			added = append(added, pair...)
+		}
+	}
+	for pair := range slices.Chunk(old.Content, 2) {
+		key, value := pair[0], pair[1]
+		now, lines := valueOf(wanted, key.Value), lineEdit{from: key.Line, to: lastLine(value) + 1}
+		switch {
+		case now == nil && len(added) > 0 && sameMeaning(value, added[1]): // It has another name.
+			p.replace(key, added[0].Value)
+			added = added[2:]
+		case now == nil:
+			p.changes = append(p.changes, lines)
+		case sameMeaning(value, now):
+		case isBlock(value) && isBlock(now) && len(now.Content) > 0:
+			p.mapping(value, now)
+		case value.Kind == yaml.ScalarNode && now.Kind == yaml.ScalarNode && now.Style == value.Style || key.Value == "apiVersion":
+			p.replace(value, now.Value)
+		default:
+			name := *key
+			name.HeadComment, name.FootComment = "", "" // They stay where they are.
+			lines.lines = encode(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{&name, now}}, key.Column-1)
+			p.changes = append(p.changes, lines)
+		}
+	}
+	if len(added) > 0 {
+		p.insert(lastLine(old)+1, encode(&yaml.Node{Kind: yaml.MappingNode, Content: added}, old.Content[0].Column-1))
+	}
+}
+
+// replace gives a scalar another value within its line.
+func (p *patcher) replace(n *yaml.Node, value string) {
+	if n.Line > len(p.lines) {
+		return
+	}
+	line := []rune(p.lines[n.Line-1])
+	at := min(n.Column-1, len(line))
+	p.changes = append(p.changes, lineEdit{n.Line, n.Line + 1, []string{string(line[:at]) + strings.Replace(string(line[at:]), n.Value, value, 1)}})
+}
+
+func encode(n *yaml.Node, indent int) (lines []string) {
+	var b bytes.Buffer
+	encoder := yaml.NewEncoder(&b)
+	encoder.SetIndent(2)
+	_ = encoder.Encode(n) // What it could not write fails the comparison of meanings.
+	for line := range strings.Lines(b.String()) {
+		lines = append(lines, strings.Repeat(" ", indent)+strings.TrimSuffix(line, "\n"))
+	}
+	for len(lines) > 0 && isBlankOrComment(text{s: lines[len(lines)-1]}) { // Comments below it are still in the file.
+		lines = lines[:len(lines)-1]
+	}
+	return lines
+}
