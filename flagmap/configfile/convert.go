@@ -47,7 +47,7 @@ func (e *editor) convert(toNewest bool) {
 			e.keepOwnKind(d, own)
 		default:
 			stepping = append(stepping, d)
-			toNewest = toNewest || !e.in(apiRules[d.api].in)
+			toNewest = toNewest || !e.in(apiRules[d.api].in) || e.losesTimeout(d)
 		}
 	}
 
@@ -64,6 +64,8 @@ func (e *editor) convert(toNewest bool) {
 			reason := "the newest that this release reads"
 			if !e.in(rule.in) {
 				reason = rule.in.Why(e.table.Version())
+			} else if e.losesTimeout(d) {
+				reason = "this release ignores " + clusterTimeout + " in " + rule.name
 			}
 			e.change(d, key, flagmap.ActionConvert, d.api.String(), newest.String(), reason)
 		}
@@ -75,6 +77,12 @@ func (e *editor) convert(toNewest bool) {
 	for _, d := range e.docs {
 		e.dropUnread(d)
 	}
+}
+
+// losesTimeout reports whether the release would take the document and ignore its timeout.
+func (e *editor) losesTimeout(d *document) bool {
+	timeout := text(d.root, clusterTimeout)
+	return d.kind == clusterKind && d.api == v1beta3 && timeout != "" && !sameValue(timeout, "4m") && e.in(oldTimeoutIgnored) && e.writes(clusterKind)
 }
 
 func (e *editor) refuseUnknownAPI(d *document) {

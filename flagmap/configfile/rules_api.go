@@ -59,6 +59,7 @@ const (
 	experimentalV1beta4   flagmap.Releases = "1.28-1.30" // With --allow-experimental-api.
 	commentAfterSeparator flagmap.Releases = "1.22+"
 	ignoreAllInConfig     flagmap.Releases = "1.28+"
+	oldTimeoutIgnored     flagmap.Releases = "1.31-1.34.2" // Seen on 1.31.4 to 1.33.4; 1.34.3 is right.
 	ecdsaGateIn           flagmap.Releases = "1.18-1.36"
 )
 

@@ -47,6 +47,15 @@ func (c call) judge() {
 	if c.silenced(c.lineOf(c.words[0].at[0])) && c.saltNames == nil && c.aboveCall() {
 		return
 	}
+	if !c.forSomeVersions(c.words[0].at[0]) { // The rest of the call is judged without such words.
+		c.words = slices.DeleteFunc(c.words, func(word text) bool {
+			guarded := c.forSomeVersions(word.at[0])
+			if guarded {
+				c.gap(word.at[0], "arguments stand under a condition on the version")
+			}
+			return guarded
+		})
+	}
 	args := c.args()
 	c.noteHoles(args)
 	out, err := c.table.Translate(args, flagmap.Options{Fold: true, ListDir: func(string) ([]string, error) { return nil, nil }})

@@ -201,21 +201,22 @@ func (c *config) translate(source []byte) (findings []Finding, converted []byte,
 		if slices.ContainsFunc(out.Warnings, func(w string) bool { return strings.HasSuffix(w, "passed on unchecked") }) {
 			return nil, nil, false
 		}
+		covered := true
 		for _, p := range problems {
 			if at := c.offset(p); strings.Contains(p.Word, filler+filler+filler) && !strings.HasPrefix(p.Reason, "removed") || c.isTemplated(p) && !strings.Contains(p.Word, ":") {
 				c.gap(at, "the value comes from a template")
 			} else {
-				findings = append(findings, c.finding(at, Removed, c.asWritten(p), false))
+				findings, covered = append(findings, c.finding(at, Removed, c.asWritten(p), false)), false
 			}
 		}
 		converts := slices.ContainsFunc(out.Changes, func(change flagmap.Change) bool { return strings.HasPrefix(change.From, apiGroup) })
 		for _, change := range out.Changes {
 			if !isConsequence(change, converts) {
-				findings = append(findings, c.finding(c.offset(change.Problem()), Removed, c.asWritten(change.Problem()), problems == nil))
+				findings = append(findings, c.finding(c.offset(change.Problem()), Removed, c.asWritten(change.Problem()), covered))
 			}
 		}
 		for _, change := range out.Deprecated {
-			findings = append(findings, c.finding(c.offset(change.Problem()), Deprecated, change.Problem(), problems == nil))
+			findings = append(findings, c.finding(c.offset(change.Problem()), Deprecated, change.Problem(), covered))
 		}
 		certain = certain && problems == nil && len(out.Args) == len(args)
 	}

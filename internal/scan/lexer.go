@@ -37,7 +37,7 @@ func lex(t text) *lexer {
 			l.i++
 		case strings.HasPrefix(rest, "\\\n"):
 			l.continueLine()
-		case rest[0] == '#':
+		case rest[0] == '#', rest[0] == ';' && !strings.HasPrefix(rest, ";;") && (l.i == 0 || l.s[l.i-1] == '\n' && l.current.words == nil): // The latter is systemd's.
 			l.i = indexOrEnd(l.s, l.i, "\n")
 		case rest[0] == '\n':
 			l.endCommand()

@@ -130,7 +130,7 @@ func (f *file) withoutPrefixes(state *shellState, words []text, depth int) []tex
 		case oneOf(word.s, keywords+" local export declare readonly -a -r -x ENV ARG"):
 		case assigns && strings.HasPrefix(name, "Exec"): // systemd's, with its prefixes.
 			return append([]text{word.from(len(name) + 1).trim("-@+!:")}, words[1:]...)
-		case assigns && isProseName(name) && len(words) > 1 && name[0] == 'D', strings.HasPrefix(word.s, ";"): // systemd's Description and Documentation.
+		case assigns && isProseName(name) && len(words) > 1 && name[0] == 'D': // systemd's Description and Documentation.
 			return nil
 		case assigns && heredocName(name) == strings.TrimSuffix(name, "+") && name != "":
 			value := word.from(len(name) + 1)

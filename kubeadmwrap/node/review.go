@@ -88,7 +88,7 @@ func (r *review) configMap(command, name, text string) {
 	}
 	blockers, out := r.judge(command, text)
 	for _, change := range out.Changes {
-		if strings.HasPrefix(change.From, "kubeadm.k8s.io/") || strings.HasPrefix(change.From, "featureGates.") {
+		if strings.HasPrefix(change.From, "kubeadm.k8s.io/") && !strings.Contains(change.Reason, "ignores") || strings.HasPrefix(change.From, "featureGates.") {
 			blockers = append(blockers, change.Problem())
 		}
 	}

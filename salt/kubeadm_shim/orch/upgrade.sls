@@ -18,7 +18,7 @@
 {%- endfor %}
 
 {#- Nothing starts on a sick cluster, unless an earlier run is to be finished. #}
-{%- if due and due | unique | list | length == nodes | length and "upgrade" not in steps.statuses[first[0]].fault %}
+{%- if due and not steps.statuses[first[0]].versions.cluster.startswith(version) and "upgrade" not in steps.statuses[first[0]].fault %}
 {{ steps.ready(nodes, " before the upgrade") }}
 {{ steps.apply("etcd snapshot", first, cluster.states.etcd_snapshot) }}
 {%- endif %}

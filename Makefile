@@ -1,0 +1,83 @@
+PREFIX ?= /usr/local
+# The real releases that `make test` gets. It also uses any that it has got before; "all" is every one.
+RELEASES ?= 1.23.5 1.34.3
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0-dev)
+SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
+FUZZTIME ?= 5m
+export SOURCE_DATE_EPOCH
+
+MODULE := github.com/kubeadmshim/kubeadm-shim
+BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X $(MODULE)/internal/cli.version=$(VERSION)'
+NFPM := go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
+SHARE = $(DESTDIR)$(PREFIX)/share
+
+.PHONY: build demo test e2e bench fuzz generate harvest record install dist clean
+
+build:
+	$(BUILD) -o bin/kubeadm-shim ./cmd/kubeadm-shim
+
+demo: build
+	@go run ./tools/demo
+
+test:
+	@go run ./tools/kube-bin $(RELEASES) >/dev/null || echo "Going on without those releases."
+	@left=$$(mktemp); LEFT_OUT=$$left go test -count=1 -timeout 30m $(TESTFLAGS) ./...; status=$$?; \
+	echo; echo "Left out:"; { sort -u $$left; echo "tests on real clusters (make e2e)"; } | sed 's/^/  /'; rm -f $$left; exit $$status
+
+# RUN picks tests, as in RUN=LifeCycle/1.34.3. KEEP=1 leaves the lab of a failed test up.
+e2e:
+	go test -tags cluster -count=1 -timeout 3h -parallel 2 -v -run '$(RUN)' ./e2e/cluster
+
+bench: build
+	$(BUILD) -o bin/execonly ./e2e/testdata/execonly
+	go test -c -o bin/e2e.test ./e2e
+	go test -run '^$$' -bench . ./flagmap/...
+	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go run ./tools/sandbox bin/e2e.test -test.run '^$$' -test.bench DropIn -test.benchtime 2000x
+	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench Check -test.benchtime 9x
+	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go test -tags cluster -run '^$$' -bench . -benchtime 3x ./e2e/cluster
+
+fuzz:
+	for package in flagmap flagmap/configfile internal/mask internal/scan; do \
+		go test -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 2s ./$$package || exit; done
+
+generate:
+	go generate ./...
+	UPDATE=1 go test -count=1 -run IsCurrent ./flagmap ./internal/cli
+
+# Records a release's commands and flags, and lists what the rules do not yet explain.
+harvest:
+	@test -n "$(RELEASE)" || { echo "usage: make harvest RELEASE=1.35.0"; exit 2; }
+	go run ./tools/harvest $(RELEASE)
+	go generate ./...
+	go test -count=1 -run RulesExplain ./flagmap
+
+# Records what real kubeadm prints on real clusters.
+record:
+	UPDATE=1 $(MAKE) e2e RUN='Headline|Upgrade'
+
+install: build
+	install -d $(DESTDIR)$(PREFIX)/bin $(SHARE)/man/man1 $(SHARE)/bash-completion/completions $(SHARE)/zsh/site-functions \
+		$(SHARE)/fish/vendor_completions.d $(SHARE)/doc/kubeadm-shim/docs $(SHARE)/kubeadm-shim
+	install -m 755 bin/kubeadm-shim $(DESTDIR)$(PREFIX)/bin/
+	install -m 644 packaging/kubeadm-shim.1 $(SHARE)/man/man1/
+	install -m 644 packaging/completions/kubeadm-shim.bash $(SHARE)/bash-completion/completions/kubeadm-shim
+	install -m 644 packaging/completions/kubeadm-shim.zsh $(SHARE)/zsh/site-functions/_kubeadm-shim
+	install -m 644 packaging/completions/kubeadm-shim.fish $(SHARE)/fish/vendor_completions.d/
+	install -m 644 README.md LICENSE packaging/config.yaml $(SHARE)/doc/kubeadm-shim/
+	install -m 644 docs/* $(SHARE)/doc/kubeadm-shim/docs/
+	for file in $$(find salt -type f ! -name '*.pyc' ! -name 'kubeadm-shim_*'); do \
+		install -d $(SHARE)/kubeadm-shim/$${file%/*} && install -m 644 $$file $(SHARE)/kubeadm-shim/$$file || exit; done
+
+dist:
+	rm -rf dist
+	$(MAKE) install DESTDIR=$(CURDIR)/dist/root PREFIX=/usr
+	find dist/root -exec touch -t 200001010000 {} +
+	for os in linux darwin; do for arch in amd64 arm64; do \
+		GOOS=$$os GOARCH=$$arch $(BUILD) -o dist/kubeadm-shim_$${os}_$$arch ./cmd/kubeadm-shim || exit; done; done
+	for format in deb rpm; do for arch in amd64 arm64; do \
+		ARCH=$$arch VERSION=$(VERSION) $(NFPM) package --config packaging/nfpm.yaml --packager $$format --target dist/ || exit; done; done
+	rm -r dist/root
+	cd dist && { sha256sum kubeadm-shim* 2>/dev/null || shasum -a 256 kubeadm-shim*; } >SHA256SUMS
+
+clean:
+	rm -rf bin dist

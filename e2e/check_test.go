@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
+)
+
+const oldPlaybook = `#!/bin/bash -e
+cat >kubeadm.yaml <<END
+apiVersion: kubeadm.k8s.io/v1beta1
+kind: ClusterConfiguration
+dns:
+  type: CoreDNS
+apiServer:
+  timeoutForControlPlane: 4m0s
+  extraArgs:
+    insecure-port: "0"
+    profiling: "false"
+END
+kubeadm init --config kubeadm.yaml --dry-run \
+  --experimental-upload-certs --skip-preflight-checks
+kubeadm alpha phase certs ca
+kubeadm alpha phase controlplane apiserver --config kubeadm.yaml
+kubeadm alpha phase etcd local --experimental-patches .
+kubeadm config images list --feature-gates IPv6DualStack=true --experimental-output json
+kubeadm alpha certs certificate-key | grep -xE '[0-9a-f]{64}'
+`
+
+func TestWhatCheckMendsRunsOnPlainKubeadm(t *testing.T) {
+	for _, release := range []string{oldRelease, newRelease} {
+		t.Run(release, func(t *testing.T) {
+			onHost(t, release, func(h *host) {
+				h.write("work/old.sh", oldPlaybook)
+				const plain = "PATH=${PATH#*:} work/old.sh"
+				assert.NotZero(h, h.sh("chmod 750 work/old.sh; cp -r work copy; "+plain).Code)
+				diff := h.sh("kubeadm-shim check --diff work")
+				assert.Equal(h, []any{1, oldPlaybook}, []any{diff.Code, h.sh("cat work/old.sh").Stdout})
+				h.write("diff", diff.Stdout)
+
+				assert.Equal(h, []any{"work/old.sh"}, h.shim("check --fix --format json work").Succeeded(true).Get("result.fixed"))
+				assert.Empty(h, h.shim("check --fix --strict --format json work").Succeeded(false).Get("result.findings"))
+				assert.Equal(h, "750 work/old.sh", h.sh("patch -s copy/old.sh diff; cmp work/old.sh copy/old.sh; find work -type f -printf '%m %p'").OK())
+				out := h.sh(plain)
+				assert.NotContains(h, out.Stderr, "unknown field")
+				out.OK()
+				h.sh("grep -e --profiling=false /etc/kubernetes/manifests/kube-apiserver.yaml").OK()
+			})
+		})
+	}
+}
+
+func TestCheckFormatsAndExitCodes(t *testing.T) {
+	onHost(t, noKubeadm, func(h *host) {
+		report, err := sarif.FromString(h.sh("kubeadm-shim check --to 1.34 --format sarif " + repo.Path("internal/scan/testdata/repo")).Stdout)
+		require.NoError(h, err)
+		require.NoError(h, report.Validate())
+		assert.Greater(h, len(report.Runs[0].Results), 30)
+
+		h.write("work/a.sh", "kubeadm alpha certs renew all\n")
+		for args, code := range map[string]int{"--to 1.19": 0, "--to 1.20": 0, "--to 1.20 --strict": 1, "--to 1.21": 1, "": 127, "--to 1.21 missing": 125} {
+			assert.Equal(h, code, h.sh("kubeadm-shim check work "+args).Code, args)
+			assert.Equal(h, code, h.shim("check --format json work "+args).ExitCode, args)
+		}
+	})
+}
