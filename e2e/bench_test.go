@@ -38,28 +38,33 @@ func BenchmarkDropIn(b *testing.B) {
 		b.Skip("it writes root's cache, so `make bench` runs it on a throwaway host")
 	}
 	dir := b.TempDir()
-	setUp := exec.Command("sh", "-ec", `mkdir shim real; ln -s "$0" shim/kubeadm; cp /bin/true real/kubeadm`, shimtest.Binary())
+	baseline := repo.Path("bin", "execonly")
+	setUp := exec.Command("sh", "-ec", `mkdir shim true go; ln -s "$0" shim/kubeadm; cp /bin/true true/kubeadm; cp "$1" go/kubeadm`, shimtest.Binary(), baseline)
 	setUp.Dir = dir
 	shimtest.Run(b, setUp).OK()
-	real, err := locate.Find(dir+"/real/kubeadm", locate.DefaultCache())
-	require.NoError(b, err)
-	real.Remember("v" + newRelease)
+	for _, standIn := range []string{"true", "go"} {
+		real, err := locate.Find(dir+"/"+standIn+"/kubeadm", locate.DefaultCache())
+		require.NoError(b, err)
+		real.Remember("v" + newRelease)
+	}
 	require.NoError(b, os.WriteFile(dir+"/c.yaml", []byte(sample.Config{Fields: 2, Target: 4, Version: "v" + newRelease}.In(2)), 0o600))
 
-	command := func(program, args string) func() *exec.Cmd {
+	command := func(program, standIn, args string) func() *exec.Cmd {
 		return func() *exec.Cmd {
 			cmd := exec.Command(program, strings.Fields(args)...)
-			cmd.Env = []string{"PATH=" + dir + "/shim:" + dir + "/real", "TARGET=" + real.Path}
+			cmd.Env = []string{"PATH=" + dir + "/shim:" + dir + "/" + standIn, "TARGET=" + dir + "/true/kubeadm"}
 			return cmd
 		}
 	}
-	const headline = "init --experimental-upload-certs --control-plane-endpoint k8s.example:6443" + secrets
-	shim := command(dir+"/shim/kubeadm", headline)
+	const call = "init --experimental-upload-certs --control-plane-endpoint k8s.example:6443" + secrets
+	dropIn := dir + "/shim/kubeadm"
+	shim := command(dropIn, "true", call)
 	require.Contains(b, shimtest.Run(b, shim()).Stderr, "-> --upload-certs")
-	costs := shimtest.Compare(b, command(repo.Path("bin", "execonly"), headline), shim, command(dir+"/shim/kubeadm", "init --config "+dir+"/c.yaml"))
+	// Only a Go program gets its config in memory, as kubeadm does.
+	costs := shimtest.Compare(b, command(baseline, "true", call), shim, command(dropIn, "go", call), command(dropIn, "go", "init --config "+dir+"/c.yaml"))
 	b.ReportMetric(float64(costs[1].CPU)/float64(costs[0].CPU), "x-execve-CPU")
 	b.ReportMetric(float64(costs[0].CPU.Microseconds()), "execve-µs")
-	b.ReportMetric(float64((costs[2].CPU - costs[1].CPU).Microseconds()), "config-adds-µs")
+	b.ReportMetric(float64((costs[3].CPU - costs[2].CPU).Microseconds()), "config-adds-µs")
 	b.ReportMetric(peakMB(b, shim()), "peak-MB")
 }
 

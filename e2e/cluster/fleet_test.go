@@ -104,6 +104,6 @@ func TestSaltFleet(t *testing.T) {
 		}
 
 		master.sh(saltDir + "/salt worker state.apply kubeadm_shim.clean").OK()
-		assert.Equal(t, "/usr/bin/kubeadm", minions[2].sh("which -a kubeadm kubeadm-shim | sort -u | grep -v ^/bin/; find /etc /usr/local /run/ /var/lib /var/cache/salt/minion/extmods -name '*kubeadm-shim*' -not -path '/run/lab/*' -o -name 'kubeadm.*py*'").OK())
+		assert.Equal(t, "/usr/bin/kubeadm", minions[2].sh("which -a kubeadm kubeadm-shim | sort -u | grep -v ^/bin/; find /etc /usr/local /run/ /var/lib /var/cache/salt/minion/extmods -path /run/lab -prune -o -name '*kubeadm-shim*' -print -o -name 'kubeadm.*py*' -print").OK())
 	}, "1.33.4")
 }

@@ -42,7 +42,7 @@ type lab struct {
 }
 
 func newLab(t testing.TB, release string) *lab {
-	dir, err := os.MkdirTemp("", "lab")
+	dir, err := os.MkdirTemp("", "lab") //nolint:usetesting // KEEP=1 leaves the lab up after the test.
 	require.NoError(t, err)
 	l := &lab{t, dir, release}
 	if out := l.run("", "check"); out.Code != 0 {

@@ -63,8 +63,10 @@ func (c *call) version() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var info map[string]any // RunParsed has found JSON in it.
-	return info, json.NewDecoder(strings.NewReader(run.Output[strings.Index(run.Output, "{"):])).Decode(&info)
+	_, object, _ := strings.Cut(run.Output, "{") // Warnings may come before it.
+	var info map[string]any
+	err = json.NewDecoder(strings.NewReader("{" + object)).Decode(&info)
+	return info, err
 }
 
 func (c *call) images() (any, error) {

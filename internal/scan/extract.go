@@ -137,7 +137,7 @@ func (f *file) code(t text) {
 				list = append(list, content)
 			}
 			i += max(length-1, 0)
-		case !strings.Contains(", \t\n", rest.s[:1]):
+		case c != ',' && c != ' ' && c != '\t' && c != '\n':
 			endList()
 		}
 	}

@@ -203,9 +203,10 @@ func (l *lexer) expansion(b *builder) {
 func (l *lexer) closing(i int, open, closed byte) int {
 	const farthest = 16 << 10
 	for depth, j := 0, i; j < min(len(l.s), i+farthest); j++ {
-		if l.s[j] == open {
+		switch l.s[j] {
+		case open:
 			depth++
-		} else if l.s[j] == closed {
+		case closed:
 			if depth--; depth == 0 {
 				return j
 			}

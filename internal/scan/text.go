@@ -63,14 +63,15 @@ func (b *builder) text() text { return text{string(b.s), b.at} }
 // one, and returns its content and its length with the quotes. The length is 0 if it never ends.
 func unquote(t text) (content text, length int) {
 	var b builder
+	quote := t.s[0]
 	for i := 1; i < len(t.s); i++ {
 		switch c := t.s[i]; {
-		case c == t.s[0] && c == '\'' && strings.HasPrefix(t.s[i+1:], "'"): // YAML's escape.
+		case quote == '\'' && strings.HasPrefix(t.s[i:], "''"): // YAML's escape.
 			i++
 			b.addByte(c, t.at[i])
-		case c == t.s[0]:
+		case c == quote:
 			return b.text(), i + 1
-		case c == '\\' && t.s[0] == '"' && i+1 < len(t.s):
+		case c == '\\' && quote == '"' && i+1 < len(t.s):
 			switch i++; t.s[i] {
 			case 'n':
 				b.addByte('\n', t.at[i])

@@ -36,6 +36,7 @@ type attempt struct {
 	resetPartial bool
 	client       kubeadmwrap.Client
 	transcript   *os.File
+	certs        []Certificate // As dueCertificates last read them.
 }
 
 // attempt takes the lock, reads the node, and calls work.

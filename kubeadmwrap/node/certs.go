@@ -56,11 +56,13 @@ func (n *Node) EnsureCerts(ctx context.Context, opts CertsOptions) (*Outcome, er
 		if err := a.renew(due, opts.ExtraArgs); err != nil {
 			return err
 		}
+		if due != nil && !a.test {
+			if again, _ := a.dueCertificates(minValid); again != nil {
+				a.warn(fmt.Sprintf("a new certificate lasts less than %v, so every run will renew again", minValid))
+			}
+		}
 		if err := a.restartStale(due); err != nil {
 			return err
-		}
-		if again, _ := a.dueCertificates(minValid); again != nil && !a.test {
-			a.warn(fmt.Sprintf("a new certificate lasts less than %v, so every run will renew again", minValid))
 		}
 		renewed, restarted := len(a.Certs.Renewed), len(a.Certs.Restarted)
 		a.say(fmt.Sprintf("Renewed %d certificates and restarted %d static pods", renewed, restarted),
@@ -73,7 +75,8 @@ func (n *Node) EnsureCerts(ctx context.Context, opts CertsOptions) (*Outcome, er
 }
 
 func (a *attempt) dueCertificates(minValid time.Duration) (due []Certificate, caErr error) {
-	all := filter(a.certificates(), func(c Certificate) bool { return time.Until(c.Expires) < minValid })
+	a.certs = a.certificates()
+	all := filter(a.certs, func(c Certificate) bool { return time.Until(c.Expires) < minValid })
 	if cas := filter(all, func(c Certificate) bool { return c.IsCA }); cas != nil {
 		caErr = fail(ErrCAExpiring, "the CA "+cas[0].Name+" expires on "+cas[0].Expires.Format(time.DateOnly)+", and kubeadm cannot renew a CA",
 			`rotate it as "Manual Rotation of CA Certificates" in the Kubernetes documentation says, or lower --min-valid`)
@@ -154,6 +157,7 @@ func (a *attempt) backUp() error {
 }
 
 func (a *attempt) restartStale(renewed []Certificate) error {
+	finder := &procfs.Finder{}
 	for _, name := range staticPods {
 		pod := a.manifests[name]
 		if pod == nil {
@@ -161,7 +165,7 @@ func (a *attempt) restartStale(renewed []Certificate) error {
 		}
 		affected := slices.ContainsFunc(renewed, func(c Certificate) bool { return c.user == name })
 		address := pod.servingAddress(name)
-		p, _ := listener(name, address)
+		p, _ := listener(finder, name, address)
 		if p != nil && p.PID == 0 && affected {
 			return fail(kubeadmwrap.ErrSystem, "the process of "+name+" cannot be seen from here, so it cannot be restarted", "run this in the node's own process namespace")
 		}
@@ -176,7 +180,7 @@ func (a *attempt) restartStale(renewed []Certificate) error {
 			continue
 		}
 		err := a.wait(name+" to come back", restartLimit, func() error {
-			p, err := listener(name, address)
+			p, err := listener(&procfs.Finder{}, name, address)
 			if err != nil {
 				return err
 			}
@@ -185,6 +189,7 @@ func (a *attempt) restartStale(renewed []Certificate) error {
 		if err != nil {
 			return err
 		}
+		finder = &procfs.Finder{} // The others may have restarted meanwhile.
 	}
 	return nil
 }
@@ -192,7 +197,7 @@ func (a *attempt) restartStale(renewed []Certificate) error {
 // stale says how the component's process is behind its certificate files, or returns nil.
 func (a *attempt) stale(component string, p *procfs.Process) error {
 	started := p.Started().Add(time.Second / 2)
-	for _, c := range filter(a.certificates(), func(c Certificate) bool { return c.user == component }) {
+	for _, c := range filter(a.certs, func(c Certificate) bool { return c.user == component }) {
 		if info, err := os.Stat(c.path); err == nil && info.ModTime().After(started) && info.ModTime().Before(time.Now()) {
 			return errors.New("it was started before " + c.path + " was written")
 		}

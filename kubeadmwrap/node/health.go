@@ -103,7 +103,7 @@ func (m *machine) probe(ctx context.Context, name string) Component {
 	if name == etcd {
 		path = "/health" // Unlike the pod's own probe, this needs a quorum.
 	}
-	_, err := listener(name, pod.address(name))
+	_, err := listener(&procfs.Finder{}, name, pod.address(name))
 	if err == nil {
 		_, err = fetch(ctx, strings.ToLower(cmp.Or(pod.Probe.HTTP.Scheme, "http"))+"://"+pod.address(name).String()+path)
 	}
@@ -115,8 +115,8 @@ func (m *machine) usesExternalEtcd() bool {
 }
 
 // listener returns the component's process, or an error that names whatever else holds its port.
-func listener(component string, address netip.AddrPort) (*procfs.Process, error) {
-	switch p := procfs.Listener(address, component); {
+func listener(finder *procfs.Finder, component string, address netip.AddrPort) (*procfs.Process, error) {
+	switch p := finder.Listener(address, component); {
 	case p == nil:
 		return nil, fmt.Errorf("nothing listens on %v", address)
 	case p.PID != 0 && !p.Is(component):
@@ -129,7 +129,7 @@ func listener(component string, address netip.AddrPort) (*procfs.Process, error)
 // probeAPIServer asks this node's own API server, never the shared endpoint.
 func (m *machine) probeAPIServer(ctx context.Context) error {
 	address := m.manifests[apiServer].address(apiServer)
-	p, err := listener(apiServer, address)
+	p, err := listener(&procfs.Finder{}, apiServer, address)
 	switch {
 	case m.manifests[apiServer] == nil:
 		return fmt.Errorf("%s is missing, and %w", manifestPath(apiServer), cmp.Or(err, errors.New("the process is about to end")))

@@ -28,26 +28,35 @@ func (p *Process) Is(program string) bool { return p.Name == program[:min(len(pr
 
 // Listener returns the process that a connection to the address would reach, or nil if there is none.
 // It looks first among the processes of the expected program, since a search of all is slow.
-func Listener(address netip.AddrPort, expected string) *Process {
+func (f *Finder) Listener(address netip.AddrPort, expected string) *Process {
 	socket := listeningSocket(address)
 	if socket == "" {
 		return nil
 	}
-	dirs, _ := filepath.Glob("/proc/[0-9]*")
-	var others []*Process
-	for _, dir := range dirs {
-		if p := read(dir); p != nil && !p.Is(expected) {
-			others = append(others, p)
-		} else if p != nil && p.holds(socket) {
-			return p
-		}
-	}
-	for _, p := range others {
-		if p.holds(socket) {
-			return p
+	for _, likely := range []bool{true, false} {
+		for _, p := range f.processes() {
+			if p.Is(expected) == likely && p.holds(socket) {
+				return p
+			}
 		}
 	}
 	return &Process{}
+}
+
+// A Finder remembers the list of processes, so that several look-ups at one moment read it once.
+// The zero value is ready to use.
+type Finder struct{ all []*Process }
+
+func (f *Finder) processes() []*Process {
+	if f.all == nil {
+		dirs, _ := filepath.Glob("/proc/[0-9]*")
+		for _, dir := range dirs {
+			if p := read(dir); p != nil {
+				f.all = append(f.all, p)
+			}
+		}
+	}
+	return f.all
 }
 
 func listeningSocket(address netip.AddrPort) (socket string) {
