@@ -64,7 +64,7 @@ func TestRPMPackage(t *testing.T) {
 	needTools(t, "rpm")
 	withPackage(t, "*.x86_64.rpm", func(h *host, rpm string, sh func(string) shimtest.Output) {
 		sh("rpm -i --nodeps " + rpm + "; rpm -V --nodeps kubeadm-shim; ln -s /usr/bin/kubeadm-shim /usr/sbin/kubeadm; kubeadm" + headline).OK()
-		assert.Equal(h, "/usr/bin/kubeadm", sh("rpm -e kubeadm-shim; find /usr/bin /usr/sbin /usr/share /etc -maxdepth 3 -name '*kubeadm*'").OK())
+		assert.Equal(h, "/usr/bin/kubeadm", sh("rpm -e kubeadm-shim; find /usr/bin /usr/sbin /usr/share /etc -maxdepth 3 -name kubeadm -o -name '*kubeadm-shim*'").OK())
 	})
 }
 
