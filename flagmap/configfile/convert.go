@@ -79,10 +79,12 @@ func (e *editor) convert(toNewest bool) {
 	}
 }
 
-// losesTimeout reports whether the release would take the document and ignore its timeout.
+// losesTimeout reports whether the release would take the document and ignore its timeout, which
+// sets how long init waits and the start-up probe of every static pod, etcd's included.
 func (e *editor) losesTimeout(d *document) bool {
 	timeout := text(d.root, clusterTimeout)
-	return d.kind == clusterKind && d.api == v1beta3 && timeout != "" && !sameValue(timeout, "4m") && e.in(oldTimeoutIgnored) && e.writes(clusterKind)
+	return d.kind == clusterKind && d.api == v1beta3 && timeout != "" && !sameValue(timeout, "4m") && e.in(oldTimeoutIgnored) &&
+		(e.writes(clusterKind) || e.call.Command.Is("init *"))
 }
 
 func (e *editor) refuseUnknownAPI(d *document) {
