@@ -58,7 +58,7 @@ func TestTheCopyReachesKubeadmAndLeavesNothing(t *testing.T) {
 				config := strings.ReplaceAll(oldConfig, "v1beta1", map[bool]string{true: "v1beta4", false: "v1beta1"}[release == "1.17.5"])
 				h.write("old.yaml", config)
 				h.sh(`kubeadm-shim convert old.yaml >new.yaml; mkdir -p root/etc; cp old.yaml root/etc/real.yaml; ln -s /etc/real.yaml root/c.yaml`).OK()
-				const list, leftovers = " config images list ", "find /run/ root -name '.kubeadm-shim*' -not -path '/run/machine-etc/*'"
+				const list, leftovers = " config images list ", "find /run/ root -path /run/machine-etc -prune -o -name '.kubeadm-shim*' -print"
 				for _, program := range []string{"kubeadm", "kubeadm-shim"} {
 					for _, args := range []string{"--config old.yaml", "--config /dev/stdin <old.yaml", "--config <(cat old.yaml)", "--config=<(cat new.yaml)", "--config /dev/stdin < <(cat new.yaml)"} {
 						assert.Contains(h, h.sh(program+list+args).OK(), "mirror.example/kube-proxy", args)
