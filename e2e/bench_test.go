@@ -32,6 +32,38 @@ func peakMB(b *testing.B, cmd *exec.Cmd) float64 {
 	return kilobytes / 1024
 }
 
+const ordinaryConfig = `apiVersion: kubeadm.k8s.io/v1beta2
+kind: InitConfiguration
+localAPIEndpoint:
+  advertiseAddress: 192.0.2.10
+nodeRegistration:
+  criSocket: unix:///run/containerd/containerd.sock
+  kubeletExtraArgs:
+    node-ip: 192.0.2.10
+---
+apiVersion: kubeadm.k8s.io/v1beta2
+kind: ClusterConfiguration
+kubernetesVersion: v` + newRelease + `
+controlPlaneEndpoint: k8s.example:6443
+networking:
+  podSubnet: 10.244.0.0/16
+  serviceSubnet: 10.96.0.0/12
+apiServer:
+  certSANs:
+    - lb.example
+  extraArgs:
+    # Hardening.
+    profiling: "false"
+    audit-log-path: /var/log/audit.log
+controllerManager:
+  extraArgs:
+    bind-address: 0.0.0.0
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cgroupDriver: systemd
+`
+
 // Each command ends as /bin/true, which stands in for kubeadm.
 func BenchmarkDropIn(b *testing.B) {
 	if !sandbox.Inside() {
@@ -47,7 +79,8 @@ func BenchmarkDropIn(b *testing.B) {
 		require.NoError(b, err)
 		real.Remember("v" + newRelease)
 	}
-	require.NoError(b, os.WriteFile(dir+"/c.yaml", []byte(sample.Config{Fields: 2, Target: 4, Version: "v" + newRelease}.In(2)), 0o600))
+	require.NoError(b, os.WriteFile(dir+"/ordinary.yaml", []byte(ordinaryConfig), 0o600))
+	require.NoError(b, os.WriteFile(dir+"/full.yaml", []byte(sample.Config{Fields: 2, Target: 4, Version: "v" + newRelease}.In(2)), 0o600))
 
 	command := func(program, standIn, args string) func() *exec.Cmd {
 		return func() *exec.Cmd {
@@ -61,10 +94,12 @@ func BenchmarkDropIn(b *testing.B) {
 	shim := command(dropIn, "true", call)
 	require.Contains(b, shimtest.Run(b, shim()).Stderr, "-> --upload-certs")
 	// Only a Go program gets its config in memory, as kubeadm does.
-	costs := shimtest.Compare(b, command(baseline, "true", call), shim, command(dropIn, "go", call), command(dropIn, "go", "init --config "+dir+"/c.yaml"))
+	costs := shimtest.Compare(b, command(baseline, "true", call), shim, command(dropIn, "go", call),
+		command(dropIn, "go", "init --config "+dir+"/ordinary.yaml"), command(dropIn, "go", "init --config "+dir+"/full.yaml"))
 	b.ReportMetric(float64(costs[1].CPU)/float64(costs[0].CPU), "x-execve-CPU")
 	b.ReportMetric(float64(costs[0].CPU.Microseconds()), "execve-µs")
 	b.ReportMetric(float64((costs[3].CPU - costs[2].CPU).Microseconds()), "config-adds-µs")
+	b.ReportMetric(float64((costs[4].CPU - costs[2].CPU).Microseconds()), "every-field-adds-µs")
 	b.ReportMetric(peakMB(b, shim()), "peak-MB")
 }
 

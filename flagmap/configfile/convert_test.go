@@ -214,18 +214,18 @@ func FuzzConvert(f *testing.F) {
 // A large real config has a few hundred lines; the sample has about 150.
 func BenchmarkConvert(b *testing.B) {
 	target := table(b, "1.34.3")
-	ordinary := sample.Config{Fields: 2, Target: 4, Version: "v1.34.3"}.In(2)
+	full := sample.Config{Fields: 2, Target: 4, Version: "v1.34.3"}.In(2)
 	grown := func(flags int) []byte {
 		var more strings.Builder
 		for i := range flags {
 			fmt.Fprintf(&more, "\n    flag-%d: value # why", i)
 		}
-		return []byte(strings.Replace(ordinary, `profiling: "false"`, `profiling: "false"`+more.String(), 1))
+		return []byte(strings.Replace(full, `profiling: "false"`, `profiling: "false"`+more.String(), 1))
 	}
 	for _, c := range []struct {
 		name string
 		data []byte
-	}{{"ordinary", []byte(ordinary)}, {"large", grown(1000)}, {"large-x10", grown(11_350)}} {
+	}{{"every-field", []byte(full)}, {"large", grown(1000)}, {"large-x10", grown(11_350)}} {
 		b.Run(c.name, func(b *testing.B) {
 			b.SetBytes(int64(len(c.data)))
 			for b.Loop() {

@@ -2,12 +2,14 @@
 package procfs
 
 import (
+	"bufio"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,7 +31,7 @@ func (p *Process) Is(program string) bool { return p.Name == program[:min(len(pr
 // Listener returns the process that a connection to the address would reach, or nil if there is none.
 // It looks first among the processes of the expected program, since a search of all is slow.
 func (f *Finder) Listener(address netip.AddrPort, expected string) *Process {
-	socket := listeningSocket(address)
+	socket := f.listeningSocket(address)
 	if socket == "" {
 		return nil
 	}
@@ -43,9 +45,12 @@ func (f *Finder) Listener(address netip.AddrPort, expected string) *Process {
 	return &Process{}
 }
 
-// A Finder remembers the list of processes, so that several look-ups at one moment read it once.
-// The zero value is ready to use.
-type Finder struct{ all []*Process }
+// A Finder remembers the lists of processes and sockets, so that several look-ups at one moment
+// read them once. The zero value is ready to use.
+type Finder struct {
+	all       []*Process
+	listeners []listener
+}
 
 func (f *Finder) processes() []*Process {
 	if f.all == nil {
@@ -59,28 +64,46 @@ func (f *Finder) processes() []*Process {
 	return f.all
 }
 
-func listeningSocket(address netip.AddrPort) (socket string) {
-	const listening = "0A"
-	port := fmt.Sprintf(":%04X", address.Port())
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		text, _ := os.ReadFile(table)
-		for line := range strings.Lines(string(text)) {
-			if !strings.Contains(line, port) {
-				continue
-			}
-			f := strings.Fields(line)
-			host, onPort := strings.CutSuffix(f[1], port)
-			if len(f) < 10 || !onPort || f[3] != listening {
-				continue
-			}
-			if bound := parseAddress(host); bound == address.Addr() {
-				return "socket:[" + f[9] + "]"
-			} else if bound.IsUnspecified() {
-				socket = "socket:[" + f[9] + "]"
-			}
+func (f *Finder) listeningSocket(address netip.AddrPort) (socket string) {
+	if f.listeners == nil {
+		f.listeners = append(listeners("/proc/net/tcp"), listeners("/proc/net/tcp6")...)
+	}
+	for _, l := range f.listeners {
+		if l.address == address {
+			return l.socket
+		} else if l.address.Port() == address.Port() && l.address.Addr().IsUnspecified() {
+			socket = l.socket
 		}
 	}
 	return socket
+}
+
+type listener struct {
+	address netip.AddrPort
+	socket  string // As a descriptor's link names it.
+}
+
+// listeners reads a table up to its first connection. The kernel lists the listeners first, and
+// the rest is slow to produce on a busy node.
+func listeners(path string) (found []listener) {
+	const listening, established = "0A", "01"
+	table, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer table.Close()
+	for lines := bufio.NewScanner(table); lines.Scan(); {
+		switch fields := strings.Fields(lines.Text()); {
+		case len(fields) < 10:
+		case fields[3] == established:
+			return found
+		case fields[3] == listening:
+			host, hexPort, _ := strings.Cut(fields[1], ":")
+			port, _ := strconv.ParseUint(hexPort, 16, 16)
+			found = append(found, listener{netip.AddrPortFrom(parseAddress(host), uint16(port)), "socket:[" + fields[9] + "]"})
+		}
+	}
+	return found
 }
 
 // parseAddress reads an address that is printed as 32-bit words in the machine's byte order.
@@ -123,13 +146,16 @@ func (p *Process) Alive() bool {
 	return now != nil && *now == *p
 }
 
+// holds looks at the descriptors in the kernel's order, in which a server's listener is among the first.
 func (p *Process) holds(socket string) bool {
-	dir := "/proc/" + strconv.Itoa(p.PID) + "/fd/"
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if target, _ := os.Readlink(dir + entry.Name()); target == socket {
-			return true
-		}
+	dir, err := os.Open("/proc/" + strconv.Itoa(p.PID) + "/fd")
+	if err != nil {
+		return false
 	}
-	return false
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0)
+	return slices.ContainsFunc(names, func(name string) bool {
+		target, _ := os.Readlink(dir.Name() + "/" + name)
+		return target == socket
+	})
 }
