@@ -7,7 +7,7 @@ FUZZTIME ?= 5m
 export SOURCE_DATE_EPOCH
 
 MODULE := github.com/kubeadmshim/kubeadm-shim
-BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X $(MODULE)/internal/cli.version=$(VERSION)'
+BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X $(MODULE)/cmd/kubeadm-shim/internal/cli.version=$(VERSION)'
 NFPM := go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
 SHARE = $(DESTDIR)$(PREFIX)/share
 
@@ -37,12 +37,12 @@ bench: build
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go test -tags cluster -run '^$$' -bench . -benchtime 3x ./e2e/cluster
 
 fuzz:
-	for package in flagmap flagmap/configfile internal/mask internal/scan; do \
+	for package in flagmap flagmap/configfile internal/mask cmd/kubeadm-shim/internal/scan; do \
 		go test -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 2s ./$$package || exit; done
 
 generate:
 	go generate ./...
-	UPDATE=1 go test -count=1 -run IsCurrent ./flagmap ./internal/cli
+	UPDATE=1 go test -count=1 -run IsCurrent ./flagmap ./cmd/kubeadm-shim/internal/cli
 
 # Records a release's commands and flags, and lists what the rules do not yet explain.
 harvest:

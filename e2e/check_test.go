@@ -56,7 +56,7 @@ func TestWhatCheckMendsRunsOnPlainKubeadm(t *testing.T) {
 
 func TestCheckFormatsAndExitCodes(t *testing.T) {
 	onHost(t, noKubeadm, func(h *host) {
-		report, err := sarif.FromString(h.sh("kubeadm-shim check --to 1.34 --format sarif " + repo.Path("internal/scan/testdata/repo")).Stdout)
+		report, err := sarif.FromString(h.sh("kubeadm-shim check --to 1.34 --format sarif " + repo.Path("cmd/kubeadm-shim/internal/scan/testdata/repo")).Stdout)
 		require.NoError(h, err)
 		// The library validates its own rendering, in which what is absent comes out empty and not as the schema's default.
 		run := report.Runs[0]

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/kubeadmshim/kubeadm-shim/internal/cli"
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args)) }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/kubeadmshim/kubeadm-shim/internal/saltcall"
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/saltcall"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubeadmshim/kubeadm-shim/internal/saltcall"
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/saltcall"
 )
 
 func (e *entry) isCmdState() bool {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/scan"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/internal/private"
-	"github.com/kubeadmshim/kubeadm-shim/internal/scan"
 	"github.com/kubeadmshim/kubeadm-shim/internal/textdiff"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"

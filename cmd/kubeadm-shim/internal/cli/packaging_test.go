@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/saltcall"
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/golden"
-	"github.com/kubeadmshim/kubeadm-shim/internal/saltcall"
 )
 
 func flagsOf(c *command) *pflag.FlagSet {

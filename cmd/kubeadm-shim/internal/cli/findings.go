@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/scan"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
-	"github.com/kubeadmshim/kubeadm-shim/internal/scan"
 )
 
 func summary(result checkResult, v flagmap.Version) string {
