@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,8 +21,9 @@ const (
 
 // A Client reads from one API server.
 type Client struct {
-	server, token string
-	transport     *http.Transport
+	server    string
+	header    http.Header // The credentials, sent with every request.
+	transport *http.Transport
 }
 
 // A StatusError is an answer other than 200.
@@ -32,6 +31,8 @@ type StatusError struct {
 	Code int
 	Path string
 	Body string
+
+	retryAfter string // The Retry-After header.
 }
 
 func (e *StatusError) Error() string {
@@ -46,36 +47,6 @@ func Status(err error) int {
 	return 0
 }
 
-// Client returns a client for the kubeconfig's own server, or for the one at address if that is set.
-// Either way the server has to prove itself against the kubeconfig's CA.
-func (k *Kubeconfig) Client(address string) (*Client, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if k.CAs != nil {
-		config.RootCAs = x509.NewCertPool()
-		for _, ca := range k.CAs {
-			config.RootCAs.AddCert(ca)
-		}
-	}
-	cert, certErr := k.cert()
-	key, keyErr := k.key()
-	if err := errors.Join(certErr, keyErr); err != nil {
-		return nil, err
-	}
-	if len(cert) > 0 {
-		pair, err := tls.X509KeyPair(cert, key)
-		if err != nil {
-			return nil, err
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	c := &Client{server: k.Server, token: k.token, transport: &http.Transport{TLSClientConfig: config, Proxy: http.ProxyFromEnvironment}}
-	if address != "" {
-		// Every API server's certificate has this name, whatever address it is reached at.
-		c.server, c.transport.Proxy, config.ServerName = "https://"+address, nil, "kubernetes"
-	}
-	return c, nil
-}
-
 // Close ends the client's connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
@@ -87,37 +58,64 @@ func (c *Client) Get(ctx context.Context, path string, out any) error {
 // AnnotateNode sets one annotation of a Node. It is the only write, for a join that was cut short.
 func (c *Client) AnnotateNode(ctx context.Context, node, name, value string) error {
 	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": map[string]string{name: value}}})
-	return cmp.Or(err, c.do(ctx, http.MethodPatch, "/api/v1/nodes/"+url.PathEscape(node), bytes.NewReader(patch), nil))
-}
-
-func (c *Client) do(ctx context.Context, method, path string, patch io.Reader, out any) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.server, "/")+path, patch)
 	if err != nil {
 		return err
 	}
+	return c.do(ctx, http.MethodPatch, "/api/v1/nodes/"+url.PathEscape(node), patch, nil)
+}
+
+// do makes a call and reads the JSON answer into out, unless that is nil.
+func (c *Client) do(ctx context.Context, method, path string, patch []byte, out any) error {
+	body, err := c.sendWithRetries(ctx, method, path, patch)
+	if err != nil || out == nil {
+		return err
+	}
+	return json.Unmarshal(body, out)
+}
+
+// sendWithRetries repeats a request for as long as the server asks for that and the policy allows it.
+func (c *Client) sendWithRetries(ctx context.Context, method, path string, patch []byte) ([]byte, error) {
+	policy := retryPolicyFor(path)
+	for retries := 0; ; retries++ {
+		body, err := c.send(ctx, method, path, patch)
+		var status *StatusError
+		if !errors.As(err, &status) {
+			return body, err
+		}
+		if !status.invitesRetry() || retries == policy.retries {
+			return nil, status
+		}
+		if err := sleep(ctx, policy.pause(status.retryAfter)); err != nil {
+			return nil, fmt.Errorf("%w: %w", status, err)
+		}
+	}
+}
+
+// send makes one request and returns the body of the answer.
+func (c *Client) send(ctx context.Context, method, path string, patch []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.server, "/")+path, bytes.NewReader(patch))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = c.header.Clone()
 	if patch != nil {
 		req.Header.Set("Content-Type", "application/merge-patch+json")
 	}
-	if c.token != "" {
-		req.Header.Set("Authorization", "Bearer "+c.token)
-	}
 	resp, err := c.transport.RoundTrip(req)
 	if err != nil {
-		return fmt.Errorf("%s: %w", c.server, err)
+		return nil, fmt.Errorf("%s: %w", c.server, err)
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody))
-	switch {
-	case err != nil:
-		return fmt.Errorf("%s: %w", c.server, err)
-	case resp.StatusCode != http.StatusOK:
-		return &StatusError{Code: resp.StatusCode, Path: path, Body: string(body)}
-	case out == nil:
-		return nil
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.server, err)
 	}
-	return json.Unmarshal(body, out)
+	if resp.StatusCode != http.StatusOK {
+		return nil, &StatusError{Code: resp.StatusCode, Path: path, Body: string(body), retryAfter: resp.Header.Get("Retry-After")}
+	}
+	return body, nil
 }
 
 // ConfigMap returns the data of a ConfigMap.

@@ -2,18 +2,15 @@
 package kubeapi
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/x509"
-	"encoding/base64"
 	"encoding/hex"
 	"encoding/pem"
-	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
-	"path/filepath"
-
-	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/private"
 )
@@ -23,36 +20,15 @@ type Kubeconfig struct {
 	Server string
 	CAs    []*x509.Certificate
 
-	// The client's credentials, which are read only when they are needed.
-	cert, key func() ([]byte, error)
-	token     string
+	file    source
+	cluster clusterEntry
+	user    userEntry // The files that it names are read only when they are needed.
+	userErr error     // Why the file does not say which user to be.
+	dial    Dialer
 }
 
-type kubeconfigFile struct {
-	CurrentContext string `yaml:"current-context"`
-	Contexts       []struct {
-		Name    string
-		Context struct{ Cluster, User string }
-	}
-	Clusters []struct {
-		Name    string
-		Cluster struct {
-			Server string
-			CA     string `yaml:"certificate-authority"`
-			CAData string `yaml:"certificate-authority-data"`
-		}
-	}
-	Users []struct {
-		Name string
-		User struct {
-			Token    string
-			Cert     string `yaml:"client-certificate"`
-			CertData string `yaml:"client-certificate-data"`
-			Key      string `yaml:"client-key"`
-			KeyData  string `yaml:"client-key-data"`
-		}
-	}
-}
+// A Dialer opens a connection, as net.Dialer.DialContext does.
+type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
 // ReadFile reads the file that a process sees at path after a chroot to root, which may be empty.
 func ReadFile(root, path string) ([]byte, error) {
@@ -67,51 +43,7 @@ func ReadFile(root, path string) ([]byte, error) {
 
 // Load reads a kubeconfig file, below root if that is not empty.
 func Load(root, path string) (*Kubeconfig, error) {
-	data, err := ReadFile(root, path)
-	if err != nil {
-		return nil, err
-	}
-	var file kubeconfigFile
-	if yaml.Unmarshal(data, &file) != nil { // The parser's message could quote a key.
-		return nil, fmt.Errorf("%s is not a kubeconfig file", path)
-	}
-	source := func(inline, name string) func() ([]byte, error) {
-		return func() ([]byte, error) {
-			if inline != "" || name == "" {
-				return base64.StdEncoding.DecodeString(inline)
-			}
-			if !filepath.IsAbs(name) {
-				return ReadFile(root, filepath.Join(filepath.Dir(path), name))
-			}
-			return ReadFile(root, name)
-		}
-	}
-
-	var cluster, user string // A discovery file has one nameless cluster and no context.
-	for _, c := range file.Contexts {
-		if c.Name == file.CurrentContext {
-			cluster, user = c.Context.Cluster, c.Context.User
-		}
-	}
-	k := &Kubeconfig{cert: source("", ""), key: source("", "")}
-	for _, u := range file.Users {
-		if u.Name == user {
-			k.token, k.cert, k.key = u.User.Token, source(u.User.CertData, u.User.Cert), source(u.User.KeyData, u.User.Key)
-		}
-	}
-	for _, c := range file.Clusters {
-		if c.Name == cluster || len(file.Clusters) == 1 {
-			ca, err := source(c.Cluster.CAData, c.Cluster.CA)()
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", path, err)
-			}
-			k.Server, k.CAs = c.Cluster.Server, Certificates(ca)
-		}
-	}
-	if k.Server == "" {
-		return nil, fmt.Errorf("%s names no server", path)
-	}
-	return k, nil
+	return Parse(path, func(path string) ([]byte, error) { return ReadFile(root, path) })
 }
 
 // Endpoint returns the server's host and port.
@@ -123,19 +55,45 @@ func (k *Kubeconfig) Endpoint() string {
 	return u.Host
 }
 
-// Anonymous returns the kubeconfig without its credentials.
+// Anonymous returns a copy of the kubeconfig without its credentials.
 func (k *Kubeconfig) Anonymous() *Kubeconfig {
-	none := func() ([]byte, error) { return nil, nil }
-	return &Kubeconfig{Server: k.Server, CAs: k.CAs, cert: none, key: none}
+	anonymous := *k
+	anonymous.user = userEntry{}
+	anonymous.userErr = nil
+	return &anonymous
+}
+
+// Through returns a copy of the kubeconfig whose clients open their connections with dial.
+// Nil means the default.
+func (k *Kubeconfig) Through(dial Dialer) *Kubeconfig {
+	redirected := *k
+	redirected.dial = dial
+	return &redirected
 }
 
 // ClientCertificate returns the certificate that the kubeconfig presents.
 func (k *Kubeconfig) ClientCertificate() (*x509.Certificate, error) {
-	data, err := k.cert()
-	if certs := Certificates(data); certs != nil {
-		return certs[0], nil
+	if k.userErr != nil {
+		return nil, k.userErr
 	}
-	return nil, errors.Join(err, errors.New("no client certificate"))
+	text, err := k.file.content("client-certificate", k.user.CertData, k.user.Cert)
+	if err != nil {
+		return nil, err
+	}
+	certs := Certificates(text)
+	if certs == nil {
+		return nil, fmt.Errorf("%s has no client certificate", k.file.path)
+	}
+	return certs[0], nil
+}
+
+// ClientCertificateFile returns the path of the client certificate.
+// It is empty if the certificate is in the kubeconfig itself, or if there is none.
+func (k *Kubeconfig) ClientCertificateFile() string {
+	if k.user.CertData != "" || k.user.Cert == "" {
+		return ""
+	}
+	return k.file.resolve(k.user.Cert)
 }
 
 // Certificates returns the certificates in PEM text.
