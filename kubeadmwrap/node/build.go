@@ -79,6 +79,9 @@ func (a *attempt) build(b *build) error {
 	if err := a.plan(b.args); err != nil { // Nothing is reset for a call that would then be refused.
 		return err
 	}
+	if err := a.checkNothingIsLost(); err != nil {
+		return err
+	}
 	reset := kubeadmwrap.ResetOptions{Force: true, CRISocket: b.get("cri-socket", b.kind+"nodeRegistration.criSocket")}
 	if err := a.reset(reset.Args(), false); err != nil {
 		return err

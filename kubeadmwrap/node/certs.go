@@ -53,6 +53,11 @@ func (n *Node) EnsureCerts(ctx context.Context, opts CertsOptions) (*Outcome, er
 		}
 		a.Certs = &CertsOutcome{Renewed: []string{}, Restarted: []string{}, External: []string{}}
 		due, caErr := a.dueCertificates(minValid)
+		if slices.ContainsFunc(due, func(c Certificate) bool { return c.user == etcd && c.Expires.After(time.Now()) }) {
+			if err := a.checkQuorum(ctx); err != nil {
+				return err
+			}
+		}
 		if err := a.renew(due, opts.ExtraArgs); err != nil {
 			return err
 		}
@@ -170,6 +175,9 @@ func (a *attempt) restartStale(renewed []Certificate) error {
 			return fail(kubeadmwrap.ErrSystem, "the process of "+name+" cannot be seen from here, so it cannot be restarted", "run this in the node's own process namespace")
 		}
 		if p != nil && p.PID != 0 && (a.stale(name, p) != nil || a.test && affected) {
+			if err := faults([]Component{probeKubelet(a.ctx)}); err != nil {
+				return fail(ErrUnhealthy, "nothing would start "+name+" again: "+err.Error(), "start the kubelet first")
+			}
 			if a.Certs.Restarted = append(a.Certs.Restarted, name); a.do("restart " + name) {
 				a.Changed, affected = true, true
 				a.stop(p)

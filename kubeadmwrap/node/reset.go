@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -41,6 +42,9 @@ func (a *attempt) reset(args []string, evenIfLast bool) error {
 		if err := a.checkNotLast(); err != nil {
 			return err
 		}
+		if err := a.checkQuorum(a.ctx); err != nil {
+			return err
+		}
 	}
 	if err := a.plan(args); err != nil || !a.do("run kubeadm reset") {
 		return err
@@ -64,8 +68,8 @@ const lastHint = "reset and delete the other nodes first, or pass --last-control
 
 func (a *attempt) checkNotLast() error {
 	c, err := a.connect(a.ctx)
-	if err != nil && a.State == StatePartial {
-		return nil // It never served a cluster.
+	if err != nil && a.State == StatePartial && !a.mayHoldEtcdData() {
+		return nil // It holds nothing of a cluster.
 	}
 	unknown := func(err error) error {
 		return fail(ErrUnknownState, "cannot tell whether this is the last control plane of a cluster with other nodes: "+err.Error(), "pass --last-control-plane to reset it all the same")
@@ -74,6 +78,9 @@ func (a *attempt) checkNotLast() error {
 		return unknown(err)
 	}
 	defer c.Close()
+	if a.name() == "" { // It would take its own API server for another one.
+		return unknown(errors.New("the kubelet has no certificate, so this node's name is not known"))
+	}
 	nodes, err := c.Nodes(a.ctx, "2")
 	servers, listErr := c.APIServers(a.ctx)
 	if err = cmp.Or(err, listErr); err != nil {

@@ -107,6 +107,7 @@ func (u *upgrade) ensure() error {
 	patches := u.request.patches("UpgradeConfiguration." + strings.TrimPrefix(command, "upgrade ") + ".patches.directory")
 	for _, check := range []func() error{
 		func() error { return u.checkVersions(from) }, u.checkHealth, func() error { return u.checkPatches(patches) }, u.checkStoredSettings,
+		func() error { return u.checkQuorum(u.ctx) },
 	} {
 		if err := check(); err != nil {
 			return err

@@ -1,0 +1,91 @@
+package etcdapi
+
+import (
+	"context"
+	"errors"
+	"strconv"
+)
+
+// An ID identifies a member. The gateway writes it as a decimal string.
+type ID uint64
+
+// String returns the ID in hexadecimal, as etcdctl shows it.
+func (id ID) String() string { return strconv.FormatUint(uint64(id), 16) }
+
+// A Member is one entry of the member list.
+type Member struct {
+	ID         ID     `json:"ID,string"`
+	Name       string // Empty until it has started once.
+	PeerURLs   []string
+	ClientURLs []string
+	IsLearner  bool
+}
+
+// Members returns the member list as one member knows it. It answers without a quorum too.
+func (c Client) Members(ctx context.Context, url string) ([]Member, error) {
+	var answer struct{ Members []Member }
+	if err := c.call(ctx, url, "cluster/member/list", struct{}{}, &answer); err != nil {
+		return nil, err
+	}
+	if len(answer.Members) == 0 {
+		return nil, errors.New(url + " lists no member")
+	}
+	return answer.Members, nil
+}
+
+// Status is what a member says of itself.
+type Status struct {
+	Header struct {
+		ID ID `json:"member_id,string"`
+	}
+	Leader  ID `json:",string"` // 0 if it knows of none.
+	Version string
+}
+
+// Status asks a member about itself. It answers without a quorum too.
+func (c Client) Status(ctx context.Context, url string) (Status, error) {
+	var status Status
+	err := c.call(ctx, url, "maintenance/status", struct{}{}, &status)
+	return status, err
+}
+
+type rangeRequest struct {
+	Key      []byte `json:"key"`
+	End      []byte `json:"range_end,omitempty"`
+	Limit    int    `json:"limit,omitempty"`
+	KeysOnly bool   `json:"keys_only"`
+}
+
+// ConfirmQuorum makes a read that the member can answer only as part of a quorum.
+func (c Client) ConfirmQuorum(ctx context.Context, url string) error {
+	return c.call(ctx, url, "kv/range", rangeRequest{Key: []byte("health"), KeysOnly: true}, &struct{}{})
+}
+
+// Keys returns the first keys of the database, and whether there are more than limit.
+func (c Client) Keys(ctx context.Context, url string, limit int) (keys []string, more bool, err error) {
+	var answer struct {
+		KVs  []struct{ Key []byte }
+		More bool
+	}
+	everything := rangeRequest{Key: []byte{0}, End: []byte{0}, Limit: limit, KeysOnly: true}
+	if err := c.call(ctx, url, "kv/range", everything, &answer); err != nil {
+		return nil, false, err
+	}
+	for _, kv := range answer.KVs {
+		keys = append(keys, string(kv.Key))
+	}
+	return keys, answer.More, nil
+}
+
+// RemoveMember takes a member out of the cluster. One that is gone already is no error.
+func (c Client) RemoveMember(ctx context.Context, url string, id ID) error {
+	request := struct {
+		ID ID `json:"ID,string"`
+	}{id}
+	err := c.call(ctx, url, "cluster/member/remove", request, &struct{}{})
+	var refusal *Error
+	if errors.As(err, &refusal) && refusal.Code == codeNotFound {
+		return nil
+	}
+	return err
+}
