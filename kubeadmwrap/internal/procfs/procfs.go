@@ -1,4 +1,4 @@
-// Package procfs finds the process that listens on a TCP port.
+// Package procfs finds live processes, by their name or by the TCP port that they listen on.
 package procfs
 
 import (
@@ -43,6 +43,17 @@ func (f *Finder) Listener(address netip.AddrPort, expected string) *Process {
 		}
 	}
 	return &Process{}
+}
+
+// Running returns the live processes of the program of that name.
+func (f *Finder) Running(program string) []*Process {
+	var found []*Process
+	for _, p := range f.processes() {
+		if p.Is(program) {
+			found = append(found, p)
+		}
+	}
+	return found
 }
 
 // A Finder remembers the lists of processes and sockets, so that several look-ups at one moment
@@ -116,31 +127,45 @@ func parseAddress(text string) netip.Addr {
 	return addr.Unmap()
 }
 
+// read returns the process of a directory in /proc, or nil if it has ended.
 func read(dir string) *Process {
-	stat, err := os.ReadFile(dir + "/stat") // PID (NAME) STATE ..., with the start in ticks as field 22.
+	stat, err := os.ReadFile(dir + "/stat")
 	if err != nil {
 		return nil
 	}
-	text := string(stat)
+	pid, _ := strconv.Atoi(filepath.Base(dir))
+	return parseStat(pid, string(stat))
+}
+
+// parseStat reads "PID (NAME) STATE ...". It returns nil for a process that has ended.
+func parseStat(pid int, text string) *Process {
+	const state, threads, startTicks = 0, 17, 19 // Positions among the fields after the name.
 	open, end := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[end+1:])
-	if open < 0 || len(fields) < 20 {
+	if open < 0 || len(fields) <= startTicks {
 		return nil
 	}
-	pid, _ := strconv.Atoi(filepath.Base(dir))
-	ticks, _ := strconv.ParseInt(fields[19], 10, 64)
+	// The state is that of the main thread. Other threads may outlive it, and keep the process's
+	// ports and files open.
+	mainThreadEnded := fields[state] == "Z" || fields[state] == "X"
+	threadCount, _ := strconv.Atoi(fields[threads])
+	if mainThreadEnded && threadCount <= 1 {
+		return nil
+	}
+	ticks, _ := strconv.ParseInt(fields[startTicks], 10, 64)
 	return &Process{PID: pid, Name: text[open+1 : end], sinceBoot: time.Duration(ticks) * 10 * time.Millisecond}
 }
 
-// Started returns when the process started.
+// Started returns when the process started, or the zero time if the kernel's clock cannot be read.
 func (p *Process) Started() time.Time {
-	text, _ := os.ReadFile("/proc/uptime")
-	seconds, _, _ := strings.Cut(string(text), " ")
-	uptime, _ := time.ParseDuration(seconds + "s")
+	uptime, err := kernelUptime()
+	if err != nil {
+		return time.Time{}
+	}
 	return time.Now().Add(p.sinceBoot - uptime)
 }
 
-// Alive reports whether this very process is still there.
+// Alive reports whether this very process is still running. A zombie is not.
 func (p *Process) Alive() bool {
 	now := read("/proc/" + strconv.Itoa(p.PID))
 	return now != nil && *now == *p
