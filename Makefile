@@ -51,9 +51,12 @@ harvest:
 	go generate ./...
 	go test -count=1 -run RulesExplain ./flagmap
 
-# Records what real kubeadm prints on real clusters.
+# Records what real kubeadm prints on real clusters, and what fixtures/stored lacks of a released build.
+# RUN=RecordStored records only the latter.
 record:
-	UPDATE=1 $(MAKE) e2e RUN='Headline|Upgrade'
+	go run ./tools/kube-bin 1.34.3 >/dev/null
+	UPDATE=1 go test -count=1 -v -run RecordStored ./e2e
+	UPDATE=1 $(MAKE) e2e RUN='$(or $(RUN),Headline|Upgrade|RecordStored)'
 
 install: build
 	install -d $(DESTDIR)$(PREFIX)/bin $(SHARE)/man/man1 $(SHARE)/bash-completion/completions $(SHARE)/zsh/site-functions \

@@ -1,0 +1,55 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/kubeadmshim/kubeadm-shim/e2e/internal/shimtest"
+)
+
+// TestRecordStoredJournals records the journals that a released shim writes only on a cluster.
+func TestRecordStoredJournals(t *testing.T) {
+	for _, commit := range shimtest.ReleasedCommits(t) {
+		t.Run(commit, func(t *testing.T) {
+			stored := shimtest.StoredBy(commit)
+			stored.SkipUnlessDue(t, "journal-init-finished.json", "journal-join-halfway.json", "journal-join-finished.json", "journal-upgrade-halfway.json")
+			recordJournals(newLab(t, "1.33.4"), shimtest.Released(t, commit), stored)
+		})
+	}
+}
+
+func recordJournals(l *lab, binary string, stored shimtest.Stored) {
+	cp, worker := l.bare("cp1"), l.bare("worker")
+	for _, h := range []host{cp, worker} {
+		h.sh("install " + binary + " /usr/local/bin/kubeadm-shim").OK()
+	}
+	ensureCall := func(release, args string) shimtest.OriginCall {
+		return shimtest.OriginCall{Kubeadm: release, Args: strings.Fields("ensure " + args)}
+	}
+
+	const patchFile, patch = "/etc/patches/kube-scheduler.yaml", "metadata: {annotations: {patched: here}}\n"
+	cp.write(patchFile, patch)
+	initArgs := l.initArgs() + " --patches /etc/patches --skip-phases addon/kube-proxy --token " + shimtest.Token
+	caHash := cp.shim("ensure " + initArgs).Succeeded(true).Str("result.ca_cert_hash")
+	ofCP := shimtest.Origin{Files: map[string]string{patchFile: patch}, Calls: []shimtest.OriginCall{ensureCall(l.release, initArgs)}}
+	stored.SaveJournal(l.t, "journal-init-finished", ofCP, cp.sh)
+
+	joinArgs := "join " + endpoint + " --token " + shimtest.Token + " --discovery-token-ca-cert-hash " + caHash + " --node-name worker"
+	worker.interrupt("", joinArgs, `Starting the kubelet`, true)
+	ofWorker := shimtest.Origin{Calls: []shimtest.OriginCall{ensureCall(l.release, joinArgs)}}
+	stored.SaveJournal(l.t, "journal-join-halfway", ofWorker, worker.sh)
+	worker.shim("ensure " + joinArgs).Succeeded(true)
+	ofWorker.Calls = append(ofWorker.Calls, ensureCall(l.release, joinArgs))
+	stored.SaveJournal(l.t, "journal-join-finished", ofWorker, worker.sh)
+
+	cp.ready()
+	worker.ready()
+	next := nextRelease[l.release]
+	l.run("", "install", cp.name, next).OK()
+	upgradeArgs := "upgrade --to v" + next + " --patches /etc/patches"
+	cp.interrupt("", upgradeArgs, `^\[upgrade/staticpods\]`, true)
+	ofCP.Calls = append(ofCP.Calls, ensureCall(next, upgradeArgs))
+	stored.SaveJournal(l.t, "journal-upgrade-halfway", ofCP, cp.sh)
+}
