@@ -70,6 +70,11 @@ class Module(unittest.TestCase):
             with self.assertRaisesRegex(CommandExecutionError, message):
                 load("_modules", config={"kubeadm_shim:path": path}).version()
 
+    def test_ensure_leaves_goals_and_their_arguments_to_the_binary(self):
+        ensure = load("_modules").ensure
+        self.assertIn('function "ensure_dance"', ensure("dance")["error"]["message"])
+        self.assertIn('argument "import"', ensure("certs", **{"import": "x"})["error"]["message"])
+
 
 class States(unittest.TestCase):
     def test_results(self):

@@ -16,8 +16,9 @@ import (
 func callCommand() command {
 	return command{
 		name: "call", usage: "FUNCTION [KEY=VALUE...] [--stdin]",
-		summary: "Run one of the functions of Salt's kubeadm module\nIts return value is the result. The functions:\n  " + strings.Join(saltcall.Names(), "\n  "),
-		example: "kubeadm-shim call token_create ttl=0 usages=\"['signing', 'authentication']\"",
+		summary:  "Run one of the functions of Salt's kubeadm module\nIts return value is the result. The functions:\n  " + strings.Join(saltcall.Names(), "\n  "),
+		example:  "kubeadm-shim call token_create ttl=0 usages=\"['signing', 'authentication']\"",
+		operands: saltcall.Names(),
 		setUp: func(a *app, flags *pflag.FlagSet) action {
 			stdin := flags.Bool("stdin", false, "read more arguments as a JSON object from stdin, and keep their secrets off kubeadm's command line")
 			return func(ctx context.Context, args []string) error { return a.call(ctx, args, *stdin) }
@@ -56,7 +57,7 @@ func (a *app) call(ctx context.Context, words []string, stdin bool) error {
 	client := a.client()
 	client.SecretsInConfig, client.Mode = stdin, kubeadmwrap.ModeTranslate
 	result, outcome, err := saltcall.Call(ctx, *client, words[0], args)
-	a.addOutcome(outcome)
+	a.reply.addOutcome(outcome)
 	a.reply.Result = result
 	return err
 }

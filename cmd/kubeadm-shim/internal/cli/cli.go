@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
 
@@ -50,13 +51,16 @@ type app struct {
 type command struct {
 	name, usage, summary, example string
 
+	// operands are the words that completions offer after the command.
+	operands []string
+
 	// printsText says that the command is for people unless it is asked for JSON.
 	printsText bool
 	// takesKubeadmArgs says that its flags end at the first word that is not one of them.
 	takesKubeadmArgs bool
 
 	// ownArgs, if set, reorders the arguments so that the command's own flags come first.
-	ownArgs func(args []string) []string
+	ownArgs func(flags *pflag.FlagSet, args []string) []string
 
 	// setUp declares the command's flags, and returns what runs it on the other arguments.
 	setUp func(a *app, flags *pflag.FlagSet) action
@@ -65,7 +69,7 @@ type command struct {
 type action func(ctx context.Context, args []string) error
 
 func commands() []command {
-	return []command{explainCommand(), convertCommand(), callCommand(), statusCommand(), joinInfoCommand(), ensureCommand(), checkCommand(), doctorCommand()}
+	return []command{explainCommand(), convertCommand(), callCommand(), statusCommand(), joinInfoCommand(), ensureCommand(goals.Table()), checkCommand(), doctorCommand()}
 }
 
 func (a *app) run(args []string) error {
@@ -88,8 +92,9 @@ func (a *app) run(args []string) error {
 		c, own := all[i], a.flagSet(!all[i].takesKubeadmArgs)
 		run = c.setUp(a, own)
 		a.json = !c.printsText || asksForJSON(args) // For an error in the flags themselves.
-		if args = args[1:]; c.ownArgs != nil {
-			args = c.ownArgs(args)
+		args = args[1:]
+		if c.ownArgs != nil {
+			args = c.ownArgs(own, args)
 		}
 		if err := own.Parse(args); errors.Is(err, pflag.ErrHelp) {
 			return a.printText(c.help(own))
@@ -162,6 +167,15 @@ func (a *app) client() *kubeadmwrap.Client {
 		}
 	}
 	return client
+}
+
+func noOperands(name string, run func(context.Context) error) action {
+	return func(ctx context.Context, args []string) error {
+		if len(args) > 0 {
+			return usageError(fmt.Sprintf("%s takes no operand, and got %q", name, args[0]), "see `kubeadm-shim "+name+" --help`")
+		}
+		return run(ctx)
+	}
 }
 
 func (a *app) printText(text string) error {

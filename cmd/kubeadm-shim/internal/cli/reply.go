@@ -11,6 +11,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
 )
 
 const schemaVersion = 1
@@ -82,6 +83,17 @@ func (r *reply) addPlan(p *kubeadmwrap.Plan, mode kubeadmwrap.Mode) {
 func (r *reply) addRun(run *kubeadmwrap.Result, mode kubeadmwrap.Mode) {
 	r.addPlan(run.Plan, mode)
 	r.Stdout, r.Stderr = r.Stdout+run.Stdout, r.Stderr+run.Stderr
+}
+
+// addOutcome records what a goal or a function of `call` did.
+func (r *reply) addOutcome(o *node.Outcome) {
+	r.setKubeadm(o.Kubeadm)
+	for _, run := range o.Runs {
+		r.addRun(run, kubeadmwrap.ModeTranslate)
+	}
+	r.warn(o.Warnings...)
+	r.Changed = o.Changed
+	r.Comment = o.Comment
 }
 
 // errFound is for a command that worked and found something wrong, which it has reported itself.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
 )
@@ -21,44 +22,21 @@ func statusCommand() command {
 		example: "kubeadm-shim status --wait 5m",
 		setUp: func(a *app, flags *pflag.FlagSet) action {
 			flags.Bool("json", false, "print the result object")
-			wait := flags.Duration("wait", 0, "wait this long for the node to be healthy and Ready, and for etcd to have a quorum")
-			return noOperands("status", func(ctx context.Context) error { return a.status(ctx, *wait) })
+			goal := goals.Find("status")
+			declareFlags(flags, goal)
+			return noOperands("status", func(ctx context.Context) error { return a.status(ctx, goal, flags) })
 		},
 	}
 }
 
-func noOperands(name string, run func(context.Context) error) action {
-	return func(ctx context.Context, args []string) error {
-		if len(args) > 0 {
-			return usageError(fmt.Sprintf("%s takes no operand, and got %q", name, args[0]), "see `kubeadm-shim "+name+" --help`")
-		}
-		return run(ctx)
-	}
-}
-
-func (a *app) status(ctx context.Context, wait time.Duration) (err error) {
-	n := &node.Node{Client: *a.client()}
-	var s *node.Status
-	if wait > 0 {
-		s, err = n.WaitReady(ctx, wait)
-	} else {
-		s, err = n.Status(ctx)
-	}
-	if s == nil || ctx.Err() != nil {
+// status adds to the goal what only this command has: the exit code 1, and the text for people.
+func (a *app) status(ctx context.Context, goal goals.Goal, flags *pflag.FlagSet) error {
+	err := a.runGoal(ctx, goal, flags, nil)
+	s, ok := a.reply.Result.(*node.Status)
+	if !ok {
 		return err
 	}
-	a.reply.setKubeadm(s.Kubeadm)
-	a.reply.Result, a.reply.Comment = s, "This node is a healthy "+string(s.Role)+" node"
-	switch {
-	case err != nil:
-		err = errFound{asError(err)}
-	case s.State == node.StateAbsent:
-		a.reply.Comment = "This node is in no cluster"
-	case s.State == node.StatePartial:
-		err = errFound{&kubeadmwrap.Error{Code: node.ErrPartial, Message: s.Fault, Hint: "run its `ensure init` or `ensure join` again"}}
-	case !s.Healthy:
-		err = errFound{&kubeadmwrap.Error{Code: node.ErrUnhealthy, Message: s.Fault, Hint: "see the components, and the kubelet's log"}}
-	}
+	err = statusFinding(s, err)
 	if a.json {
 		return err
 	}
@@ -69,6 +47,22 @@ func (a *app) status(ctx context.Context, wait time.Duration) (err error) {
 	return cmp.Or(a.printText(statusText(s)+summary+"\n"), err)
 }
 
+// statusFinding returns what makes the command exit 1, or nil.
+func statusFinding(s *node.Status, waitErr error) error {
+	switch {
+	case waitErr != nil:
+		return errFound{asError(waitErr)}
+	case s.State == node.StateAbsent:
+		return nil
+	case s.State == node.StatePartial:
+		return errFound{&kubeadmwrap.Error{Code: node.ErrPartial, Message: s.Fault, Hint: "run its `ensure init` or `ensure join` again"}}
+	case !s.Healthy:
+		return errFound{&kubeadmwrap.Error{Code: node.ErrUnhealthy, Message: s.Fault, Hint: "see the components, and the kubelet's log"}}
+	}
+	return nil
+}
+
+// statusText is the status as people read it.
 func statusText(s *node.Status) string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)

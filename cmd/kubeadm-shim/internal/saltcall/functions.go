@@ -8,45 +8,43 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
 )
 
+// functions returns those of Salt's own module, and then one for each row of the table of goals.
 func functions() []function {
-	force, building := []string{"--force"}, []string{"test", "reset_partial"}
-	return []function{
-		{stock: true, name: "alpha_certs_renew", command: "alpha certs renew", also: "certs renew all", own: []string{"certificate"}, run: (*call).renew},
-		{stock: true, name: "alpha_kubeconfig_user", command: "alpha kubeconfig user", also: "kubeconfig user", required: []string{"client_name"}},
-		{stock: true, name: "alpha_kubelet_config_download", command: "alpha kubelet config download", also: "upgrade node phase kubelet-config"},
-		{stock: true, name: "alpha_kubelet_config_enable_dynamic", command: "alpha kubelet config enable-dynamic", required: []string{"node_name"}},
-		{stock: true, name: "alpha_selfhosting_pivot", command: "alpha selfhosting pivot", fixed: force},
-		{stock: true, name: "config_images_list", command: "config images list", run: (*call).images},
-		{stock: true, name: "config_images_pull", command: "config images pull", run: (*call).images},
-		{stock: true, name: "config_migrate", command: "config migrate", required: []string{"old_config"}},
-		{stock: true, name: "config_print_init_defaults", command: "config print init-defaults"},
-		{stock: true, name: "config_print_join_defaults", command: "config print join-defaults"},
-		{stock: true, name: "config_upload_from_file", command: "config upload from-file", also: "init phase upload-config kubeadm", required: []string{"config"}},
-		{stock: true, name: "config_upload_from_flags", command: "config upload from-flags"},
-		{stock: true, name: "config_view", command: "config view"},
-		{stock: true, name: "init", command: "init"},
-		{stock: true, name: "join", command: "join", operand: "api_server_endpoint"},
-		{stock: true, name: "join_params", command: "token list", own: []string{"create_if_needed", "control_plane"}, run: (*call).joinParams},
-		{stock: true, name: "reset", command: "reset", fixed: force},
-		{stock: true, name: "token_create", command: "token create", operand: "token"},
-		{stock: true, name: "token_delete", command: "token delete", operand: "token", required: []string{"token"}, run: (*call).deleteTokens},
-		{stock: true, name: "token_generate", command: "token generate"},
-		{stock: true, name: "token_list", command: "token list", run: (*call).listTokens},
-		{stock: true, name: "version", command: "version", fixed: []string{"--output=json"}, run: (*call).version},
-
-		{name: "status", own: []string{"wait"}, run: (*call).status},
-		{name: "join_info", own: []string{"control_plane", "ttl", "certificate_key"}, run: (*call).joinInfo},
-		{name: "ensure_init", command: "init", own: building, run: (*call).ensureInit},
-		{name: "ensure_join", command: "join", operand: "api_server_endpoint", own: append([]string{"join_info"}, building...), run: (*call).ensureJoin},
-		{name: "ensure_upgrade", command: "upgrade apply", own: []string{"test", "version"}, required: []string{"version"}, run: (*call).ensureUpgrade},
-		{name: "ensure_certs", command: "certs renew all", own: []string{"test", "min_valid"}, run: (*call).ensureCerts},
-		{name: "ensure_reset", command: "reset", own: []string{"test", "last_control_plane"}, run: (*call).ensureReset},
+	force := []string{"--force"}
+	all := []function{
+		{name: "alpha_certs_renew", command: "alpha certs renew", also: "certs renew all", own: []argument{{"certificate", single}}, run: (*call).renew},
+		{name: "alpha_kubeconfig_user", command: "alpha kubeconfig user", also: "kubeconfig user", required: []string{"client_name"}},
+		{name: "alpha_kubelet_config_download", command: "alpha kubelet config download", also: "upgrade node phase kubelet-config"},
+		{name: "alpha_kubelet_config_enable_dynamic", command: "alpha kubelet config enable-dynamic", required: []string{"node_name"}},
+		{name: "alpha_selfhosting_pivot", command: "alpha selfhosting pivot", fixed: force},
+		{name: "config_images_list", command: "config images list", run: (*call).images},
+		{name: "config_images_pull", command: "config images pull", run: (*call).images},
+		{name: "config_migrate", command: "config migrate", required: []string{"old_config"}},
+		{name: "config_print_init_defaults", command: "config print init-defaults"},
+		{name: "config_print_join_defaults", command: "config print join-defaults"},
+		{name: "config_upload_from_file", command: "config upload from-file", also: "init phase upload-config kubeadm", required: []string{"config"}},
+		{name: "config_upload_from_flags", command: "config upload from-flags"},
+		{name: "config_view", command: "config view"},
+		{name: "init", command: "init"},
+		{name: "join", command: "join", operand: "api_server_endpoint"},
+		{name: "join_params", command: "token list", own: []argument{{"create_if_needed", onOff}, {"control_plane", onOff}}, run: (*call).joinParams},
+		{name: "reset", command: "reset", fixed: force},
+		{name: "token_create", command: "token create", operand: "token"},
+		{name: "token_delete", command: "token delete", operand: "token", required: []string{"token"}, run: (*call).deleteTokens},
+		{name: "token_generate", command: "token generate"},
+		{name: "token_list", command: "token list", run: (*call).listTokens},
+		{name: "version", command: "version", fixed: []string{"--output=json"}, run: (*call).version},
 	}
+	for _, goal := range goals.Table() {
+		all = append(all, goalFunction(goal))
+	}
+	return all
 }
 
 // parsed runs a command whose typed result is a T.
@@ -110,7 +108,7 @@ func (c *call) deleteTokens() (any, error) {
 }
 
 func (c *call) listTokens() (any, error) {
-	list, err := parsed[kubeadmwrap.TokenList](c, c.line())
+	tokens, err := parsed[kubeadmwrap.TokenList](c, c.line())
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +119,7 @@ func (c *call) listTokens() (any, error) {
 		return "<none>"
 	}
 	rows := []map[string]string{}
-	for _, t := range list.Tokens {
+	for _, t := range tokens.Tokens {
 		ttl, expires := "<forever>", "<never>"
 		if t.Expires != nil {
 			ttl, expires = shortDuration(time.Until(*t.Expires)), t.Expires.Format(time.RFC3339)
@@ -155,19 +153,21 @@ func (c *call) joinParams() (any, error) {
 	}
 	params := map[string]any{"api-server-endpoint": info.Endpoint, "token": nil, "discovery-token-ca-cert-hash": info.CACertHash}
 	if c.on("control_plane") {
-		whole, outcome, err := c.node().JoinInfo(c.ctx, node.JoinInfoOptions{ControlPlane: true})
-		if c.outcome = outcome; err != nil {
+		n := node.Node{Client: c.client}
+		whole, outcome, err := n.JoinInfo(c.ctx, node.JoinInfoOptions{ControlPlane: true})
+		c.outcome = outcome
+		if err != nil {
 			return nil, err
 		}
 		params["token"], params["certificate-key"] = whole.Token, whole.CertificateKey
 		return params, nil
 	}
 
-	list, err := parsed[kubeadmwrap.TokenList](c, c.line())
+	tokens, err := parsed[kubeadmwrap.TokenList](c, c.line())
 	if err != nil {
 		return nil, err
 	}
-	switch t := list.Longest(kubeadmwrap.Token.CanJoin); {
+	switch t := tokens.Longest(kubeadmwrap.Token.CanJoin); {
 	case c.on("create_if_needed") && (t == nil || t.Expires != nil && time.Until(*t.Expires) < 10*time.Minute):
 		created, err := parsed[kubeadmwrap.JoinInfo](c, kubeadmwrap.TokenOptions{Description: "Made by kubeadm.join_params", ExtraArgs: c.flags}.Args())
 		if err != nil {

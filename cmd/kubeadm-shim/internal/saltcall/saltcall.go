@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
@@ -21,16 +22,22 @@ type Args map[string]any
 // A function takes every flag that its command has had in any release, named with underscores.
 type function struct {
 	name     string
-	command  string   // As the stock module sends it.
-	also     string   // Another command whose flags it takes.
-	operand  string   // The argument that is the command's operand.
-	own      []string // Arguments that are no flags.
+	command  string     // As the stock module sends it.
+	also     string     // Another command whose flags it takes.
+	operand  string     // The argument that is the command's operand.
+	own      []argument // Arguments that are no flags.
 	required []string
 	fixed    []string // Flags that are always sent.
-	stock    bool     // Salt's own module has it.
+	added    bool     // Salt's own module does not have it.
 
 	// run is nil for a function that returns kubeadm's stdout.
 	run func(*call) (any, error)
+}
+
+// An argument is one that the function itself reads.
+type argument struct {
+	name  string
+	shape shape
 }
 
 // Names returns the names of all functions.
@@ -53,12 +60,16 @@ func lookup(name string) (*function, error) {
 
 // Call runs a function. The outcome is never nil, and its Runs say what kubeadm was given.
 func Call(ctx context.Context, client kubeadmwrap.Client, name string, args Args) (any, *node.Outcome, error) {
-	c := &call{ctx: ctx, client: client, outcome: &node.Outcome{}}
 	f, err := lookup(name)
-	if err == nil {
-		err = c.bind(f, args)
-	}
 	if err != nil {
+		return nil, &node.Outcome{}, err
+	}
+	return f.call(ctx, client, args)
+}
+
+func (f *function) call(ctx context.Context, client kubeadmwrap.Client, args Args) (any, *node.Outcome, error) {
+	c := &call{ctx: ctx, client: client, outcome: &node.Outcome{}}
+	if err := c.bind(f, args); err != nil {
 		return nil, c.outcome, err
 	}
 	c.outcome.Comment = "Ran kubeadm." + f.name
@@ -74,7 +85,7 @@ func Call(ctx context.Context, client kubeadmwrap.Client, name string, args Args
 // and how it spells each argument there. It reports false for a function that it does not have.
 func StockLine(name string) (command []string, spell func(argument, value string) []string, ok bool) {
 	f, err := lookup(name)
-	if err != nil || !f.stock {
+	if err != nil || f.added {
 		return nil, nil, false
 	}
 	return slices.Concat(strings.Fields(f.command), f.fixed), func(argument, value string) []string {
@@ -83,7 +94,7 @@ func StockLine(name string) (command []string, spell func(argument, value string
 		switch {
 		case argument == f.operand:
 			return []string{value}
-		case !slices.Contains(f.parameters(), argument), slices.Contains(f.own, argument), isSwitch && !on:
+		case !slices.Contains(f.parameters(), argument), f.owns(argument), isSwitch && !on:
 			return nil
 		case cmdline.IsBool(flag):
 			return []string{"--" + flag}
@@ -94,8 +105,30 @@ func StockLine(name string) (command []string, spell func(argument, value string
 
 func flagOf(argument string) string { return strings.ReplaceAll(argument, "_", "-") }
 
-func (f *function) parameters() []string {
-	names := slices.Concat(f.own, strings.Fields(f.operand))
+func (f *function) owns(name string) bool {
+	return slices.ContainsFunc(f.own, func(a argument) bool { return a.name == name })
+}
+
+func (f *function) shapeOf(name string) shape {
+	for _, a := range f.own {
+		if a.name == name {
+			return a.shape
+		}
+	}
+	switch {
+	case cmdline.IsBool(flagOf(name)):
+		return onOff
+	case cmdline.IsList(flagOf(name)), f.name == "token_delete" && name == f.operand:
+		return list
+	}
+	return single
+}
+
+func (f *function) parameters() (names []string) {
+	for _, a := range f.own {
+		names = append(names, a.name)
+	}
+	names = append(names, strings.Fields(f.operand)...)
 	if f.command != "" {
 		names = append(names, "rootfs", "v")
 	}
@@ -120,20 +153,27 @@ type call struct {
 	flags    []string
 	operands []string
 	own      map[string]string
+	joinData goals.JoinData
 }
+
+func (c *call) on(name string) bool { return c.own[name] == "true" }
 
 func (c *call) bind(f *function, args Args) error {
 	c.command, c.flags, c.own = strings.Fields(f.command), slices.Clone(f.fixed), map[string]string{}
-	args, err := spreadJoinInfo(f, args)
-	if err != nil {
-		return err
-	}
 	given := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(args)) {
 		if !slices.Contains(f.parameters(), name) {
 			return unknown("argument", name, " of "+f.name, f.parameters())
 		}
-		items, err := readValue(name, args[name], name == f.operand && f.name == "token_delete")
+		if f.shapeOf(name) == joinInfo {
+			data, err := readJoinInfo(args[name])
+			if err != nil {
+				return err
+			}
+			c.joinData = data
+			continue
+		}
+		items, err := readValue(args[name], f.shapeOf(name))
 		if err != nil {
 			return usage(fmt.Sprintf("%s of %s %v", name, f.name, err), "mend the value; in YAML, quotes keep it a string")
 		}
@@ -141,7 +181,7 @@ func (c *call) bind(f *function, args Args) error {
 		case items == nil:
 		case name == f.operand:
 			c.operands = items
-		case slices.Contains(f.own, name):
+		case f.owns(name):
 			c.own[name] = items[0]
 		case items[0] == "false" && cmdline.IsBool(flagOf(name)) && !cmdline.IsOnByDefault(flagOf(name)):
 		case cmdline.IsList(flagOf(name)):

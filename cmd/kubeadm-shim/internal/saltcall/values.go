@@ -14,19 +14,25 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/pyliteral"
 )
 
-// ownSwitches are the switches among the arguments that are no flags.
-var ownSwitches = []string{"create_if_needed", "last_control_plane", "reset_partial", "test"}
+// A shape is what an argument's value has to be.
+type shape int
+
+const (
+	single shape = iota
+	onOff
+	list
+	joinInfo // The mapping that the function join_info returns.
+)
 
 // readValue reads a value by its parameter's type. It returns nil for one that is not given, a
 // switch as true or false, and more than one item only for a list. Its errors quote no value.
-func readValue(name string, value any, isList bool) ([]string, error) {
-	flag := flagOf(name)
-	isList = isList || cmdline.IsList(flag)
+func readValue(value any, want shape) ([]string, error) {
+	isList := want == list
 	text, isScalar := scalar(value)
 	switch _, isNumber := value.(json.Number); {
 	case value == nil, isScalar && (text == "" || text == "None"):
 		return nil, nil
-	case cmdline.IsBool(flag) || slices.Contains(ownSwitches, name):
+	case want == onOff:
 		on, ok := readSwitch(text)
 		if !ok {
 			return nil, errors.New("is neither True nor False")
@@ -114,11 +120,11 @@ func flatten(value any) (items []string, err error) {
 func fromYAML(n *yaml.Node) any {
 	switch n.Kind {
 	case yaml.SequenceNode:
-		list := []any{}
+		items := []any{}
 		for _, item := range n.Content {
-			list = append(list, fromYAML(item))
+			items = append(items, fromYAML(item))
 		}
-		return list
+		return items
 	case yaml.MappingNode:
 		object := map[string]any{}
 		for pair := range slices.Chunk(n.Content, 2) {
@@ -128,24 +134,4 @@ func fromYAML(n *yaml.Node) any {
 	default:
 		return n.Value
 	}
-}
-
-// spreadJoinInfo replaces the argument join_info, which is what that function returns, by join's own.
-func spreadJoinInfo(f *function, args Args) (Args, error) {
-	info, given := args["join_info"]
-	if !given || !slices.Contains(f.own, "join_info") {
-		return args, nil
-	}
-	args = maps.Clone(args)
-	delete(args, "join_info")
-	fields, ok := info.(map[string]any)
-	if info != nil && (!ok || len(fields) > 0 && fields["endpoint"] == nil) {
-		return nil, usage("join_info is not what the function join_info returns", "check that kubeadm.join_info works on the control plane")
-	}
-	for field, name := range map[string]string{"endpoint": "api_server_endpoint", "token": "token", "ca_cert_hash": "discovery_token_ca_cert_hash", "certificate_key": "certificate_key"} {
-		if args[name] == nil {
-			args[name] = fields[field]
-		}
-	}
-	return args, nil
 }

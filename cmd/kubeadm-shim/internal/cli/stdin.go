@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+)
+
+const maxStdin = 16 << 20 // A result object with both its streams.
+
+// readJoinData reads the result object of join-info or init, or only its result.
+func (a *app) readJoinData(ctx context.Context) (goals.JoinData, error) {
+	var given struct {
+		goals.JoinData
+
+		// join-info prints these too. They are allowed, and not used.
+		TokenExpires          json.RawMessage `json:"token_expires"`
+		CertificateKeyExpires json.RawMessage `json:"certificate_key_expires"`
+	}
+	text, err := a.readJSON(ctx)
+	if err != nil {
+		return goals.JoinData{}, err
+	}
+	var whole struct {
+		Schema int
+		Result json.RawMessage
+		Error  *errorReply
+	}
+	if json.Unmarshal(text, &whole) == nil && whole.Schema != 0 {
+		if whole.Error != nil {
+			return goals.JoinData{}, usageError("stdin holds the result of a call that failed: "+whole.Error.Message, cmp.Or(whole.Error.Hint, "mend that first"))
+		}
+		// A newer shim on the other node may say more than this one knows.
+		if json.Unmarshal(whole.Result, &given) != nil || given.JoinInfo == (kubeadmwrap.JoinInfo{}) {
+			return goals.JoinData{}, usageError("the result on stdin is not that of join-info", "pipe in the output of `kubeadm-shim join-info`")
+		}
+		return given.JoinData, nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&given); err != nil {
+		return goals.JoinData{}, usageError("stdin: "+strings.TrimPrefix(err.Error(), "json: "), "its fields are strings named endpoint, token, ca_cert_hash and certificate_key")
+	}
+	return given.JoinData, nil
+}
+
+// readJSON reads one JSON object from stdin. Its errors quote nothing, since it holds secrets.
+func (a *app) readJSON(ctx context.Context) ([]byte, error) {
+	text, err := a.read(ctx, "-", maxStdin)
+	if err != nil {
+		return nil, err
+	}
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	var object map[string]json.RawMessage
+	if err := json.Unmarshal(text, &object); err != nil || object == nil {
+		where := ""
+		if syntax := (*json.SyntaxError)(nil); errors.As(err, &syntax) {
+			where = " (at byte " + strconv.FormatInt(syntax.Offset, 10) + ")"
+		}
+		return nil, usageError("--stdin needs one JSON object on stdin"+where, `in Salt's stdin, write a newline inside a string as \u000a`)
+	}
+	return text, nil
+}
