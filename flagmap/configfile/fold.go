@@ -2,6 +2,7 @@ package configfile
 
 import (
 	"cmp"
+	"iter"
 	"path"
 	"slices"
 	"strconv"
@@ -14,17 +15,23 @@ import (
 )
 
 // flagFields yields the flags that have a field for this call, each with its whole path.
-func (e *editor) flagFields(yield func(flagField) bool) {
+func (e *editor) flagFields(yield func(flagField) bool) { e.fieldsOf(flagFields)(yield) }
+
+// fieldsOf yields the rows that concern this call, each with its whole path.
+func (e *editor) fieldsOf(rows []flagField) iter.Seq[flagField] {
 	command := e.call.Command
-	for _, f := range flagFields {
-		if f.on == nil && (command.Is(onUpgrade...) || !e.uses(f.kind)) || f.on != nil && !command.Is(f.on...) {
-			continue
-		}
-		if f.kind == upgradeKind {
-			f.path = e.section() + "." + f.path
-		}
-		if !yield(f) {
-			return
+	return func(yield func(flagField) bool) {
+		for _, f := range rows {
+			applies := command.Is(f.on...)
+			if f.on == nil {
+				applies = !command.Is(onUpgrade...) && e.uses(f.kind)
+			}
+			if f.kind == upgradeKind {
+				f.path = e.section() + "." + f.path
+			}
+			if applies && !yield(f) {
+				return
+			}
 		}
 	}
 }

@@ -96,6 +96,16 @@ var flagFields = []flagField{
 	{on: onUpgrade, flag: "ignore-preflight-errors", kind: upgradeKind, path: "ignorePreflightErrors", form: asUnion},
 }
 
+// overridingFields are for the words that kubeadm takes beside --config, so they are never folded.
+var overridingFields = []flagField{
+	{on: []string{"init *"}, flag: "dry-run", kind: initKind, path: "dryRun", form: asBool},
+	{on: []string{"init *"}, flag: "skip-phases", kind: initKind, path: "skipPhases", form: asSet},
+	{on: onJoin, flag: "dry-run", kind: joinKind, path: "dryRun", form: asBool},
+	{on: onJoin, flag: "skip-phases", kind: joinKind, path: "skipPhases", form: asSet},
+	{on: onJoin, flag: "node-name", kind: joinKind, path: "nodeRegistration.name"},
+	{on: onJoin, flag: "", kind: joinKind, path: discoveryAddress},
+}
+
 const (
 	discoveryAddress  = "discovery.bootstrapToken.apiServerEndpoint"
 	discoveryToken    = "discovery.bootstrapToken.token"

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/hex"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -71,6 +72,9 @@ func (k *Kubeconfig) Through(dial Dialer) *Kubeconfig {
 	return &redirected
 }
 
+// ErrNoCertificate says that a kubeconfig logs in by other means than a certificate.
+var ErrNoCertificate = errors.New("no client certificate")
+
 // ClientCertificate returns the certificate that the kubeconfig presents.
 func (k *Kubeconfig) ClientCertificate() (*x509.Certificate, error) {
 	if k.userErr != nil {
@@ -80,9 +84,12 @@ func (k *Kubeconfig) ClientCertificate() (*x509.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
+	if k.user.CertData == "" && k.user.Cert == "" {
+		return nil, fmt.Errorf("%s has %w", k.file.path, ErrNoCertificate)
+	}
 	certs := Certificates(text)
 	if certs == nil {
-		return nil, fmt.Errorf("%s has no client certificate", k.file.path)
+		return nil, fmt.Errorf("the client certificate of %s is malformed", k.file.path)
 	}
 	return certs[0], nil
 }
