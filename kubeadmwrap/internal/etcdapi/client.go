@@ -4,6 +4,7 @@ package etcdapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -12,7 +13,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
+	"unicode"
 )
 
 const (
@@ -99,7 +102,42 @@ func (c Client) post(ctx context.Context, url, method string, request any) (io.R
 
 func readRefusal(resp *http.Response) *Error {
 	defer resp.Body.Close()
-	refusal := &Error{Message: resp.Status}
-	_ = json.NewDecoder(io.LimitReader(resp.Body, maxBody)).Decode(refusal) // Not every refusal is JSON.
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxBody)) // The status is enough to go on.
+	refusal := parseRefusal(body)
+	if refusal.Message != "" {
+		return refusal
+	}
+	refusal.Message = resp.Status
+	if text := strings.TrimSpace(string(body)); !json.Valid(body) && isShortLine(text) {
+		refusal.Message += ": " + text
+	}
 	return refusal
+}
+
+// isShortLine reports whether the text is fit to be part of an error message.
+func isShortLine(text string) bool {
+	return text != "" && len(text) <= 200 && !strings.ContainsFunc(text, unicode.IsControl)
+}
+
+// parseRefusal reads an error in any of the gateway's forms. What it does not find stays zero.
+func parseRefusal(body []byte) *Error {
+	var inStream struct{ Error *refusalFields }
+	if json.Unmarshal(body, &inStream) == nil && inStream.Error != nil {
+		return inStream.Error.asError()
+	}
+	var fields refusalFields
+	_ = json.Unmarshal(body, &fields) // Not every refusal is JSON.
+	return fields.asError()
+}
+
+// refusalFields are an error as the gateway writes it. A stream nests them under "error".
+type refusalFields struct {
+	Code     int
+	GRPCCode int `json:"grpc_code"` // In place of Code, in a stream on 3.4.
+	Message  string
+	Text     string `json:"error"` // In place of Message, on 3.3.
+}
+
+func (f refusalFields) asError() *Error {
+	return &Error{Code: cmp.Or(f.Code, f.GRPCCode), Message: cmp.Or(f.Message, f.Text)}
 }

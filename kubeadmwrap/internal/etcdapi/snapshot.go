@@ -23,13 +23,19 @@ func (c Client) Snapshot(ctx context.Context, url string, to io.Writer) error {
 	hash := sha256.New()
 	var last []byte
 	for decoder := json.NewDecoder(body); ; {
-		var message struct{ Result struct{ Blob []byte } }
+		var message struct {
+			Result struct{ Blob []byte }
+			Error  *refusalFields
+		}
 		err := decoder.Decode(&message)
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
 			return fmt.Errorf("the snapshot from %s: %w", url, err)
+		}
+		if message.Error != nil {
+			return fmt.Errorf("the snapshot from %s: %w", url, message.Error.asError())
 		}
 		hash.Write(last)
 		last = message.Result.Blob
