@@ -5,7 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"gopkg.in/yaml.v3"
@@ -17,12 +19,23 @@ import (
 // Digests sum up the settings that shape a node, without any secret. Two calls ask for the same
 // node if either digest is equal. The first is of the call as it was written, so no new rule can
 // change it. The second is of the call in today's spelling, so rewriting the call does not change it.
+// The exception is a call that today's kubeadm refuses as it stands, as with --patches beside
+// --config: its flags keep their spelling in the second digest too.
 //
 // Journals hold these digests, so the way they are made must not change.
 func (s *Settings) Digests() (written, translated string) {
-	args, file := s.args, s.file
-	written = digest(args, file)
+	translated = s.translatedDigest()
+	docs, complete := decodeDocuments(s.file)
+	if !complete { // A digest without the file would be the same for any settings in it.
+		return translated, translated
+	}
+	// A component's flag may have the name of a one-off, such as v or config.
+	return digest(s.args, withoutOneOffs(docs, holdsExtraArgs)), translated
+}
 
+// translatedDigest is the digest that the first release wrote.
+func (s *Settings) translatedDigest() string {
+	args, file := s.args, s.file
 	table := s.editor.table
 	if line, err := table.Translate(args, flagmap.Options{}); err == nil && line.Args != nil {
 		args = line.Args
@@ -30,7 +43,8 @@ func (s *Settings) Digests() (written, translated string) {
 	if converted, err := Convert(table, "", file, Options{}); err == nil {
 		file = converted.Config
 	}
-	return written, digest(args, file)
+	docs, _ := decodeDocuments(file)
+	return digest(args, withoutOneOffs(docs, func(string) bool { return false }))
 }
 
 // oneOff lists the flags and fields that say how to get in or what to print, and not what the node is to be.
@@ -41,7 +55,7 @@ var oneOff = []string{
 	"bootstrapTokens", "certificateKey", "discovery", "ignorePreflightErrors", "dryRun", "timeouts",
 }
 
-func digest(args []string, file []byte) string {
+func digest(args []string, docs any) string {
 	var flags []string
 	for _, arg := range cmdline.Parse(args).Args {
 		if !slices.Contains(oneOff, arg.Flag) {
@@ -50,33 +64,40 @@ func digest(args []string, file []byte) string {
 	}
 	slices.Sort(flags)
 
-	docs := map[string]any{}
-	decoder := yaml.NewDecoder(bytes.NewReader(file))
-	for {
-		var doc map[string]any
-		if decoder.Decode(&doc) != nil {
-			break
-		}
-		docs[fmt.Sprint(doc["kind"])] = doc
-	}
-
-	text, err := json.Marshal([]any{flags, withoutOneOffs(docs)})
+	text, err := json.Marshal([]any{flags, docs})
 	if err != nil { // A key that is no string. JSON cannot hold it, and fmt sorts the keys too.
-		text = fmt.Append(nil, flags, withoutOneOffs(docs))
+		text = fmt.Append(nil, flags, docs)
 	}
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:])
 }
 
-func withoutOneOffs(value any) any {
+// decodeDocuments returns a file's documents by kind, up to the first that cannot be decoded.
+func decodeDocuments(file []byte) (docs map[string]any, complete bool) {
+	docs = map[string]any{}
+	decoder := yaml.NewDecoder(bytes.NewReader(file))
+	for {
+		var doc map[string]any
+		if err := decoder.Decode(&doc); err != nil {
+			return docs, errors.Is(err, io.EOF)
+		}
+		docs[fmt.Sprint(doc["kind"])] = doc
+	}
+}
+
+// withoutOneOffs takes the one-offs out of nested mappings, except from the fields to keep whole.
+func withoutOneOffs(value any, keepWhole func(name string) bool) any {
 	fields, ok := value.(map[string]any)
 	if !ok {
 		return value
 	}
 	kept := map[string]any{}
 	for name, field := range fields {
-		if !slices.Contains(oneOff, name) {
-			kept[name] = withoutOneOffs(field)
+		switch {
+		case keepWhole(name):
+			kept[name] = field
+		case !slices.Contains(oneOff, name):
+			kept[name] = withoutOneOffs(field, keepWhole)
 		}
 	}
 	return kept
