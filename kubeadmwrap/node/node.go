@@ -7,6 +7,8 @@ package node
 
 import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/engine"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
 
 // A Node is this machine. The zero value is ready to use.
@@ -19,8 +21,18 @@ type Node struct {
 	Test bool
 
 	// ResetPartial lets EnsureInit and EnsureJoin reset a half-finished node that cannot be
-	// finished. Nothing else is ever reset unasked.
+	// finished. It needs proof that the node never finished, and that no data is lost.
 	ResetPartial bool
+
+	host host.Host // Nil for this machine. The tests put a recorded one here.
+}
+
+func (n *Node) engine() engine.Engine {
+	e := engine.Engine{Host: n.host, Client: n.Client, Test: n.Test}
+	if e.Host == nil {
+		e.Host = host.Local{}
+	}
+	return e
 }
 
 // A Role is what a node does in its cluster.
@@ -57,6 +69,7 @@ const (
 	ErrUpgradeBlocked   kubeadmwrap.Code = "upgrade_blocked"    // A stored setting would stop a component after the upgrade.
 	ErrCAExpiring       kubeadmwrap.Code = "ca_expiring"        // No renewal can outlast the CA.
 	ErrLastControlPlane kubeadmwrap.Code = "last_control_plane" // The reset would take the cluster from its other nodes.
+	ErrQuorum           kubeadmwrap.Code = "quorum"             // An etcd member is down, and the goal cannot do without it.
 	ErrBusy             kubeadmwrap.Code = "busy"               // Another run has kept the lock for too long.
 )
 
@@ -75,6 +88,7 @@ type Outcome struct {
 	CACertHash  string       `json:"ca_cert_hash"`
 	Actions     []string     `json:"actions"`
 	Differences []Difference `json:"differences"`
+	Backup      string       `json:"backup,omitempty"` // The directory of the backup, if one was made.
 
 	Upgrade *UpgradeOutcome `json:"upgrade,omitempty"`
 	Certs   *CertsOutcome   `json:"certs,omitempty"`
@@ -88,13 +102,17 @@ type Difference struct {
 	Actual  string `json:"actual"`
 }
 
-func fail(code kubeadmwrap.Code, message, hint string) *kubeadmwrap.Error {
-	return &kubeadmwrap.Error{Code: code, Message: message, Hint: hint}
+func outcomeOf(r engine.Result) *Outcome {
+	o := &Outcome{
+		Changed: r.Changed, Comment: r.Comment, Warnings: r.Warnings, Kubeadm: r.Kubeadm, Runs: r.Runs,
+		Role: Role(r.Role), State: State(r.State), Endpoint: r.Endpoint, CACertHash: r.CACertHash,
+		Actions: orEmpty(r.Actions), Differences: []Difference{}, Backup: r.Backup,
+	}
+	for _, d := range r.Differences {
+		o.Differences = append(o.Differences, Difference(d))
+	}
+	return o
 }
 
-func systemError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &kubeadmwrap.Error{Code: kubeadmwrap.ErrSystem, Message: err.Error(), Hint: "run it as root, on a disk that has room", Err: err}
-}
+// orEmpty keeps a list from becoming null in JSON.
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os/exec"
 	"strings"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
 )
 
 // Unknown stands for a version that could not be found out.
@@ -16,7 +17,8 @@ const Unknown = "unknown"
 
 // Status is what this machine is to its cluster.
 type Status struct {
-	Kubeadm kubeadmwrap.Kubeadm `json:"-"`
+	Kubeadm  kubeadmwrap.Kubeadm `json:"-"`
+	Warnings []string            `json:"-"` // What is wrong and leaves this node healthy, such as a dead etcd peer.
 
 	Role     Role     `json:"role"`
 	State    State    `json:"state"`
@@ -32,6 +34,8 @@ type Status struct {
 	Versions     Versions      `json:"versions"`
 	Components   []Component   `json:"components"`
 	Certificates []Certificate `json:"certificates"`
+
+	Etcd *Etcd `json:"etcd,omitempty"` // On a control plane with a stacked etcd that can be read.
 }
 
 // Versions are empty where the node has no such thing, and otherwise may be Unknown.
@@ -42,25 +46,73 @@ type Versions struct {
 	Cluster      string `json:"cluster"`
 }
 
+// Health is the condition of a component.
+type Health string
+
+// The conditions.
+const (
+	Healthy       Health = "healthy"
+	Unhealthy     Health = "unhealthy"
+	Skipped       Health = "skipped" // It is off on purpose, and was not polled.
+	HealthUnknown Health = "unknown"
+)
+
+// A Component is one of the programs on this node.
+type Component struct {
+	Name   string `json:"name"`
+	Health Health `json:"health"`
+	Detail string `json:"detail"`
+}
+
+// A Certificate is one of this node's, read from its file.
+type Certificate struct {
+	Name     string    `json:"name"` // As `certs renew` takes it.
+	Expires  time.Time `json:"expires"`
+	Serial   string    `json:"serial"`
+	IsCA     bool      `json:"is_ca"`
+	External bool      `json:"external"` // Its CA's key is not on this node.
+}
+
+// Etcd is the stacked etcd as this node sees it.
+type Etcd struct {
+	Members []EtcdMember `json:"members"`
+	CanLose int          `json:"can_lose"` // How many more voters may fail before the quorum does.
+}
+
+// An EtcdMember is an entry of etcd's member list.
+type EtcdMember struct {
+	Name     string   `json:"name"` // Empty until it has started once.
+	ID       string   `json:"id"`   // In hexadecimal, as etcdctl shows it.
+	PeerURLs []string `json:"peer_urls"`
+	Healthy  bool     `json:"healthy"`
+	Leader   bool     `json:"leader"`
+	Learner  bool     `json:"learner"`
+	Version  string   `json:"version"` // Empty if it does not answer.
+}
+
 // Status looks at the node once. It works on nodes that the shim did not make, and without kubeadm.
 // A node that is broken is no error.
 func (n *Node) Status(ctx context.Context) (*Status, error) {
-	m, err := readMachine()
+	f, err := facts.Observe(ctx, n.engine().Host, "")
 	if err != nil {
 		return nil, err
 	}
-	v := m.judge(ctx, nil)
+	defer f.Close()
+	a := goal.Assess(f, nil)
 	s := &Status{
-		Role: m.role(), State: v.state, Evidence: v.evidence, Name: m.name(), Endpoint: m.endpoint(),
+		Role: Role(f.Role()), State: State(a.State), Evidence: a.Evidence, Name: f.Name().Value, Endpoint: f.Endpoint(),
 		Components: []Component{}, Certificates: []Certificate{},
 	}
 	s.Kubeadm, _ = n.Client.Detect(ctx)
 	s.Versions.Kubeadm = cmp.Or(s.Kubeadm.Version.String(), Unknown)
-	if s.State != StateAbsent {
-		s.inspect(ctx, m, v)
+	if a.State != goal.Absent {
+		s.addHealth(f, a)
+		s.addCluster(f)
+		s.addCertificates(f)
+		s.addEtcd(f)
 	}
 	if s.Versions.Kubelet == "" {
-		s.Versions.Kubelet = installedKubelet(ctx)
+		s.Versions.Kubelet = cmp.Or(f.InstalledKubelet().Value, Unknown)
 	}
 	if ctx.Err() != nil {
 		return nil, kubeadmwrap.Stopped(ctx, "looking at the node")
@@ -68,56 +120,70 @@ func (n *Node) Status(ctx context.Context) (*Status, error) {
 	return s, nil
 }
 
-func (s *Status) inspect(ctx context.Context, m *machine, v verdict) {
-	s.CACertHash, s.Certificates = strings.Join(m.caHashes(), ","), append(s.Certificates, m.certificates()...)
-	s.Versions.Cluster = Unknown
-	if m.denied == nil {
-		s.Components = m.components(ctx)
-	}
-
-	c, registered := m.connect(ctx)
-	if registered == nil {
-		defer c.Close()
-		s.Versions.Cluster = cmp.Or(c.config.Version, Unknown)
-		node, err := c.Node(ctx, s.Name)
-		if registered = err; err == nil {
-			ready := node.Ready()
-			s.Ready, s.Versions.Kubelet = &ready, node.Status.NodeInfo.KubeletVersion
-		}
-	}
-	if s.Versions.ControlPlane = s.Versions.Cluster; s.Role == RoleControlPlane {
-		s.Versions.ControlPlane = cmp.Or(imageVersion(m.manifests[apiServer].image()).String(), Unknown)
-	}
-
-	fault := faults(s.Components)
-	switch expired := filter(s.Certificates, func(c Certificate) bool { return c.Expires.Before(time.Now()) }); {
-	case expired != nil:
-		s.Fault = "the certificate " + expired[0].Name + " has expired"
-	case s.State == StatePartial:
-		s.Fault = "the node is half-finished: " + v.why()
-	case fault != nil:
+func (s *Status) addHealth(f *facts.Facts, a goal.Assessment) {
+	if fault := goal.Fault(f, a); fault != nil {
 		s.Fault = fault.Error()
-	case s.State == StateUnknown:
-		s.Fault = v.why()
-	case registered != nil:
-		s.Fault = "the Node cannot be read from the cluster: " + registered.Error()
-	case strings.HasPrefix(m.journal.pendingGoal(), "upgrade"):
-		s.Fault = "an upgrade to " + m.journal.Pending.Version + " has not finished"
 	}
 	s.Healthy = s.Fault == ""
+	s.Warnings = goal.Warnings(f, a)
+	if f.Hidden() != nil {
+		return
+	}
+	for _, c := range f.Components() {
+		s.Components = append(s.Components, Component{c.Name, Health(c.Health), c.Detail})
+	}
+}
+
+func (s *Status) addCluster(f *facts.Facts) {
+	if node := f.Node(); node.Known() {
+		ready := node.Value.Ready()
+		s.Ready = &ready
+		s.Versions.Kubelet = node.Value.Status.NodeInfo.KubeletVersion
+	}
+	s.Versions.Cluster = cmp.Or(f.StoredConfig().Value.Version, Unknown)
+	s.Versions.ControlPlane = s.Versions.Cluster
+	if s.Role == RoleControlPlane {
+		s.Versions.ControlPlane = cmp.Or(facts.ImageVersion(f.Manifest(facts.APIServer).Value.Image).String(), Unknown)
+	}
+}
+
+func (s *Status) addCertificates(f *facts.Facts) {
+	s.CACertHash = strings.Join(f.CAHashes(), ",")
+	all, _ := f.Certificates() // One that is broken is the node's Fault.
+	for _, c := range all {
+		s.Certificates = append(s.Certificates, Certificate{Name: c.Name, Expires: c.Expires, Serial: c.Serial, IsCA: c.IsCA(), External: c.External})
+	}
+}
+
+func (s *Status) addEtcd(f *facts.Facts) {
+	cluster := f.Etcd()
+	if !cluster.Known() {
+		return
+	}
+	s.Etcd = &Etcd{CanLose: cluster.Value.CanLose()}
+	for _, m := range cluster.Value {
+		s.Etcd.Members = append(s.Etcd.Members, EtcdMember{
+			Name: m.Name, ID: m.ID.String(), PeerURLs: orEmpty(m.PeerURLs),
+			Healthy: m.Fault == nil, Leader: m.Leader, Learner: m.IsLearner, Version: m.Version,
+		})
+	}
 }
 
 // WaitReady polls Status until the node is healthy, which for a control plane includes etcd's
 // quorum, and the Node is Ready. It returns the last status, and after the limit ErrUnhealthy.
-func (n *Node) WaitReady(ctx context.Context, limit time.Duration) (s *Status, err error) {
-	waited := wait(ctx, n.Client.Progress, "the node to be ready", limit, func() error {
-		var now *Status
-		if now, err = n.Status(ctx); err != nil {
+func (n *Node) WaitReady(ctx context.Context, limit time.Duration) (*Status, error) {
+	var last *Status
+	var hopeless error
+	waited := n.engine().Wait(ctx, "the node to be ready", limit, func() error {
+		s, err := n.Status(ctx)
+		if err != nil {
+			hopeless = err
 			return nil
 		}
-		switch s = now; {
+		last = s
+		switch {
 		case s.State == StateAbsent:
-			err = fail(ErrNotInCluster, "this node is in no cluster", "run `kubeadm-shim ensure init` or `ensure join` first")
+			hopeless = goal.NotInCluster()
 		case !s.Healthy:
 			return errors.New(s.Fault)
 		case !*s.Ready:
@@ -125,24 +191,5 @@ func (n *Node) WaitReady(ctx context.Context, limit time.Duration) (s *Status, e
 		}
 		return nil
 	})
-	return s, cmp.Or(err, waited)
-}
-
-func installedKubelet(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	out, _ := exec.CommandContext(ctx, "kubelet", "--version").Output()
-	if version, ok := strings.CutPrefix(strings.TrimSpace(string(out)), "Kubernetes "); ok {
-		return version
-	}
-	return Unknown
-}
-
-func filter[T any](all []T, keep func(T) bool) (kept []T) {
-	for _, item := range all {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
+	return last, cmp.Or(hopeless, waited)
 }

@@ -4,7 +4,7 @@ complete -c kubeadm-shim -n '__fish_seen_subcommand_from convert' -a '--to --hel
 complete -c kubeadm-shim -n '__fish_seen_subcommand_from call' -a 'alpha_certs_renew alpha_kubeconfig_user alpha_kubelet_config_download alpha_kubelet_config_enable_dynamic alpha_selfhosting_pivot config_images_list config_images_pull config_migrate config_print_init_defaults config_print_join_defaults config_upload_from_file config_upload_from_flags config_view init join join_params reset token_create token_delete token_generate token_list version status join_info ensure_init ensure_join ensure_upgrade ensure_certs ensure_reset --stdin --help'
 complete -c kubeadm-shim -n '__fish_seen_subcommand_from status' -a '--json --wait --help'
 complete -c kubeadm-shim -n '__fish_seen_subcommand_from join-info' -a '--control-plane --ttl --certificate-key --stdin --help'
-complete -c kubeadm-shim -n '__fish_seen_subcommand_from ensure' -a 'init join upgrade certs reset --test --stdin --reset-partial --to --min-valid --last-control-plane --help'
+complete -c kubeadm-shim -n '__fish_seen_subcommand_from ensure' -a 'init join upgrade certs reset --test --stdin --reset-partial --to --min-valid --last-control-plane --no-backup --help'
 complete -c kubeadm-shim -n '__fish_seen_subcommand_from check' -a '--to --format --strict --fix --diff --node --help'
 complete -c kubeadm-shim -n '__fish_seen_subcommand_from doctor' -a '--json --help'
 complete -c kubeadm-shim -n __fish_use_subcommand -f -a '--kubeadm --control-plane-endpoint --mode --quiet --log-file --timeout --help --version explain convert call status join-info ensure check doctor'

@@ -28,6 +28,8 @@ var layers = []string{
 	"flagmap/configfile",
 	"kubeadmwrap/internal/...",
 	"kubeadmwrap",
+	"kubeadmwrap/node/internal/failure",
+	"kubeadmwrap/node/internal/host",
 	"kubeadmwrap/node/internal/journal",
 	"kubeadmwrap/node/internal/facts",
 	"kubeadmwrap/node/internal/step",

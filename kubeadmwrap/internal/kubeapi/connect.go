@@ -30,7 +30,7 @@ func (k *Kubeconfig) Client(address string) (*Client, error) {
 		return nil, err
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: k.roots(), Certificates: certificates}
-	transport := &http.Transport{TLSClientConfig: config, DialContext: k.dial}
+	transport := &http.Transport{TLSClientConfig: config}
 
 	if address != "" {
 		// Every API server's certificate has this name, whatever address it is reached at.

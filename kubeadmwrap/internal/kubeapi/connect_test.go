@@ -1,10 +1,7 @@
 package kubeapi
 
 import (
-	"context"
 	"crypto/tls"
-	"errors"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -82,19 +79,6 @@ func TestPlainHTTPGetsNoCredentials(t *testing.T) {
 	defer server.Close()
 	require.NoError(t, getVersion(t, kubeconfigWith(t, "server: '"+server.URL+"'", "token: secret"), ""))
 	assert.Empty(t, <-authorization)
-}
-
-func TestThrough(t *testing.T) {
-	server := startAPIServer(t)
-	k := kubeconfigWith(t, server.cluster(), "token: secret")
-	errUnplugged := errors.New("unplugged")
-	unplugged := k.Through(func(context.Context, string, string) (net.Conn, error) { return nil, errUnplugged })
-
-	assert.ErrorIs(t, getVersion(t, unplugged, ""), errUnplugged)
-	assert.ErrorIs(t, getVersion(t, unplugged, server.address), errUnplugged)
-	assert.ErrorIs(t, getVersion(t, unplugged.Anonymous(), ""), errUnplugged)
-	assert.NoError(t, getVersion(t, unplugged.Through(nil), ""))
-	assert.NoError(t, getVersion(t, k, ""), "the original is unchanged")
 }
 
 func TestUnusableClusterIsRefusedByName(t *testing.T) {

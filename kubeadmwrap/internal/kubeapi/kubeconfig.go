@@ -2,14 +2,12 @@
 package kubeapi
 
 import (
-	"context"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/hex"
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 
@@ -25,11 +23,7 @@ type Kubeconfig struct {
 	cluster clusterEntry
 	user    userEntry // The files that it names are read only when they are needed.
 	userErr error     // Why the file does not say which user to be.
-	dial    Dialer
 }
-
-// A Dialer opens a connection, as net.Dialer.DialContext does.
-type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
 // ReadFile reads the file that a process sees at path after a chroot to root, which may be empty.
 func ReadFile(root, path string) ([]byte, error) {
@@ -62,14 +56,6 @@ func (k *Kubeconfig) Anonymous() *Kubeconfig {
 	anonymous.user = userEntry{}
 	anonymous.userErr = nil
 	return &anonymous
-}
-
-// Through returns a copy of the kubeconfig whose clients open their connections with dial.
-// Nil means the default.
-func (k *Kubeconfig) Through(dial Dialer) *Kubeconfig {
-	redirected := *k
-	redirected.dial = dial
-	return &redirected
 }
 
 // ErrNoCertificate says that a kubeconfig logs in by other means than a certificate.

@@ -12,7 +12,15 @@
 {%- endfor %}
 {%- set endpoint = cluster.endpoint if ":" in cluster.endpoint else cluster.endpoint ~ ":6443" %}
 {%- set arguments = dict(cluster["join"], api_server_endpoint=endpoint, control_plane=role == "control_plane") %}
-{{ steps.state("joined", minions, arguments, role if new and not opts.get("test") else None) }}
+{%- if new and opts.get("test") %}
+{#- A test makes no token, and a join without one is sure to fail. #}
+{{ ("would join " ~ new | join(", ")) | json }}:
+  test.succeed_with_changes
+{%- set joined = minions | reject("in", new) | list %}
+{{ steps.state("joined", joined, arguments) if joined }}
+{%- else %}
+{{ steps.state("joined", minions, arguments, role if new else None) }}
+{%- endif %}
 {{ steps.ready(minions) }}
 {%- endmacro %}
 

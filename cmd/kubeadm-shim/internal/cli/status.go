@@ -88,6 +88,12 @@ func statusText(s *node.Status) string {
 	for _, c := range s.Components {
 		row(c.Name, strings.TrimSuffix(string(c.Health)+": "+c.Detail, ": "))
 	}
+	if s.Etcd != nil {
+		row("etcd can lose", s.Etcd.CanLose)
+		for _, m := range s.Etcd.Members {
+			row("etcd member", memberText(m))
+		}
+	}
 	var first *node.Certificate
 	for i, c := range s.Certificates {
 		if first == nil || c.Expires.Before(first.Expires) {
@@ -99,4 +105,18 @@ func statusText(s *node.Status) string {
 	}
 	_ = w.Flush()
 	return text.String()
+}
+
+func memberText(m node.EtcdMember) string {
+	condition := "healthy"
+	switch {
+	case !m.Healthy:
+		condition = "down"
+	case m.Leader:
+		condition = "healthy, leader"
+	}
+	if m.Learner {
+		condition += ", learner"
+	}
+	return fmt.Sprintf("%s (id %s): %s", cmp.Or(m.Name, strings.Join(m.PeerURLs, ",")), m.ID, condition)
 }

@@ -22,8 +22,9 @@ func readStatus(ctx context.Context, n *node.Node, wait time.Duration) (Report, 
 		return Report{}, err
 	}
 	outcome := node.Outcome{
-		Kubeadm: status.Kubeadm,
-		Comment: statusComment(status),
+		Kubeadm:  status.Kubeadm,
+		Comment:  statusComment(status),
+		Warnings: status.Warnings,
 	}
 	return Report{Result: status, Outcome: outcome}, err
 }

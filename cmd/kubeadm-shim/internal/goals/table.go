@@ -99,11 +99,13 @@ func Table() []Goal {
 			Name:    "reset",
 			Kubeadm: "reset",
 			Define: func(p *ParamSet) RunFunc {
-				last := p.Switch(Param{Name: "last-control-plane", Help: "even the last control plane of a cluster that has other nodes"})
+				last := p.Switch(Param{Name: "last-control-plane", Help: "even the last control plane of a cluster that has other nodes, or at the cost of etcd's quorum"})
+				noBackup := p.Switch(Param{Name: "no-backup", Help: "keep no copy of the last control plane's keys and etcd data"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					return ensured(r.Node.EnsureReset(ctx, node.ResetOptions{
 						ResetOptions:     kubeadmwrap.ResetOptions{ExtraArgs: r.KubeadmArgs},
 						LastControlPlane: *last,
+						NoBackup:         *noBackup,
 					}))
 				}
 			},

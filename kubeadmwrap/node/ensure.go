@@ -1,0 +1,105 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
+)
+
+// EnsureInit makes this node the first control plane of a new cluster, unless it is a control plane
+// already. It refuses while another cluster answers at the control-plane endpoint.
+func (n *Node) EnsureInit(ctx context.Context, opts kubeadmwrap.InitOptions) (*Outcome, error) {
+	result, err := n.engine().Ensure(ctx, goal.Init{Options: opts, ResetPartial: n.ResetPartial})
+	return outcomeOf(result), err
+}
+
+// EnsureJoin joins this node to a cluster, unless it is in that cluster with that role already.
+// A node that has already joined needs no valid token.
+func (n *Node) EnsureJoin(ctx context.Context, opts kubeadmwrap.JoinOptions) (*Outcome, error) {
+	result, err := n.engine().Ensure(ctx, goal.Join{Options: opts, ResetPartial: n.ResetPartial})
+	return outcomeOf(result), err
+}
+
+// ResetOptions are those of `kubeadm reset`, of which Force is required.
+type ResetOptions struct {
+	kubeadmwrap.ResetOptions
+
+	// LastControlPlane allows a reset that may take the cluster from its other nodes: that of its
+	// only control plane, or one that ends etcd's quorum.
+	LastControlPlane bool
+
+	// NoBackup leaves out the backup of what may be the last control plane.
+	NoBackup bool
+}
+
+// EnsureReset takes this node out of its cluster, unless it is in none. It does not delete the Node object.
+func (n *Node) EnsureReset(ctx context.Context, opts ResetOptions) (*Outcome, error) {
+	result, err := n.engine().Ensure(ctx, goal.Reset{Options: opts.ResetOptions, LastControlPlane: opts.LastControlPlane, NoBackup: opts.NoBackup})
+	return outcomeOf(result), err
+}
+
+// UpgradeOutcome is what EnsureUpgrade adds to an Outcome.
+type UpgradeOutcome struct {
+	From    string `json:"from"`
+	To      string `json:"to"`
+	Command string `json:"command"` // "upgrade apply", "upgrade node", or empty if there was nothing to do.
+
+	// KubeletPending says that the kubelet of that version is still to be installed and started.
+	KubeletPending bool `json:"kubelet_pending"`
+}
+
+// EnsureUpgrade does kubeadm's part of taking this node to a version. Installing packages, draining
+// the node and restarting the kubelet are the caller's. A version without a patch number means
+// that of the installed kubeadm.
+func (n *Node) EnsureUpgrade(ctx context.Context, to flagmap.Version, opts kubeadmwrap.UpgradeOptions) (*Outcome, error) {
+	result, err := n.engine().Ensure(ctx, goal.Upgrade{To: to, Options: opts})
+	outcome := outcomeOf(result)
+	if detail, ok := result.Detail.(goal.UpgradeDetail); ok {
+		outcome.Upgrade = (*UpgradeOutcome)(&detail)
+	}
+	return outcome, err
+}
+
+// CertsOptions say which certificates are due.
+type CertsOptions struct {
+	MinValid  time.Duration // How long each has to last; 720 hours by default.
+	ExtraArgs []string      // For `kubeadm certs renew`.
+}
+
+// CertsOutcome is what EnsureCerts adds to an Outcome.
+type CertsOutcome struct {
+	Renewed   []string `json:"renewed"`
+	Restarted []string `json:"restarted"`
+	External  []string `json:"external"` // Due, and not touched.
+	Backup    string   `json:"backup"`
+}
+
+// EnsureCerts renews the certificates that expire too soon, restarts the static pods that hold an
+// older certificate than its file, and confirms that they serve the new one.
+func (n *Node) EnsureCerts(ctx context.Context, opts CertsOptions) (*Outcome, error) {
+	result, err := n.engine().Ensure(ctx, goal.Certs{MinValid: cmp.Or(opts.MinValid, goal.DefaultMinValid), ExtraArgs: opts.ExtraArgs})
+	outcome := outcomeOf(result)
+	if detail, ok := result.Detail.(goal.CertsDetail); ok {
+		outcome.Certs = certsOutcomeOf(detail, result.Finished)
+		outcome.Certs.Backup = result.Backup
+	}
+	return outcome, err
+}
+
+func certsOutcomeOf(detail goal.CertsDetail, finished []step.Step) *CertsOutcome {
+	certs := &CertsOutcome{Renewed: []string{}, Restarted: []string{}, External: orEmpty(detail.External)}
+	for _, s := range finished {
+		switch s := s.(type) {
+		case step.Renew:
+			certs.Renewed = append(certs.Renewed, s.Certificate.Name)
+		case step.Restart:
+			certs.Restarted = append(certs.Restarted, s.Component)
+		}
+	}
+	return certs
+}

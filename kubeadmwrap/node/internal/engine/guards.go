@@ -1,0 +1,211 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
+)
+
+// guardPatience lets a guard outlast the choice of a new etcd leader.
+const guardPatience = 5 * time.Second
+
+const overrideHint = "`kubeadm-shim ensure reset --force --last-control-plane` resets this node all the same"
+
+// guarded returns the plan, refused if one of its steps may do harm. The guards hold for every goal.
+func guarded(plan goal.Plan, f *facts.Facts) goal.Plan {
+	var refusal error
+	for _, s := range plan.Steps {
+		refusal = cmp.Or(refusal, guardStep(s.Describe().Risk, plan, f))
+	}
+	switch erasure := erasureOf(plan); {
+	case erasure == step.ErasesUnasked:
+		refusal = cmp.Or(guardData(f), refusal)
+	case erasure == step.ErasesAsAsked && !plan.GivesUpCluster:
+		refusal = firstKnown(refusal, guardLastControlPlane(f))
+	}
+	if refusal == nil {
+		return plan
+	}
+
+	plan.Refusal = refusal
+	plan.Patience = guardPatience
+	if errors.Is(refusal, failure.LastControlPlane) || errors.Is(refusal, failure.Partial) {
+		plan.Patience = 0
+	}
+	return plan
+}
+
+// firstKnown prefers the refusal that has a cause to the one that says "cannot tell".
+func firstKnown(first, second error) error {
+	if second != nil && errors.Is(first, failure.UnknownState) {
+		return second
+	}
+	return cmp.Or(first, second)
+}
+
+// guardStep applies the guards that depend on the moment at which a step is taken.
+func guardStep(risk step.Risk, plan goal.Plan, f *facts.Facts) error {
+	if !plan.GivesUpCluster {
+		if err := guardQuorum(risk.Etcd, f); err != nil {
+			return err
+		}
+	}
+	return guardWayBack(risk.Restarts, f)
+}
+
+// checkAgain guards a step once more, since the steps before it may have taken minutes.
+func (r *run) checkAgain(risk step.Risk, plan goal.Plan) error {
+	waiter := newWaiter(r.ctx, r.host, r.client.Progress, "the next step to be safe")
+	for {
+		refusal := guardStep(risk, plan, r.facts)
+		if refusal == nil || !waiter.pauses(3*guardPatience, refusal) {
+			return refusal
+		}
+		if _, err := r.LookAgain(); err != nil {
+			return err
+		}
+	}
+}
+
+// guardData lets a node be reset unasked only with proof that it never finished, and that nothing is lost.
+func guardData(f *facts.Facts) error {
+	refuse := func(why string) error {
+		return failure.New(failure.Partial, "--reset-partial does not reset this node: "+why,
+			"put back what is missing; if the node and its data may go, run `kubeadm-shim ensure reset --force`, which keeps a backup")
+	}
+	if f.ResetUnderWay() { // That reset has passed the guards.
+		return nil
+	}
+	if a := goal.Assess(f, nil); !a.NeverFinished {
+		return refuse("nothing proves that it never finished (" + a.Why() + ")")
+	}
+	if f.EtcdData().Absent() || othersKeepTheData(f) {
+		return nil
+	}
+	switch contents := f.EtcdContents(); {
+	case !contents.Known():
+		return refuse("it holds etcd data that cannot be read: " + contents.Err.Error())
+	case contents.Value.Foreign != "":
+		return refuse("its etcd holds " + contents.Value.Foreign + ", which no init makes")
+	}
+	return nil
+}
+
+// othersKeepTheData reports whether the other etcd members are known to have a quorum without this node.
+func othersKeepTheData(f *facts.Facts) bool {
+	cluster := f.Etcd().Value
+	_, listed := cluster.Own()
+	// A running member that is not found on the list may be there under another address.
+	return (listed || f.EtcdIsStopped()) && cluster.SurvivesLeave()
+}
+
+// guardLastControlPlane keeps a reset from taking the cluster away from its other nodes.
+func guardLastControlPlane(f *facts.Facts) error {
+	if !f.MayBeControlPlane() || f.ResetUnderWay() || f.OtherAPIServer().Known() {
+		return nil
+	}
+	other := f.OtherNode()
+	switch {
+	case other.Absent():
+		return nil
+	case other.Known() && f.OtherAPIServer().Absent():
+		return failure.New(failure.LastControlPlane, "this is the last working control plane of a cluster that still has other nodes, such as "+other.Value,
+			"reset and delete the other nodes first, or pass --last-control-plane")
+	case guardData(f) == nil: // It holds nothing of a cluster.
+		return nil
+	}
+	return failure.New(failure.UnknownState,
+		"cannot tell whether this is the last control plane of a cluster with other nodes: "+cmp.Or(other.Err, f.OtherAPIServer().Err).Error(),
+		"pass --last-control-plane to reset it all the same")
+}
+
+// guardQuorum keeps a step from taking away a quorum that exists.
+func guardQuorum(effect step.EtcdEffect, f *facts.Facts) error {
+	if effect == step.EtcdUntouched || !f.MayHaveEtcdMember() || f.EtcdIsStopped() {
+		return nil
+	}
+	hint := "`kubeadm-shim status` shows what is wrong with etcd"
+	if effect != step.EtcdRestarts {
+		hint += "; " + overrideHint
+	}
+	cluster := f.Etcd()
+	own, listed := cluster.Value.Own()
+	if !listed {
+		cause := cmp.Or(cluster.Err, errors.New("no member has this node's address"))
+		return failure.New(failure.UnknownState, "cannot tell whether etcd keeps its quorum without this node: "+cause.Error(), hint)
+	}
+	if own.IsLearner || cluster.Value.QuorumIsLost() || keepsQuorum(effect, cluster.Value) {
+		return nil
+	}
+	return quorumRefusal(effect, cluster.Value, f.CertDir())
+}
+
+func keepsQuorum(effect step.EtcdEffect, cluster facts.EtcdCluster) bool {
+	voters := cluster.Voters()
+	switch {
+	case len(voters) == 1: // Its restart cannot be helped, and its reset has a guard of its own.
+		return true
+	case effect == step.EtcdRestarts && len(voters) == 2:
+		return voters.Down() == nil
+	case effect == step.EtcdLeaves:
+		return cluster.SurvivesLeave()
+	}
+	return cluster.SurvivesStop()
+}
+
+func quorumRefusal(effect step.EtcdEffect, cluster facts.EtcdCluster, certDir string) error {
+	message := fmt.Sprintf("etcd would lose its quorum without this node's member: %d of %d voters are healthy",
+		len(cluster.Voters().Healthy()), len(cluster.Voters()))
+	hint := "do not skip the phase remove-etcd-member"
+	if down := cluster.Voters().Down(); down != nil {
+		message += ", and these are down: " + down.String()
+		hint = goal.WayOutFor(slices.Concat(down.Others(), down)[0], cluster, certDir)
+	}
+	if effect != step.EtcdRestarts {
+		hint += " ; " + overrideHint
+	}
+	return failure.New(failure.Quorum, message, hint)
+}
+
+// guardWayBack lets a process be ended only if something is there to start it again.
+func guardWayBack(components []string, f *facts.Facts) error {
+	for _, component := range components {
+		if err := f.StartFault(component); err != nil {
+			return failure.New(failure.Unhealthy, "nothing would start "+component+" again: "+err.Error(), "fix that first; a stopped kubelet needs `systemctl start kubelet`")
+		}
+	}
+	return nil
+}
+
+// withBackup puts a backup before a plan that erases what may be the only copy.
+func (r *run) withBackup(plan goal.Plan) goal.Plan {
+	f, erasure := r.facts, erasureOf(plan)
+	if erasure == step.ErasesNothing {
+		return plan
+	}
+	if f.ResetUnderWay() {
+		r.result.Backup = f.Journal.Reset.Backup
+		return plan
+	}
+	lastCopy := !f.EtcdData().Absent() && !othersKeepTheData(f)
+	mayBeLast := f.MayBeControlPlane() && (lastCopy || !f.OtherAPIServer().Known())
+	if plan.NoBackup || (erasure == step.ErasesAsAsked && !mayBeLast) {
+		return plan
+	}
+	plan.Steps = slices.Concat([]step.Step{step.BackupBeforeReset(f.Now, lastCopy)}, plan.Steps)
+	return plan
+}
+
+func erasureOf(plan goal.Plan) (erasure step.Erasure) {
+	for _, s := range plan.Steps {
+		erasure = max(erasure, s.Describe().Risk.Erases)
+	}
+	return erasure
+}

@@ -1,0 +1,134 @@
+package facts
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+)
+
+// Certificate returns the client certificate of a kubeconfig, or the first certificate of any
+// other file. In a bundle of CAs, the first is the one that signs.
+func (f *Facts) Certificate(path string) Fact[*x509.Certificate] {
+	return once(f, "certificate "+path, func() Fact[*x509.Certificate] {
+		if strings.HasSuffix(path, ".conf") {
+			return derive(f.Kubeconfig(path), (*kubeapi.Kubeconfig).ClientCertificate)
+		}
+		return derive(f.Content(path), func(text []byte) (*x509.Certificate, error) {
+			certs := kubeapi.Certificates(text)
+			if certs == nil {
+				return nil, fmt.Errorf("%s holds no certificate", path)
+			}
+			return certs[0], nil
+		})
+	})
+}
+
+// A CertificateFile is one of the certificates that a node may have.
+type CertificateFile struct {
+	Name string // As `certs renew` takes it.
+	Path string
+	CA   string // The path of its CA without the extension, or "" if it signs itself.
+	User string // The static pod that reads it, if any.
+}
+
+// IsCA reports whether the certificate is that of a CA.
+func (c CertificateFile) IsCA() bool { return c.Path == c.CA+".crt" }
+
+// IsKubelets reports whether the kubelet, and not kubeadm, looks after the certificate.
+func (c CertificateFile) IsKubelets() bool {
+	return c.Path == KubeletConf || c.Path == KubeletServingCert
+}
+
+// IsEtcds reports whether etcd's CA signs the certificate.
+func (c CertificateFile) IsEtcds() bool { return strings.HasSuffix(c.CA, "/etcd/ca") }
+
+// CertificateFiles lists them all, whether they are there or not.
+func (f *Facts) CertificateFiles() []CertificateFile {
+	dir := f.CertDir() + "/"
+	ca, proxyCA, etcdCA := dir+"ca", dir+"front-proxy-ca", dir+"etcd/ca"
+	return []CertificateFile{
+		{"ca", ca + ".crt", ca, ""},
+		{"front-proxy-ca", proxyCA + ".crt", proxyCA, ""},
+		{"etcd-ca", etcdCA + ".crt", etcdCA, ""},
+		{"etcd-server", dir + "etcd/server.crt", etcdCA, Etcd},
+		{"etcd-peer", dir + "etcd/peer.crt", etcdCA, Etcd},
+		{"etcd-healthcheck-client", dir + "etcd/healthcheck-client.crt", etcdCA, ""},
+		{"apiserver", dir + "apiserver.crt", ca, APIServer},
+		{"apiserver-etcd-client", dir + "apiserver-etcd-client.crt", etcdCA, APIServer},
+		{"apiserver-kubelet-client", dir + "apiserver-kubelet-client.crt", ca, APIServer},
+		{"front-proxy-client", dir + "front-proxy-client.crt", proxyCA, APIServer},
+		{"controller-manager.conf", ManagerConf, ca, ControllerManager},
+		{"scheduler.conf", SchedulerConf, ca, Scheduler},
+		{"admin.conf", AdminConf, ca, ""},
+		{"super-admin.conf", SuperAdminConf, ca, ""},
+		{"kubelet.conf", KubeletConf, ca, ""},
+		{"kubelet.crt", KubeletServingCert, "", ""},
+	}
+}
+
+// A NodeCertificate is a certificate that the node has.
+type NodeCertificate struct {
+	CertificateFile
+	Expires  time.Time
+	Serial   string
+	External bool // Its CA's key is not on this node.
+}
+
+// Certificates returns those that can be read, and why others that are there cannot.
+// A kubeconfig that logs in without a certificate is left out.
+func (f *Facts) Certificates() (all []NodeCertificate, broken error) {
+	for _, file := range f.CertificateFiles() {
+		cert := f.Certificate(file.Path)
+		if cert.Unreadable() && !errors.Is(cert.Err, kubeapi.ErrNoCertificate) && broken == nil {
+			broken = fmt.Errorf("the certificate %s cannot be read: %w", file.Name, cert.Err)
+		}
+		if cert.Known() {
+			all = append(all, NodeCertificate{
+				CertificateFile: file,
+				Expires:         cert.Value.NotAfter,
+				Serial:          cert.Value.SerialNumber.Text(16),
+				External:        file.CA == "" || !f.Exists(file.CA+".key"),
+			})
+		}
+	}
+	return all, broken
+}
+
+// ServedCertificate returns the certificate that the server at an address presents.
+func (f *Facts) ServedCertificate(address string) Fact[*x509.Certificate] {
+	return once(f, "served "+address, func() Fact[*x509.Certificate] { return fromRead(f.host.ServedCertificate(f.ctx, address)) })
+}
+
+// startSlack covers the coarse clock by which the kernel says when a process started.
+const startSlack = time.Second / 2
+
+// StaleCertificate says how a component's process is behind its certificate files. It returns nil
+// if there is no sign of that, or no process.
+func (f *Facts) StaleCertificate(component string) error {
+	process := f.Process(component)
+	if !process.Known() {
+		return nil
+	}
+	pod := f.Manifest(component).Value
+	for _, c := range f.CertificateFiles() {
+		if c.User != component || !f.Exists(c.Path) {
+			continue
+		}
+		written := f.File(c.Path).Value.ModTime()
+		if written.After(process.Value.Started.Add(startSlack)) && !written.After(f.Now) {
+			return errors.New("it was started before " + c.Path + " was written")
+		}
+		if c.Path != pod.Flag("tls-cert-file") && c.Path != pod.Flag("cert-file") { // A patch may name another file.
+			continue
+		}
+		served, stored := f.ServedCertificate(pod.servingAddress(component).String()), f.Certificate(c.Path)
+		if served.Known() && stored.Known() && !served.Value.Equal(stored.Value) {
+			return errors.New("it serves another certificate than " + c.Path)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,228 @@
+package facts
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
+)
+
+// The paths of what kubeadm keeps in a cluster.
+const (
+	system          = "/api/v1/namespaces/kube-system/"
+	configPath      = system + "configmaps/kubeadm-config"
+	ClusterInfoPath = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
+)
+
+// A Login is a connection to an API server that has accepted some credentials.
+type Login struct {
+	File string // The kubeconfig, if it is one of this node's.
+
+	api    host.API
+	config Fact[StoredConfig]
+}
+
+// Login connects to the node's cluster with the first of its kubeconfigs that has rights there.
+// It is never absent.
+func (f *Facts) Login() Fact[Login] {
+	return once(f, "login", func() Fact[Login] {
+		var fallback Fact[Login]
+		for i, file := range f.credentialFiles() {
+			login := f.loginWith(file)
+			if login.Known() && kubeapi.Status(login.Value.config.Err) != http.StatusForbidden {
+				return login
+			}
+			if i == 0 || (login.Known() && !fallback.Known()) {
+				fallback = login
+			}
+			if errors.As(login.Err, new(noAnswer)) { // Other credentials would only wait as long.
+				break
+			}
+		}
+		return fallback
+	})
+}
+
+// noAnswer is the failure of a login that has nothing to do with the credentials.
+type noAnswer struct{ error }
+
+func (n noAnswer) Unwrap() error { return n.error }
+
+// loginWith tries the kubeconfig's own server, and then this node's API server.
+func (f *Facts) loginWith(file string) Fact[Login] {
+	k := f.Kubeconfig(file)
+	if !k.Known() {
+		return unreadable[Login](k.Err)
+	}
+	login := f.login(k.Value, "")
+	if errors.As(login.Err, new(noAnswer)) && f.Role() == ControlPlane && !f.Process(APIServer).Absent() {
+		login = f.login(k.Value, f.Manifest(APIServer).Value.healthAddress(APIServer).String())
+	}
+	if kubeapi.Status(login.Err) == http.StatusUnauthorized {
+		return unreadable[Login](fmt.Errorf("the cluster does not accept %s: %w", file, login.Err))
+	}
+	if login.Known() {
+		login.Value.File = file
+	}
+	return login
+}
+
+// login reads the stored configuration, since that shows at once that etcd answers too.
+func (f *Facts) login(k *kubeapi.Kubeconfig, address string) Fact[Login] {
+	api, err := f.host.API(k, address)
+	if err != nil {
+		return unreadable[Login](err)
+	}
+	f.closers = append(f.closers, api.Close)
+	var object configMap
+	err = api.Get(f.ctx, configPath, &object)
+	switch code := kubeapi.Status(err); {
+	case code == http.StatusUnauthorized:
+		return unreadable[Login](err)
+	case err != nil && code != http.StatusNotFound && code != http.StatusForbidden:
+		return unreadable[Login](noAnswer{err})
+	}
+	return known(Login{api: api, config: derive(fromRead(object, err), parseStoredConfig)})
+}
+
+// get reads an object. Without a login it is unreadable, never absent.
+func get[T any](f *Facts, login Fact[Login], path string) Fact[T] {
+	if !login.Known() {
+		return unreadable[T](login.Err)
+	}
+	var object T
+	err := login.Value.api.Get(f.ctx, path, &object)
+	return fromRead(object, err)
+}
+
+// getOwn reads an object of this node's cluster.
+func getOwn[T any](f *Facts, path string) Fact[T] {
+	return once(f, "get "+path, func() Fact[T] { return get[T](f, f.Login(), path) })
+}
+
+type list[T any] struct{ Items []T }
+
+func items[T any](l Fact[list[T]]) Fact[[]T] {
+	if !l.Known() {
+		return unreadable[[]T](l.Err)
+	}
+	return known(l.Value.Items)
+}
+
+type configMap struct{ Data map[string]string }
+
+// StoredConfig is the ClusterConfiguration that kubeadm keeps in the cluster.
+type StoredConfig struct {
+	Text       string `yaml:"-"`
+	APIVersion string `yaml:"apiVersion"`
+	Version    string `yaml:"kubernetesVersion"`
+	Endpoint   string `yaml:"controlPlaneEndpoint"`
+	Etcd       struct{ External *struct{} }
+	DNS, Proxy struct{ Disabled bool }
+	Networking struct {
+		DNSDomain string `yaml:"dnsDomain"`
+	}
+}
+
+func parseStoredConfig(object configMap) (StoredConfig, error) {
+	config := StoredConfig{Text: object.Data["ClusterConfiguration"]}
+	if config.Text == "" {
+		return config, errors.New("the kubeadm-config ConfigMap has no ClusterConfiguration")
+	}
+	if err := yaml.Unmarshal([]byte(config.Text), &config); err != nil {
+		return config, fmt.Errorf("the kubeadm-config ConfigMap: %w", err)
+	}
+	return config, nil
+}
+
+// Release returns the cluster's version, or the zero Version.
+func (c StoredConfig) Release() flagmap.Version {
+	v, _ := flagmap.ParseVersion(c.Version)
+	return v
+}
+
+// StoredConfig returns the configuration of this node's cluster.
+func (f *Facts) StoredConfig() Fact[StoredConfig] {
+	login := f.Login()
+	if !login.Known() {
+		return unreadable[StoredConfig](login.Err)
+	}
+	return login.Value.config
+}
+
+// ConfigMap returns the data of a ConfigMap of kube-system.
+func (f *Facts) ConfigMap(name string) Fact[map[string]string] {
+	return derive(getOwn[configMap](f, system+"configmaps/"+url.PathEscape(name)), dataOf)
+}
+
+func dataOf(object configMap) (map[string]string, error) { return object.Data, nil }
+
+// Object says whether the cluster has the object at a path.
+func (f *Facts) Object(path string) Fact[struct{}] { return getOwn[struct{}](f, path) }
+
+// Node returns this node's Node object.
+func (f *Facts) Node() Fact[kubeapi.Node] {
+	name := f.Name()
+	if !name.Known() {
+		return unreadable[kubeapi.Node](name.Err)
+	}
+	return getOwn[kubeapi.Node](f, "/api/v1/nodes/"+url.PathEscape(name.Value))
+}
+
+// OtherNode returns the name of a Node that is not this one. It is absent if there is none.
+func (f *Facts) OtherNode() Fact[string] {
+	nodes, own := items(getOwn[list[kubeapi.Node]](f, "/api/v1/nodes?limit=2")), f.Name()
+	if err := cmp.Or(nodes.Err, own.Err); err != nil {
+		return unreadable[string](err)
+	}
+	for _, node := range nodes.Value {
+		if node.Metadata.Name != own.Value {
+			return known(node.Metadata.Name)
+		}
+	}
+	return absent[string](errors.New("the cluster has no other Node"))
+}
+
+// MirrorPod returns what the cluster knows of one of this node's static pods.
+func (f *Facts) MirrorPod(component string) Fact[kubeapi.Pod] {
+	name := f.Name()
+	if !name.Known() {
+		return unreadable[kubeapi.Pod](name.Err)
+	}
+	return getOwn[kubeapi.Pod](f, system+"pods/"+url.PathEscape(component+"-"+name.Value))
+}
+
+func podsPath(component string) string { return system + "pods?labelSelector=component%3D" + component }
+
+// MirrorPods returns the static pods of a component on all nodes.
+func (f *Facts) MirrorPods(component string) Fact[[]kubeapi.Pod] {
+	return items(getOwn[list[kubeapi.Pod]](f, podsPath(component)))
+}
+
+// OtherAPIServer returns the name of another node whose API server is ready. It is absent if there is none.
+// A control plane that was reset leaves its objects behind, so only one that answers counts.
+func (f *Facts) OtherAPIServer() Fact[string] {
+	return once(f, "other API server", func() Fact[string] {
+		pods, own := f.MirrorPods(APIServer), f.Name()
+		if err := cmp.Or(pods.Err, own.Err); err != nil {
+			return unreadable[string](err)
+		}
+		for _, pod := range pods.Value {
+			advertised := pod.Metadata.Annotations["kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"]
+			address := cmp.Or(advertised, net.JoinHostPort(pod.Status.PodIP, "6443"))
+			isOwn := pod.Spec.NodeName == own.Value || f.IsOwnAddress(address)
+			if !isOwn && f.APIServerFault(address) == nil {
+				return known(pod.Spec.NodeName)
+			}
+		}
+		return absent[string](errors.New("no other API server is ready"))
+	})
+}

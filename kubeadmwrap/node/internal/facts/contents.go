@@ -1,0 +1,110 @@
+package facts
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+)
+
+// keyLimit is several times the number of keys that an init makes.
+const keyLimit = 3000
+
+// EtcdContents say what this node's etcd holds, beside what an unfinished init makes.
+type EtcdContents struct {
+	// Foreign is the first key that no init makes, or "" if there is none.
+	Foreign string
+	// Finished says that the last object that init makes is there.
+	Finished bool
+}
+
+// EtcdContents reads the keys in this node's own etcd, which needs no API server. It is absent if
+// the node holds no etcd data.
+func (f *Facts) EtcdContents() Fact[EtcdContents] {
+	return once(f, "etcd contents", func() Fact[EtcdContents] {
+		return derive(f.EtcdData(), func(string) (EtcdContents, error) {
+			client := f.EtcdClient()
+			if !client.Known() {
+				return EtcdContents{}, client.Err
+			}
+			keys, more, err := client.Value.Keys(f.ctx, f.OwnEtcdURL(), keyLimit)
+			if err != nil {
+				return EtcdContents{}, err
+			}
+			contents := classifyKeys(keys, f.Name().Value)
+			if more && contents.Foreign == "" {
+				return EtcdContents{}, errors.New("etcd holds more keys than an init makes")
+			}
+			return contents, nil
+		})
+	})
+}
+
+func classifyKeys(keys []string, nodeName string) (contents EtcdContents) {
+	for _, key := range keys {
+		if contents.Foreign == "" && !isMadeByInit(key, nodeName) {
+			contents.Foreign = key
+		}
+	}
+	contents.Finished = slices.Contains(keys, "/registry/rolebindings/kube-system/kube-proxy")
+	return contents
+}
+
+func isMadeByInit(key, nodeName string) bool {
+	object := strings.TrimPrefix(key, "/registry/")
+	for _, row := range initKeys {
+		name, ok := strings.CutPrefix(object, row.dir)
+		if !ok {
+			continue
+		}
+		for pattern := range strings.FieldsSeq(row.names) {
+			if matched, _ := path.Match(strings.ReplaceAll(pattern, "NODE", nodeName), name); matched {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// controllers have a service account each. The rest of them end in -controller.
+const controllers = "bootstrap-signer generic-garbage-collector horizontal-pod-autoscaler legacy-service-account-token-cleaner " +
+	"persistent-volume-binder pod-garbage-collector root-ca-cert-publisher token-cleaner ttl-after-finished-controller"
+
+// initKeys are the keys below /registry that kubeadm and the components make by themselves, as
+// patterns for path.Match in which NODE is the node's name. A test holds them to the keys of real
+// clusters. A key of a newer release that is missing here counts as somebody's data, which is safe.
+var initKeys = []struct{ dir, names string }{
+	{"", "compact_rev_key health"},
+	{"apiregistration.k8s.io/apiservices/", "v1. v[0-9]*.apps v[0-9]*.autoscaling v[0-9]*.batch v[0-9]*.extensions v[0-9]*.policy v[0-9]*.k8s.io"},
+	{"certificatesigningrequests/", "csr-*"},
+	{"clusterrolebindings/", "cluster-admin kubeadm:* system:*"},
+	{"clusterroles/", "admin cluster-admin edit view kubeadm:* system:*"},
+	{"configmaps/", "*/kube-root-ca.crt kube-public/cluster-info"},
+	{"configmaps/kube-system/", "coredns extension-apiserver-authentication kube-apiserver-legacy-service-account-token-tracking " +
+		"kube-proxy kubeadm-config kubelet-config kubelet-config-1.*"},
+	{"controllerrevisions/kube-system/", "kube-proxy-*"},
+	{"csinodes/", "NODE"},
+	{"daemonsets/kube-system/", "kube-proxy"},
+	{"deployments/kube-system/", "coredns"},
+	{"endpointslices/", "default/kubernetes kube-system/kube-dns-*"},
+	{"events/", "default/* kube-system/*"},
+	{"flowschemas/", "catch-all endpoint-controller exempt global-default kube-* probes service-accounts system-* workload-leader-election"},
+	{"ipaddresses/", "*"},
+	{"leases/", "kube-node-lease/NODE kube-system/apiserver-* kube-system/kube-*"},
+	{"masterleases/", "*"},
+	{"minions/", "NODE"},
+	{"namespaces/", "default kube-node-lease kube-public kube-system"},
+	{"peerserverleases/", "*"},
+	{"pods/kube-system/", "coredns-* kube-proxy-* etcd-NODE kube-*-NODE"},
+	{"priorityclasses/", "system-*"},
+	{"prioritylevelconfigurations/", "catch-all exempt global-default leader-election node-high system workload-high workload-low"},
+	{"ranges/", "serviceips secondaryserviceips servicenodeports"},
+	{"replicasets/kube-system/", "coredns-*"},
+	{"rolebindings/", "kube-*/kubeadm:* kube-*/system:* kube-system/kube-proxy"},
+	{"roles/", "kube-*/kubeadm:* kube-*/system:* kube-system/kube-proxy kube-system/extension-apiserver-authentication-reader"},
+	{"secrets/", "*/default-token-????? kube-system/*-token-????? kube-system/bootstrap-token-?????? kube-system/kubeadm-certs"},
+	{"serviceaccounts/", "*/default kube-system/*-controller kube-system/coredns kube-system/kube-proxy"},
+	{"serviceaccounts/kube-system/", controllers},
+	{"servicecidrs/", "kubernetes"},
+	{"services/", "*/default/kubernetes */kube-system/kube-dns endpoints/kube-system/kube-controller-manager endpoints/kube-system/kube-scheduler"},
+}

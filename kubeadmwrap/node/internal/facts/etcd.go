@@ -1,0 +1,198 @@
+package facts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+)
+
+// EtcdData returns the directory in which this node holds etcd's data. It is absent if it holds none.
+// Without a manifest that is kubeadm's default, which `kubeadm reset` empties on any node.
+func (f *Facts) EtcdData() Fact[string] {
+	pod := f.Manifest(Etcd)
+	dir := defaultEtcdDir
+	if inContainer := pod.Value.Flag("data-dir"); inContainer != "" {
+		dir = inContainer
+		if onHost := pod.Value.hostPath(inContainer); onHost != "" {
+			dir = onHost
+		}
+	}
+	if reset := f.Journal.Reset; pod.Absent() && reset != nil && reset.EtcdDir != "" {
+		dir = reset.EtcdDir
+	}
+	member := f.Names(path.Join(dir, "member"))
+	if member.Absent() && pod.Unreadable() { // It may name another directory.
+		return unreadable[string](pod.Err)
+	}
+	return derive(member, func([]string) (string, error) { return dir, nil })
+}
+
+// UsesExternalEtcd reports whether the API server is known to keep its data on other machines.
+func (f *Facts) UsesExternalEtcd() bool {
+	servers := f.Manifest(APIServer).Value.Flag("etcd-servers")
+	isKubeadms := slices.Contains([]string{"https://127.0.0.1:2379", "https://[::1]:2379"}, servers)
+	return f.Manifest(Etcd).Absent() && servers != "" && !isKubeadms
+}
+
+// MayHaveEtcdMember is false only if this node is known to have no etcd member of kubeadm's.
+func (f *Facts) MayHaveEtcdMember() bool {
+	return !f.Manifest(Etcd).Absent() || (f.MayBeControlPlane() && !f.UsesExternalEtcd())
+}
+
+// EtcdIsStopped reports whether this node is known to run no etcd.
+func (f *Facts) EtcdIsStopped() bool { return f.Process(Etcd).Absent() && len(f.Running(Etcd)) == 0 }
+
+// etcdClientCerts are the certificates that etcd accepts from a client, below CertDir.
+var etcdClientCerts = []string{"etcd/healthcheck-client", "apiserver-etcd-client", "etcd/peer", "etcd/server"}
+
+// EtcdClient returns a client with the first of this node's certificates for etcd that is whole and valid.
+func (f *Facts) EtcdClient() Fact[etcdapi.Client] {
+	return once(f, "etcd client", func() Fact[etcdapi.Client] {
+		var first Fact[etcdapi.Client]
+		for i, name := range etcdClientCerts {
+			client := f.etcdClientWith(path.Join(f.CertDir(), name))
+			if client.Known() {
+				return client
+			}
+			if i == 0 {
+				first = client
+			}
+		}
+		return first
+	})
+}
+
+func (f *Facts) etcdClientWith(pair string) Fact[etcdapi.Client] {
+	ca, cert, key := f.Content(f.CertDir()+"/etcd/ca.crt"), f.Certificate(pair+".crt"), f.Content(pair+".key")
+	for _, err := range []error{ca.Err, cert.Err, key.Err} {
+		if err != nil {
+			return unreadable[etcdapi.Client](err)
+		}
+	}
+	if cert.Value.NotAfter.Before(f.Now) {
+		return unreadable[etcdapi.Client](errors.New(pair + ".crt has expired"))
+	}
+	return f.connectEtcd(etcdapi.Credentials{CA: ca.Value, Cert: f.Content(pair + ".crt").Value, Key: key.Value})
+}
+
+func (f *Facts) connectEtcd(credentials etcdapi.Credentials) Fact[etcdapi.Client] {
+	transport, err := f.host.Etcd(credentials)
+	if err != nil {
+		return unreadable[etcdapi.Client](err)
+	}
+	client := etcdapi.Client{Transport: transport}
+	f.closers = append(f.closers, client.Close)
+	return known(client)
+}
+
+// OwnEtcdURL returns where this node's member answers.
+func (f *Facts) OwnEtcdURL() string {
+	return "https://" + f.Manifest(Etcd).Value.servingAddress(Etcd).String()
+}
+
+// Etcd returns the members of the stacked etcd, each with its health. It asks this node's own
+// member, and else the others that it can learn of. It is absent if the node has no member.
+func (f *Facts) Etcd() Fact[EtcdCluster] {
+	return once(f, "etcd", func() Fact[EtcdCluster] {
+		if !f.MayHaveEtcdMember() {
+			return absent[EtcdCluster](errors.New("this node has no etcd member"))
+		}
+		client := f.EtcdClient()
+		if !client.Known() {
+			return unreadable[EtcdCluster](client.Err)
+		}
+		own := f.readEtcd(client.Value, []string{f.OwnEtcdURL()})
+		if own.Known() {
+			return own
+		}
+		urls := append(etcdURLsOf(f.MirrorPods(Etcd).Value), f.initialEtcdURLs()...)
+		if others := f.readEtcd(client.Value, urls); others.Known() {
+			return others
+		}
+		return own
+	})
+}
+
+func etcdURLsOf(pods []kubeapi.Pod) (urls []string) {
+	for _, pod := range pods {
+		if advertised := pod.Metadata.Annotations["kubeadm.kubernetes.io/etcd.advertise-client-urls"]; advertised != "" {
+			urls = append(urls, strings.Split(advertised, ",")...)
+		} else if pod.Status.PodIP != "" {
+			urls = append(urls, "https://"+net.JoinHostPort(pod.Status.PodIP, "2379"))
+		}
+	}
+	return urls
+}
+
+// initialEtcdURLs returns the client URLs of the members that there were when this node joined.
+func (f *Facts) initialEtcdURLs() (urls []string) {
+	for member := range strings.SplitSeq(f.Manifest(Etcd).Value.Flag("initial-cluster"), ",") {
+		_, peerURL, _ := strings.Cut(member, "=")
+		if host, ok := strings.CutSuffix(peerURL, ":2380"); ok {
+			urls = append(urls, host+":2379")
+		}
+	}
+	return urls
+}
+
+// readEtcd takes the member list from the first URL that gives one, and probes each member.
+func (f *Facts) readEtcd(client etcdapi.Client, urls []string) Fact[EtcdCluster] {
+	err := errors.New("no member's address is known")
+	for i, url := range urls {
+		if slices.Contains(urls[:i], url) {
+			continue
+		}
+		var listed []etcdapi.Member
+		if listed, err = client.Members(f.ctx, url); err == nil {
+			return known(f.probeMembers(client, listed))
+		}
+	}
+	return unreadable[EtcdCluster](fmt.Errorf("etcd does not answer: %w", err))
+}
+
+func (f *Facts) probeMembers(client etcdapi.Client, listed []etcdapi.Member) EtcdCluster {
+	ownPeerURLs := strings.Split(f.Manifest(Etcd).Value.Flag("initial-advertise-peer-urls"), ",")
+	isOwn := func(url string) bool { return slices.Contains(ownPeerURLs, url) || f.IsOwnAddress(url) }
+	members := make([]EtcdMember, len(listed))
+	var probes sync.WaitGroup
+	for i, member := range listed {
+		members[i] = EtcdMember{Member: member, Own: slices.ContainsFunc(member.PeerURLs, isOwn)}
+		probes.Go(func() { members[i].probe(f.ctx, client) })
+	}
+	probes.Wait()
+	slices.SortFunc(members, func(a, b EtcdMember) int { return strings.Compare(a.String(), b.String()) })
+	return members
+}
+
+func (m *EtcdMember) probe(ctx context.Context, client etcdapi.Client) {
+	if len(m.ClientURLs) == 0 {
+		m.Fault = errors.New("it has never started")
+		return
+	}
+	status, err := client.Status(ctx, m.URL())
+	switch {
+	case err != nil:
+		m.Fault = err
+		return
+	case status.Header.ID != m.ID:
+		m.Fault = errors.New("another member answers at " + m.URL())
+		return
+	}
+	m.Version = status.Version
+	m.Leader = status.Leader == m.ID
+	m.SeesNoLeader = status.Leader == 0
+	switch {
+	case m.SeesNoLeader:
+		m.Fault = errors.New("it has no leader")
+	case !m.IsLearner: // A learner refuses this read.
+		m.Fault = client.ConfirmQuorum(ctx, m.URL())
+	}
+}

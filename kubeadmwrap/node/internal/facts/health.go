@@ -1,0 +1,252 @@
+package facts
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
+)
+
+// Kubelet is the one component that is no static pod.
+const Kubelet = "kubelet"
+
+// Health is the condition of a component.
+type Health string
+
+// The conditions.
+const (
+	Healthy       Health = "healthy"
+	Unhealthy     Health = "unhealthy"
+	Skipped       Health = "skipped"
+	HealthUnknown Health = "unknown"
+)
+
+// A Component is one of the programs on this node, with its condition.
+type Component struct {
+	Name   string
+	Health Health
+	Detail string
+}
+
+// Fault returns what is wrong with an unhealthy component, and otherwise nil.
+func (c Component) Fault() error {
+	if c.Health != Unhealthy {
+		return nil
+	}
+	return errors.New(c.Name + ": " + c.Detail)
+}
+
+func probed(name string, err error) Component {
+	if err != nil {
+		return Component{name, Unhealthy, err.Error()}
+	}
+	return Component{Name: name, Health: Healthy}
+}
+
+// Components returns the condition of each component of this node.
+func (f *Facts) Components() []Component {
+	all := []Component{f.Component(Kubelet)}
+	if f.Role() == ControlPlane {
+		for _, name := range StaticPods {
+			all = append(all, f.Component(name))
+		}
+	}
+	return all
+}
+
+// ComponentFaults returns what is wrong with the unhealthy components, or nil.
+func (f *Facts) ComponentFaults() error {
+	var faults []string
+	for _, c := range f.Components() {
+		if fault := c.Fault(); fault != nil {
+			faults = append(faults, fault.Error())
+		}
+	}
+	if faults == nil {
+		return nil
+	}
+	return errors.New(strings.Join(faults, "; "))
+}
+
+// Component returns the condition of the kubelet or of a static pod.
+func (f *Facts) Component(name string) Component {
+	return once(f, "component "+name, func() Component {
+		if name == Kubelet {
+			return f.probeKubelet()
+		}
+		return f.probeStaticPod(name)
+	})
+}
+
+func (f *Facts) probeKubelet() Component {
+	port := cmp.Or(f.kubeletSetting("healthz-port", "healthzPort"), "10248")
+	if port == "0" {
+		return Component{Kubelet, Skipped, "its health port is switched off"}
+	}
+	address := localAddress(f.kubeletSetting("healthz-bind-address", "healthzBindAddress"), port)
+	_, err := f.host.Fetch(f.ctx, "http://"+address.String()+"/healthz")
+	return probed(Kubelet, err)
+}
+
+func (f *Facts) probeStaticPod(name string) Component {
+	pod := f.Manifest(name)
+	switch {
+	case pod.Unreadable():
+		return probed(name, pod.Err)
+	case pod.Absent() && Skips(f.Journal.Skipped, PhaseOf(name)):
+		return Component{name, Skipped, "the phase " + PhaseOf(name) + " was skipped"}
+	case name == APIServer:
+		return probed(name, f.probeAPIServer())
+	case pod.Absent() && name == Etcd && f.UsesExternalEtcd():
+		return Component{name, Skipped, "etcd is external"}
+	case pod.Absent() && name != Etcd && f.Journal.Built == "":
+		return Component{name, HealthUnknown, ManifestPath(name) + " is missing, perhaps on purpose"}
+	case pod.Absent():
+		return Component{name, Unhealthy, ManifestPath(name) + " is missing"}
+	}
+
+	address := pod.Value.healthAddress(name)
+	if !address.IsValid() {
+		return Component{name, HealthUnknown, "its manifest has no HTTP probe"}
+	}
+	if process := f.listener(name, address); process.Absent() {
+		return probed(name, process.Err)
+	}
+	page := pod.Value.probe.Path
+	if name == Etcd {
+		page = "/health" // Unlike the pod's own probe, this needs a quorum.
+	}
+	scheme := strings.ToLower(cmp.Or(pod.Value.probe.Scheme, "http"))
+	_, err := f.host.Fetch(f.ctx, scheme+"://"+address.String()+page)
+	return probed(name, err)
+}
+
+// probeAPIServer asks this node's own API server, never the shared endpoint.
+func (f *Facts) probeAPIServer() error {
+	pod, process, credentials := f.Manifest(APIServer), f.Process(APIServer), f.Credentials()
+	address := pod.Value.healthAddress(APIServer).String()
+	switch {
+	case pod.Absent():
+		return fmt.Errorf("%s is missing, and %w", ManifestPath(APIServer), cmp.Or(process.Err, errors.New("the process is about to end")))
+	case process.Absent():
+		return process.Err
+	case !credentials.Known():
+		return errors.New("no kubeconfig has the cluster's CA")
+	case process.Unreadable(): // The certificate has to show whose answer it is.
+		served, own := f.ServedCertificate(address), f.Certificate(f.CertDir()+"/apiserver.crt")
+		if !served.Known() || !own.Known() || !slices.Equal(served.Value.DNSNames, own.Value.DNSNames) {
+			return fmt.Errorf("what answers on %v does not have this node's certificate", address)
+		}
+	}
+	return f.APIServerFault(address)
+}
+
+// APIServerFault returns nil if an API server of this node's cluster is ready at the address.
+func (f *Facts) APIServerFault(address string) error {
+	k := f.Credentials()
+	if !k.Known() {
+		return k.Err
+	}
+	err := f.askIfReady(k.Value, address)
+	if code := kubeapi.Status(err); code == http.StatusUnauthorized || errors.Is(err, errNoLogin) {
+		return f.askIfReady(k.Value.Anonymous(), address)
+	}
+	return err
+}
+
+var errNoLogin = errors.New("the kubeconfig cannot log in")
+
+func (f *Facts) askIfReady(k *kubeapi.Kubeconfig, address string) error {
+	api, err := f.host.API(k, address)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errNoLogin, err)
+	}
+	defer api.Close()
+	err = api.Get(f.ctx, "/readyz", nil)
+	if kubeapi.Status(err) == http.StatusNotFound { // Before 1.16.
+		err = api.Get(f.ctx, "/healthz", nil)
+	}
+	var status *kubeapi.StatusError
+	if errors.As(err, &status) {
+		if _, failed, ok := strings.Cut(status.Body, "[-]"); ok {
+			check, _, _ := strings.Cut(failed, ":")
+			return fmt.Errorf("%w (%s)", err, check)
+		}
+	}
+	return err
+}
+
+func (f *Facts) processes() host.Processes { return once(f, "processes", f.host.Processes) }
+
+// Process returns the process of a static pod, by the port that it serves.
+func (f *Facts) Process(component string) Fact[host.Process] {
+	address := f.Manifest(component).Value.servingAddress(component)
+	if address.IsValid() {
+		return f.listener(component, address)
+	}
+	if running := f.Running(component); len(running) > 0 {
+		return unreadable[host.Process](fmt.Errorf("no manifest says which port %v serves", running[0]))
+	}
+	return absent[host.Process](errors.New(component + " is not running"))
+}
+
+// Running returns the processes of a program.
+func (f *Facts) Running(program string) []host.Process { return f.processes().Running(program) }
+
+// listener is absent if nothing holds the port, or another program does.
+func (f *Facts) listener(component string, address netip.AddrPort) Fact[host.Process] {
+	return once(f, "listener "+address.String(), func() Fact[host.Process] {
+		switch p := f.processes().Listener(address, component); {
+		case p == nil:
+			return absent[host.Process](fmt.Errorf("nothing listens on %v", address))
+		case p.PID == 0:
+			return unreadable[host.Process](fmt.Errorf("the process of %s cannot be seen from here", component))
+		case !p.Is(component):
+			return absent[host.Process](fmt.Errorf("port %d is held by %v", address.Port(), p))
+		default:
+			return known(*p)
+		}
+	})
+}
+
+// StartFault returns why a static pod would not be started again if its process ended now, or nil.
+func (f *Facts) StartFault(component string) error {
+	kubelet := f.Component(Kubelet)
+	if kubelet.Health == Skipped && len(f.Running(Kubelet)) == 0 {
+		return errors.New("the kubelet is not running")
+	}
+	if err := cmp.Or(kubelet.Fault(), f.Manifest(component).Err, f.MissingInput(component)); err != nil {
+		return err
+	}
+	if err := f.host.DialSocket(f.ctx, strings.TrimPrefix(f.RuntimeSocket(), "unix://")); err != nil {
+		return fmt.Errorf("the container runtime does not answer: %w", err)
+	}
+	return nil
+}
+
+// Unsettled returns nil once every static pod runs as its manifest says, and is healthy.
+func (f *Facts) Unsettled() error {
+	if err := f.ComponentFaults(); err != nil {
+		return err
+	}
+	for _, name := range StaticPods {
+		manifest := f.Manifest(name)
+		if manifest.Absent() {
+			continue
+		}
+		pod := f.MirrorPod(name)
+		if !pod.Known() {
+			return pod.Err
+		}
+		if pod.Value.Image() != manifest.Value.Image || !pod.Value.Ready() {
+			return errors.New(name + " is not yet ready with " + manifest.Value.Image)
+		}
+	}
+	return nil
+}

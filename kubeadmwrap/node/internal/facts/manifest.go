@@ -1,0 +1,238 @@
+package facts
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/netip"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+)
+
+// The components that run as static pods.
+const (
+	Etcd              = "etcd"
+	APIServer         = "kube-apiserver"
+	ControllerManager = "kube-controller-manager"
+	Scheduler         = "kube-scheduler"
+)
+
+// StaticPods are in the order in which they depend on each other.
+var StaticPods = []string{Etcd, APIServer, ControllerManager, Scheduler}
+
+// PhaseOf names the phase of init that writes a component's manifest.
+func PhaseOf(component string) string {
+	if component == Etcd {
+		return "etcd/local"
+	}
+	return "control-plane/" + strings.TrimPrefix(component, "kube-")
+}
+
+// Skips reports whether a list of skipped phases covers a phase, by its own name or its parent's.
+func Skips(skipped []string, phase string) bool {
+	parent, _, _ := strings.Cut(phase, "/")
+	return slices.Contains(skipped, phase) || slices.Contains(skipped, parent)
+}
+
+// ManifestPath returns where kubeadm writes a component's manifest.
+func ManifestPath(component string) string { return ManifestDir + "/" + component + ".yaml" }
+
+// A Manifest is a static pod and its first container. The zero value has no flags.
+type Manifest struct {
+	PodName string
+	Image   string
+	Command []string
+
+	probe  probe
+	mounts map[string]string // The host's path, by the container's.
+}
+
+type probe struct{ Host, Port, Path, Scheme string }
+
+type podFile struct {
+	Metadata struct{ Name string }
+	Spec     struct {
+		Containers []struct {
+			Image         string
+			Command, Args []string
+			Ports         []struct {
+				Name string
+				Port string `yaml:"containerPort"`
+			}
+			Liveness struct {
+				HTTP probe `yaml:"httpGet"`
+			} `yaml:"livenessProbe"`
+			Mounts []struct {
+				Name string
+				Path string `yaml:"mountPath"`
+			} `yaml:"volumeMounts"`
+		}
+		Volumes []struct {
+			Name     string
+			HostPath struct{ Path string } `yaml:"hostPath"`
+		}
+	}
+}
+
+// Manifest returns the manifest of one of kubeadm's static pods.
+func (f *Facts) Manifest(component string) Fact[Manifest] {
+	return f.manifestAt(ManifestPath(component))
+}
+
+func (f *Facts) manifestAt(path string) Fact[Manifest] {
+	return once(f, "manifest "+path, func() Fact[Manifest] {
+		return derive(f.Content(path), func(text []byte) (Manifest, error) {
+			var pod podFile
+			if yaml.Unmarshal(text, &pod) != nil || len(pod.Spec.Containers) == 0 {
+				return Manifest{}, fmt.Errorf("%s is not the manifest of a pod", path)
+			}
+			return pod.manifest(), nil
+		})
+	})
+}
+
+func (pod podFile) manifest() Manifest {
+	container := pod.Spec.Containers[0]
+	m := Manifest{
+		PodName: pod.Metadata.Name,
+		Image:   container.Image,
+		Command: slices.Concat(container.Command, container.Args),
+		probe:   container.Liveness.HTTP,
+		mounts:  map[string]string{},
+	}
+	for _, port := range container.Ports {
+		if port.Name == m.probe.Port {
+			m.probe.Port = port.Port
+		}
+	}
+	for _, mount := range container.Mounts {
+		for _, volume := range pod.Spec.Volumes {
+			if volume.Name == mount.Name && volume.HostPath.Path != "" {
+				m.mounts[path.Clean(mount.Path)] = volume.HostPath.Path
+			}
+		}
+	}
+	return m
+}
+
+// Flag returns the last value of a flag, or "".
+func (m Manifest) Flag(name string) (value string) {
+	for _, word := range m.Command {
+		if v, ok := strings.CutPrefix(word, "--"+name+"="); ok {
+			value = v
+		}
+	}
+	return value
+}
+
+// hostPath returns where a path of the container is on the host, or "" if it is not mounted from there.
+func (m Manifest) hostPath(inContainer string) string {
+	inContainer = path.Clean(inContainer)
+	for dir := inContainer; len(dir) > 1; dir = path.Dir(dir) {
+		if onHost, ok := m.mounts[dir]; ok {
+			return path.Join(onHost, strings.TrimPrefix(inContainer, dir))
+		}
+	}
+	return ""
+}
+
+// inputSuffixes end the names of the flags that name a file which a component reads as it starts.
+var inputSuffixes = []string{"-file", "-cafile", "-certfile", "-keyfile", "-certificate", "-key", "kubeconfig", "-config"}
+
+// inputFiles returns the host's files without which the component cannot start.
+func (m Manifest) inputFiles() (files []string) {
+	for _, word := range m.Command {
+		flag, value, _ := strings.Cut(word, "=")
+		isInput := slices.ContainsFunc(inputSuffixes, func(suffix string) bool { return strings.HasSuffix(flag, suffix) })
+		file := m.hostPath(value)
+		if isInput && flag != "--log-file" && file != "" && !slices.Contains(files, file) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// MissingInput returns why a component would not start with the files as they are now, or nil.
+func (f *Facts) MissingInput(component string) error {
+	for _, path := range f.Manifest(component).Value.inputFiles() {
+		switch file := f.File(path); {
+		case file.Absent():
+			return fmt.Errorf("%s needs %s, which is missing", component, path)
+		case file.Unreadable():
+			return fmt.Errorf("%s needs %s: %w", component, path, file.Err)
+		case file.Value.Size() == 0:
+			return fmt.Errorf("%s needs %s, which is empty", component, path)
+		}
+	}
+	return nil
+}
+
+// StrayManifests returns the files that the kubelet reads as static pods and that nobody can have
+// meant as such: a second copy of one of kubeadm's, or a file that is no pod or is named as a backup.
+func (f *Facts) StrayManifests() (strays []string) {
+	for _, name := range f.Names(ManifestDir).Value {
+		file := ManifestDir + "/" + name
+		isKubeadms := slices.ContainsFunc(StaticPods, func(component string) bool { return file == ManifestPath(component) })
+		if isKubeadms || strings.HasPrefix(name, ".") || !f.Exists(file) || f.File(file).Value.IsDir() {
+			continue
+		}
+		pod := f.manifestAt(file)
+		namedAsManifest := slices.Contains([]string{".yaml", ".yml", ".json", ".manifest"}, path.Ext(name))
+		if !pod.Known() || !namedAsManifest || slices.Contains(StaticPods, pod.Value.PodName) {
+			strays = append(strays, file)
+		}
+	}
+	return strays
+}
+
+// ImageVersion returns the version in an image's tag, or the zero Version.
+func ImageVersion(image string) flagmap.Version {
+	image, _, _ = strings.Cut(image, "@")
+	tag := image[strings.LastIndexByte(image, ':')+1:]
+	v, _ := flagmap.ParseVersion(strings.Replace(tag, "_", "+", 1))
+	return v
+}
+
+// healthAddress returns where the component's health page is, or the zero value if that is not known.
+func (m Manifest) healthAddress(component string) netip.AddrPort {
+	if component == APIServer { // The advertised address may be one that several machines share.
+		return localAddress(m.Flag("bind-address"), cmp.Or(m.Flag("secure-port"), "6443"))
+	}
+	return localAddress(m.probe.Host, m.probe.Port)
+}
+
+// servingAddress returns where the component's clients on this machine connect.
+func (m Manifest) servingAddress(component string) netip.AddrPort {
+	if component != Etcd {
+		return m.healthAddress(component)
+	}
+	first, _, _ := strings.Cut(cmp.Or(m.Flag("listen-client-urls"), "https://127.0.0.1:2379"), ",")
+	host, port, _ := net.SplitHostPort(strings.TrimPrefix(first, "https://"))
+	return localAddress(host, port)
+}
+
+func localAddress(host, port string) netip.AddrPort {
+	addr, err := netip.ParseAddr(host)
+	if err != nil || addr.IsUnspecified() {
+		addr = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil {
+		return netip.AddrPort{}
+	}
+	return netip.AddrPortFrom(addr, uint16(number))
+}
+
+// WithPort adds a port to an endpoint that has none.
+func WithPort(endpoint, port string) string {
+	if _, _, err := net.SplitHostPort(endpoint); err == nil || endpoint == "" {
+		return endpoint
+	}
+	return net.JoinHostPort(strings.Trim(endpoint, "[]"), cmp.Or(port, "6443"))
+}

@@ -1,0 +1,112 @@
+package facts
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
+)
+
+// An EtcdMember is an entry of etcd's member list, with what that member says of itself.
+type EtcdMember struct {
+	etcdapi.Member
+	Own bool // It is this node's.
+
+	Fault        error // Why it cannot be counted on; nil if it is healthy.
+	Version      string
+	Leader       bool
+	SeesNoLeader bool // It answers, and is part of no quorum.
+}
+
+// URL returns where the member's clients connect, or "" if it has never started.
+func (m EtcdMember) URL() string { return cmp.Or(m.ClientURLs...) }
+
+// String names the member for people: by its name, or its address if it has none yet, and its ID.
+func (m EtcdMember) String() string {
+	return fmt.Sprintf("%s (id %v)", cmp.Or(m.Name, cmp.Or(m.PeerURLs...)), m.ID)
+}
+
+// An EtcdCluster is a set of members.
+type EtcdCluster []EtcdMember
+
+func (c EtcdCluster) where(keep func(EtcdMember) bool) (kept EtcdCluster) {
+	for _, m := range c {
+		if keep(m) {
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}
+
+// Voters returns the members that count towards the quorum.
+func (c EtcdCluster) Voters() EtcdCluster {
+	return c.where(func(m EtcdMember) bool { return !m.IsLearner })
+}
+
+// Healthy returns the members that can be counted on.
+func (c EtcdCluster) Healthy() EtcdCluster {
+	return c.where(func(m EtcdMember) bool { return m.Fault == nil })
+}
+
+// Down returns the members that cannot be counted on.
+func (c EtcdCluster) Down() EtcdCluster {
+	return c.where(func(m EtcdMember) bool { return m.Fault != nil })
+}
+
+// Others returns the members of the other nodes.
+func (c EtcdCluster) Others() EtcdCluster { return c.where(func(m EtcdMember) bool { return !m.Own }) }
+
+// Own returns this node's member, if the list has it.
+func (c EtcdCluster) Own() (EtcdMember, bool) {
+	own := c.where(func(m EtcdMember) bool { return m.Own })
+	if own == nil {
+		return EtcdMember{}, false
+	}
+	return own[0], true
+}
+
+// Has reports whether the list has the member with that ID.
+func (c EtcdCluster) Has(id etcdapi.ID) bool {
+	return c.where(func(m EtcdMember) bool { return m.ID == id }) != nil
+}
+
+// QuorumIsLost reports whether this node's member is known to be in no quorum, and too few voters
+// answer for that to be only the choice of a new leader.
+func (c EtcdCluster) QuorumIsLost() bool {
+	own, _ := c.Own()
+	answering := c.Voters().where(func(m EtcdMember) bool { return m.Fault == nil || m.SeesNoLeader })
+	return own.SeesNoLeader && len(answering) < c.Quorum()
+}
+
+// Quorum returns how many healthy voters a cluster of these members needs.
+func (c EtcdCluster) Quorum() int { return len(c.Voters())/2 + 1 }
+
+// HasQuorum reports whether a cluster of these members has enough healthy voters.
+func (c EtcdCluster) HasQuorum() bool { return len(c.Voters().Healthy()) >= c.Quorum() }
+
+// CanLose returns how many more voters may fail before the quorum does.
+func (c EtcdCluster) CanLose() int { return max(0, len(c.Voters().Healthy())-c.Quorum()) }
+
+// SurvivesStop reports whether the others keep a quorum while this node's member is stopped.
+func (c EtcdCluster) SurvivesStop() bool { return len(c.Others().Voters().Healthy()) >= c.Quorum() }
+
+// SurvivesLeave reports whether this node's member can be removed, and the others then have a quorum.
+func (c EtcdCluster) SurvivesLeave() bool { return c.HasQuorum() && c.Others().HasQuorum() }
+
+// String lists the members.
+func (c EtcdCluster) String() string {
+	var names []string
+	for _, m := range c {
+		names = append(names, m.String())
+	}
+	return strings.Join(names, ", ")
+}
+
+// RemovalCommand returns a command that removes a member, to be run on a healthy control plane.
+// No node has etcdctl, so it uses etcd's gateway.
+func RemovalCommand(certDir string, m EtcdMember, through string) string {
+	const command = `curl --cacert %[1]s/etcd/ca.crt --cert %[1]s/etcd/healthcheck-client.crt --key %[1]s/etcd/healthcheck-client.key` +
+		` -d '{"ID":"%[2]d"}' %[3]s/v3/cluster/member/remove`
+	return fmt.Sprintf(command, certDir, uint64(m.ID), through)
+}

@@ -1,0 +1,52 @@
+// Package failure has the codes that the goals add to those of kubeadmwrap, and makes their errors.
+// Package node exports the codes, and says what each means.
+package failure
+
+import (
+	"errors"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+)
+
+// The codes.
+const (
+	RoleMismatch     kubeadmwrap.Code = "role_mismatch"
+	OtherCluster     kubeadmwrap.Code = "other_cluster"
+	Partial          kubeadmwrap.Code = "partial"
+	UnknownState     kubeadmwrap.Code = "unknown_state"
+	NotInCluster     kubeadmwrap.Code = "not_in_cluster"
+	Unhealthy        kubeadmwrap.Code = "unhealthy"
+	VersionSkew      kubeadmwrap.Code = "version_skew"
+	PatchesMissing   kubeadmwrap.Code = "patches_missing"
+	UpgradeBlocked   kubeadmwrap.Code = "upgrade_blocked"
+	CAExpiring       kubeadmwrap.Code = "ca_expiring"
+	LastControlPlane kubeadmwrap.Code = "last_control_plane"
+	Quorum           kubeadmwrap.Code = "quorum"
+	Busy             kubeadmwrap.Code = "busy"
+)
+
+// New returns a failure. The hint is the way out.
+func New(code kubeadmwrap.Code, message, hint string) error {
+	return &kubeadmwrap.Error{Code: code, Message: message, Hint: hint}
+}
+
+// Usage returns the failure of a malformed call.
+func Usage(message, hint string) error { return New(kubeadmwrap.ErrUsage, message, hint) }
+
+// System returns the failure of a file or a lock. It leaves nil, and a failure that has a code, as they are.
+func System(err error) error {
+	if err == nil || errors.As(err, new(*kubeadmwrap.Error)) {
+		return err
+	}
+	return &kubeadmwrap.Error{Code: kubeadmwrap.ErrSystem, Message: err.Error(), Hint: "run it as root, on a disk that has room", Err: err}
+}
+
+// Unreachable returns the failure of a read from the API server.
+func Unreachable(err error) error {
+	return &kubeadmwrap.Error{
+		Code:    kubeadmwrap.ErrClusterUnreachable,
+		Message: "the cluster cannot be read: " + err.Error(),
+		Hint:    "`kubeadm-shim status` shows what is wrong",
+		Err:     err,
+	}
+}

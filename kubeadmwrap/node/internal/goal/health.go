@@ -1,0 +1,84 @@
+package goal
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+)
+
+// Fault returns why a node that is not absent is not healthy, or nil. It is the node's own
+// health: what is wrong elsewhere in the cluster is among the Warnings.
+func Fault(f *facts.Facts, a Assessment) error {
+	certificates, broken := f.Certificates()
+	for _, c := range certificates {
+		// Nothing verifies the kubelet's own serving certificate, unless the operator has set that up.
+		if c.Expires.Before(f.Now) && c.Path != facts.KubeletServingCert {
+			return errors.New("the certificate " + c.Name + " has expired")
+		}
+	}
+	switch {
+	case a.State == Partial:
+		return errors.New("the node is half-finished: " + a.Why())
+	case f.Hidden() != nil:
+		return f.Hidden()
+	case f.ComponentFaults() != nil:
+		return f.ComponentFaults()
+	case a.State == Unknown:
+		return errors.New(a.Why())
+	}
+
+	fault := cmp.Or(broken, f.Certificate(facts.KubeletConf).Err)
+	for _, component := range facts.StaticPods {
+		fault = cmp.Or(fault, f.MissingInput(component))
+	}
+	switch {
+	case fault != nil:
+		return fault
+	case !f.Node().Known():
+		return fmt.Errorf("the Node cannot be read from the cluster: %w", f.Node().Err)
+	case f.Journal.Upgrading():
+		return errors.New("an upgrade to " + f.Journal.Pending.Version + " has not finished")
+	}
+	return nil
+}
+
+// Warnings returns what an operator should know of a node, healthy or not.
+func Warnings(f *facts.Facts, a Assessment) []string {
+	warnings := slices.Clone(a.Warnings)
+	if f.Hidden() != nil {
+		return warnings
+	}
+	warnings = append(warnings, etcdWarnings(f)...)
+
+	stored, running := f.StoredConfig().Value.Release(), facts.ImageVersion(f.Manifest(facts.APIServer).Value.Image)
+	if stored.String() != "" && running.String() != "" && stored.Compare(running) != 0 {
+		warnings = append(warnings, fmt.Sprintf("the cluster stores kubernetesVersion %v, and this control plane runs %v; "+
+			"finish the upgrade, or correct it with `kubectl -n kube-system edit configmap kubeadm-config`", stored, running))
+	}
+	for _, file := range f.StrayManifests() {
+		warnings = append(warnings, "the kubelet reads "+file+" as a static pod too; move it out of that directory")
+	}
+	certificates, _ := f.Certificates() // Fault reports one that is broken.
+	for _, c := range certificates {
+		if c.Path == facts.KubeletServingCert && c.Expires.Before(f.Now.Add(DefaultMinValid)) {
+			warnings = append(warnings, kubeletCertificateWarning(c))
+		}
+	}
+	return warnings
+}
+
+// etcdWarnings name the other members that are down.
+func etcdWarnings(f *facts.Facts) (warnings []string) {
+	cluster := f.Etcd()
+	if cluster.Unreadable() && f.Manifest(facts.Etcd).Known() {
+		return []string{"etcd's members cannot be listed: " + cluster.Err.Error()}
+	}
+	for _, member := range cluster.Value.Others().Down() {
+		warnings = append(warnings, fmt.Sprintf("the etcd member %v is down (%v), so no control plane can join; %s",
+			member, member.Fault, WayOutFor(member, cluster.Value, f.CertDir())))
+	}
+	return warnings
+}

@@ -1,0 +1,176 @@
+package goal
+
+import (
+	"cmp"
+	"encoding/hex"
+	"net"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+)
+
+const askAgain = "take fresh values from `kubeadm-shim join-info` on a control plane"
+
+// otherJoinLimit is how long another control plane's join may keep a member that has not caught up.
+const otherJoinLimit = time.Minute
+
+func invitationOf(r Request) facts.Invitation {
+	return facts.Invitation{
+		Address:        r.Settings.Value(""),
+		Token:          cmp.Or(r.Settings.Value("discovery-token"), r.Settings.Value("token")),
+		CAHashes:       r.Settings.List("discovery-token-ca-cert-hash"),
+		CertificateKey: r.Settings.Value("certificate-key"),
+	}
+}
+
+// joinRehearsal returns a call that makes the preflight checks of a worker, or nil. Those of a
+// control plane would pull its images.
+func joinRehearsal(r Request) []string {
+	call := cmdline.Parse(r.Args)
+	if r.Settings.On("control-plane") && (call.Has("config") || !call.Has("certificate-key")) || facts.Skips(r.skipped(), "preflight") {
+		return nil
+	}
+	for _, flag := range []string{"control-plane", "experimental-control-plane", "certificate-key", "apiserver-advertise-address", "apiserver-bind-port", "dry-run"} {
+		call.Remove(flag)
+	}
+	return movedTo(call, "join phase preflight").Words()
+}
+
+// movedTo gives a call to another command, less the flags that only its own command has.
+func movedTo(call *cmdline.Call, command string) *cmdline.Call {
+	target := cmdline.Lookup(command)
+	for _, arg := range slices.Clone(call.Args) {
+		if call.Command.Knows(arg.Flag) && !target.Knows(arg.Flag) {
+			call.Remove(arg.Flag)
+		}
+	}
+	call.Command = target
+	return call
+}
+
+// foreseeJoin returns why kubeadm's join is sure to fail, or nil.
+func foreseeJoin(f *facts.Facts, r Request, role facts.Role, warn func(string)) error {
+	if file := r.Settings.Value("discovery-file"); file != "" {
+		if !strings.HasPrefix(file, "https://") && f.File(r.path("discovery-file")).Absent() {
+			return failure.Usage("the discovery file "+file+" does not exist", "check the path")
+		}
+		return nil
+	}
+	in := invitationOf(r)
+	if err := checkInvitation(in, r.Settings.On("discovery-token-unsafe-skip-ca-verification")); err != nil {
+		return err
+	}
+
+	target := f.Target(in)
+	switch {
+	case kubeapi.Status(target.Err) != 0 && kubeapi.Status(target.Err) < http.StatusTooManyRequests:
+		return hiddenClusterInfo(target.Err)
+	case !target.Known(): // kubeadm waits for five minutes, and the cluster may be up by then.
+		warn("the cluster at " + in.Address + " does not answer, so the token and the CA hash are not checked: " + target.Err.Error())
+		return nil
+	case in.CAHashes != nil && !target.Value.Pinned:
+		return failure.New(failure.OtherCluster,
+			"the cluster at "+in.Address+" has the CA "+strings.Join(target.Value.CAHashes, ",")+", which is not the one given", askAgain)
+	case kubeapi.Status(target.Value.Config.Err) == http.StatusUnauthorized:
+		return failure.Usage("the cluster at "+in.Address+" does not accept the token", askAgain)
+	case role == facts.Worker || !target.Value.Config.Known():
+		return nil
+	case target.Value.Config.Value.Endpoint == "":
+		return noControlPlaneEndpoint()
+	}
+	if cas := f.TargetCAs(target.Value); cas.Absent() {
+		return failure.Usage("a control plane needs the cluster's CAs: "+cas.Err.Error(),
+			"take a fresh certificate key from `kubeadm-shim join-info --control-plane` on a control plane")
+	}
+	return nil
+}
+
+func checkInvitation(in facts.Invitation, skipsVerification bool) error {
+	_, _, addressErr := net.SplitHostPort(in.Address)
+	isHash := regexp.MustCompile(`(?i)^sha256:[0-9a-f]{64}$`).MatchString
+	switch {
+	case in.Address == "" || in.Token == "":
+		return failure.Usage("a join needs the cluster's address and a token, or a discovery file", askAgain)
+	case addressErr != nil:
+		return failure.Usage("the cluster's address "+in.Address+" is not HOST:PORT", askAgain)
+	case !regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`).MatchString(in.Token):
+		return failure.Usage("the token is not six and sixteen lower-case letters or digits, with a dot between", askAgain)
+	case in.CAHashes == nil && !skipsVerification:
+		return failure.Usage("a join by token needs --discovery-token-ca-cert-hash", askAgain)
+	case slices.ContainsFunc(in.CAHashes, func(hash string) bool { return !isHash(hash) }):
+		return failure.Usage("a CA hash is not sha256: and 64 hexadecimal digits", askAgain)
+	}
+	return checkCertificateKey(in.CertificateKey)
+}
+
+func checkCertificateKey(key string) error {
+	if decoded, err := hex.DecodeString(key); key != "" && (err != nil || len(decoded) != 32) {
+		return failure.Usage("the certificate key is not 64 hexadecimal digits", "make one with `kubeadm certs certificate-key`")
+	}
+	return nil
+}
+
+func hiddenClusterInfo(cause error) error {
+	hint := "allow anonymous requests for it, or join with --discovery-file"
+	if kubeapi.Status(cause) == http.StatusNotFound {
+		hint = "run `kubeadm init phase bootstrap-token` on a control plane, which makes it again"
+	}
+	return failure.New(kubeadmwrap.ErrClusterUnreachable, "no node can join by token, since it cannot read cluster-info without credentials: "+cause.Error(), hint)
+}
+
+func noControlPlaneEndpoint() error {
+	return failure.New(kubeadmwrap.ErrNoControlPlaneEndpoint, "the cluster has no control-plane endpoint, so no second control plane can join",
+		"build the cluster with --control-plane-endpoint or the control_plane_endpoint setting")
+}
+
+// refuseBlockedJoin names the etcd member at which a control plane's join would fail after minutes.
+// A reset that comes first removes this node's own.
+func refuseBlockedJoin(p Plan, f *facts.Facts, r Request, afterReset bool) Plan {
+	in := invitationOf(r)
+	if in.Address == "" || facts.Skips(r.skipped(), "check-etcd") {
+		return p
+	}
+	target := f.Target(in)
+	if config := target.Value.Config; !target.Known() || !config.Known() || config.Value.Etcd.External != nil {
+		return p
+	}
+	cluster := f.TargetEtcd(target.Value).Value
+	for _, member := range cluster.Down() {
+		switch {
+		case member.Own && (afterReset || member.URL() == ""): // kubeadm takes up a member that has never started.
+		case member.Own:
+			return p.refuse(blockedBy(f, member, cluster))
+		case member.IsLearner || member.URL() == "":
+			return p.refuseAfter(otherJoinLimit, blockedBy(f, member, cluster))
+		default:
+			return p.refuseAfter(passingTrouble/2, blockedBy(f, member, cluster))
+		}
+	}
+	return p
+}
+
+func blockedBy(f *facts.Facts, member facts.EtcdMember, cluster facts.EtcdCluster) error {
+	message := "no control plane can join while the etcd member " + member.String() + " is down: " + member.Fault.Error()
+	if member.Own {
+		message = "etcd still has the member " + member.String() + " at this node's address, and the join would fail on it"
+	}
+	return failure.New(failure.Quorum, message, WayOutFor(member, cluster, f.CertDir()))
+}
+
+// WayOutFor says what to do about an etcd member that is down.
+func WayOutFor(member facts.EtcdMember, cluster facts.EtcdCluster, certDir string) string {
+	healthy := cluster.Voters().Healthy()
+	if !cluster.HasQuorum() {
+		return "bring " + member.String() + " back: without a quorum, etcd cannot remove a member"
+	}
+	return "bring " + member.String() + " back, or if it is gone for good, remove it on a healthy control plane with: " +
+		facts.RemovalCommand(certDir, member, healthy[0].URL())
+}

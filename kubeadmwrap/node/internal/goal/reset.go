@@ -1,0 +1,118 @@
+package goal
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
+)
+
+// Reset takes this node out of its cluster, unless it is in none.
+type Reset struct {
+	Options          kubeadmwrap.ResetOptions
+	LastControlPlane bool
+	NoBackup         bool
+}
+
+func (Reset) Name() string     { return "reset" }
+func (g Reset) Args() []string { return g.Options.Args() }
+
+func (g Reset) Decide(f *facts.Facts, r Request) Plan {
+	p := Plan{GivesUpCluster: g.LastControlPlane, NoBackup: g.NoBackup}
+	switch {
+	case r.operands() != nil: // kubeadm would ignore them, as in `--force false`, and reset.
+		return p.refuse(failure.Usage(fmt.Sprintf("reset takes no operand, and got %q", r.operands()[0]), "write a switch as --force or --force=false"))
+	case !r.Settings.On("force"):
+		return p.refuse(failure.New(kubeadmwrap.ErrNeedsConfirmation, "a reset destroys this node's part in its cluster, and needs --force", "pass --force"))
+	}
+
+	p.State = Assess(f, nil).State
+	switch {
+	case p.State == Absent && !f.Started():
+		return p.holds("This node is in no cluster")
+	case facts.Skips(r.skipped(), "cleanup-node"):
+		return p.refuse(failure.New(failure.Partial, "without the phase cleanup-node, a reset leaves the node half in its cluster", "do not skip that phase"))
+	}
+
+	var putBack []string
+	if f.ResetUnderWay() {
+		putBack = f.Journal.Reset.PutBack
+	}
+	p = addReset(p, f, r, step.ErasesAsAsked, putBack)
+	what := "this " + string(f.Role()) + " node"
+	if f.Role() == facts.NoRole {
+		what = "what was left of this node"
+	}
+	p.Would = "Would reset " + what
+	p.Next = func(_ *facts.Facts, err error) Plan {
+		if err != nil {
+			return Plan{Failure: err}
+		}
+		return Plan{Report: Report{State: Absent}}.holds("Reset " + what)
+	}
+	if dir := f.CertDir(); dir != cmp.Or(r.path("cert-dir"), facts.DefaultCertDir) {
+		p.warn("the certificates in " + dir + " stay, since kubeadm deletes them only with --cert-dir " + dir)
+	}
+	return p
+}
+
+const removeMemberPhase = "remove-etcd-member"
+
+// addReset adds the steps of a reset, after which the files in putBack return. The request is for `kubeadm reset`.
+func addReset(p Plan, f *facts.Facts, r Request, erasure step.Erasure, putBack []string) Plan {
+	record := journal.Reset{Started: f.Now.UTC(), PutBack: putBack, CertDir: f.CertDir()}
+	if f.ResetUnderWay() {
+		record = *f.Journal.Reset
+	}
+	keepsMember := facts.Skips(r.skipped(), removeMemberPhase)
+	if data := f.EtcdData(); data.Known() && !keepsMember {
+		record.EtcdDir = data.Value
+	}
+	p.Steps = append(p.Steps, step.BeginReset{Reset: record})
+
+	reset := step.Reset{Call: step.Call{Args: r.Args}, Risk: step.Risk{Erases: erasure, Etcd: step.EtcdEnds}}
+	cluster := f.Etcd().Value
+	own, listed := cluster.Own()
+	switch {
+	case keepsMember || len(cluster.Others()) == 0:
+	case !listed:
+		reset.Call.Args = withoutMemberRemoval(r)
+	case cluster.SurvivesLeave():
+		p.Steps = append(p.Steps, step.LeaveEtcd{Member: own})
+		reset.Call.Args = withoutMemberRemoval(r)
+		reset.Risk.Etcd = step.EtcdUntouched // It has ended by then.
+	default:
+		reset.Call.Args = withoutMemberRemoval(r)
+		if p.GivesUpCluster {
+			p.warn("etcd cannot remove the member " + own.String() + " and keep a quorum, so it stays on the member list")
+		}
+	}
+	p.Steps = append(p.Steps, reset)
+
+	if record.EtcdDir != "" {
+		p.Steps = append(p.Steps, step.EraseEtcdData{Dir: record.EtcdDir})
+	}
+	if len(record.PutBack) > 0 {
+		p.Steps = append(p.Steps, step.PutBack{Files: record.PutBack})
+	}
+	p.Steps = append(p.Steps, step.EndReset{})
+	return p
+}
+
+// withoutMemberRemoval keeps kubeadm from trying for minutes to remove a member that is gone, or
+// that cannot go. A kubeadm whose reset has no phases tries all the same, and then goes on.
+func withoutMemberRemoval(r Request) []string {
+	table, err := flagmap.For(r.Kubeadm)
+	if err == nil {
+		_, err = table.Translate([]string{"reset", "--skip-phases=" + removeMemberPhase}, flagmap.Options{})
+	}
+	if err != nil {
+		return r.Args
+	}
+	return r.skipping(removeMemberPhase)
+}

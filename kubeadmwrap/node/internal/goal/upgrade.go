@@ -1,0 +1,207 @@
+package goal
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
+)
+
+const (
+	settleLimit = 5 * time.Minute
+
+	// healthPatience lets etcd choose a leader after the upgrade of the node before this one.
+	healthPatience = 30 * time.Second
+)
+
+// Upgrade does kubeadm's part of taking this node to a version. Its Detail is an UpgradeDetail.
+type Upgrade struct {
+	To      flagmap.Version
+	Options kubeadmwrap.UpgradeOptions
+}
+
+// UpgradeDetail says what an upgrade is from and to.
+type UpgradeDetail struct {
+	From, To       string
+	Command        string
+	KubeletPending bool
+}
+
+func (Upgrade) Name() string     { return "upgrade" }
+func (g Upgrade) Args() []string { return g.Options.Args() }
+
+func (g Upgrade) Decide(f *facts.Facts, r Request) Plan {
+	if r.operands() != nil {
+		return Plan{}.refuse(failure.Usage("the version is given by --to, and there is no other operand", "for example: ensure upgrade --to v1.34.3"))
+	}
+	if r.KubeadmErr != nil {
+		return Plan{}.refuse(r.KubeadmErr)
+	}
+	if !g.To.HasPatch() && g.To.Minor() == r.Kubeadm.Minor() {
+		g.To = r.Kubeadm
+	}
+	p := awaitCluster(planFor(f), f)
+	if p.Refusal != nil {
+		return p
+	}
+
+	v := readVersions(f, g.To, r.Kubeadm)
+	detail := UpgradeDetail{From: v.from.String(), To: v.to.String(), KubeletPending: v.kubelet.Compare(v.to) < 0}
+	p.Detail = detail
+	kubeletNote := ""
+	if detail.KubeletPending {
+		kubeletNote = "; the kubelet is still " + v.kubelet.String() + ": install the new one and restart it"
+	}
+	if v.areReached() && f.Journal.Pending == nil {
+		return p.holds("This node is at " + v.to.String() + " already" + kubeletNote)
+	}
+
+	command := journal.UpgradeNode
+	if f.Role() == facts.ControlPlane && (v.cluster.Compare(v.to) < 0 || f.Journal.IsPending(journal.UpgradeApply)) {
+		command = journal.UpgradeApply
+	}
+	r = r.with(upgradeArgs(r, command, v.to))
+	p = g.addSteps(p, f, r, command)
+	if p = checkUpgrade(p, f, r, v); p.Refusal != nil {
+		return p
+	}
+	detail.Command = command
+	p.Detail = detail
+	p.Would = "Would upgrade this node to " + v.to.String() + " with kubeadm " + command
+	p.Next = func(after *facts.Facts, err error) Plan {
+		return upgradeEnded(after, f.Journal, v.to, err).holds("Upgraded this node to " + v.to.String() + kubeletNote)
+	}
+	return p
+}
+
+// awaitCluster refuses for as long as the facts that an upgrade rests on cannot be read.
+func awaitCluster(p Plan, f *facts.Facts) Plan {
+	if p.Refusal != nil {
+		return p
+	}
+	if f.Journal.Upgrading() && f.Role() == facts.ControlPlane {
+		if err := f.Unsettled(); err != nil {
+			return p.refuseAfter(settleLimit, failure.New(failure.Partial,
+				"an upgrade to "+f.Journal.Pending.Version+" was interrupted, and the control plane has not settled: "+err.Error(),
+				"kubeadm's copies of the old manifests are in "+facts.KubernetesDir+"/tmp/kubeadm-backup-manifests-*: put back that of the failing component, then run this again"))
+		}
+	}
+	switch config := f.StoredConfig(); {
+	case config.Absent():
+		return p.refuse(failure.New(failure.UnknownState, "the cluster lacks "+storedConfig.name, storedConfig.remedy))
+	case config.Unreadable():
+		return p.refuseAfter(healthPatience, unhealthy("the cluster does not answer", cmp.Or(f.ComponentFaults(), config.Err)))
+	case !f.Node().Known():
+		return p.refuse(failure.Unreachable(f.Node().Err))
+	}
+	return p
+}
+
+func unhealthy(what string, cause error) error {
+	return failure.New(failure.Unhealthy, what+": "+cause.Error(), "see `kubeadm-shim status` and the kubelet's log")
+}
+
+// upgradeArgs returns the call for this node. The caller gives every node the same arguments.
+func upgradeArgs(r Request, command string, to flagmap.Version) []string {
+	call := movedTo(cmdline.Parse(r.Args), command)
+	if command == journal.UpgradeApply {
+		call.Set("yes", "true")
+		call.Args = append(call.Args, cmdline.Operand(to.String()))
+	}
+	return call.Words()
+}
+
+func (g Upgrade) addSteps(p Plan, f *facts.Facts, r Request, command string) Plan {
+	var risk step.Risk
+	keepsEtcd := r.Settings.Has("etcd-upgrade") && !r.Settings.On("etcd-upgrade")
+	for _, component := range facts.StaticPods {
+		if f.Manifest(component).Absent() || (component == facts.Etcd && keepsEtcd) {
+			continue
+		}
+		risk.Restarts = append(risk.Restarts, component)
+		if component == facts.Etcd {
+			risk.Etcd = step.EtcdRestarts
+		}
+	}
+	p.Steps = []step.Step{
+		step.Record{Change: func(j *journal.Journal) {
+			j.Patches = r.path("patches")
+			j.Pending = &journal.Pending{Goal: command, Version: g.To.String(), Started: f.Now.UTC()}
+		}},
+		step.Kubeadm{Action: "run kubeadm " + command, Call: step.Call{Args: r.Args}, Risk: risk},
+	}
+	if f.Role() == facts.ControlPlane {
+		p.Steps = append(p.Steps, step.Await{What: "the control plane to settle", Limit: settleLimit, Pending: (*facts.Facts).Unsettled})
+	}
+	return p
+}
+
+func checkUpgrade(p Plan, f *facts.Facts, r Request, v versions) Plan {
+	if err := v.checkSkew(f); err != nil {
+		return p.refuse(err)
+	}
+	if err := f.ComponentFaults(); err != nil && f.Role() == facts.ControlPlane {
+		return p.refuseAfter(healthPatience, unhealthy("the control plane is not healthy enough to upgrade", err))
+	}
+	if err := checkPatchesAreKept(f, r); err != nil {
+		return p.refuse(err)
+	}
+	return p.refuse(checkStoredSettings(f, v.to))
+}
+
+func checkPatchesExist(f *facts.Facts, dir string) error {
+	if dir != "" && !f.Exists(dir) {
+		return failure.New(failure.PatchesMissing, "the patches directory "+dir+" does not exist", "restore it, or check the path")
+	}
+	return nil
+}
+
+func checkPatchesAreKept(f *facts.Facts, r Request) error {
+	if built := f.Journal.Patches; built != "" && !r.Settings.Has("patches") {
+		return failure.New(failure.PatchesMissing, "this node was built with the patches in "+built+", and an upgrade without them removes them",
+			"pass --patches "+built+", or --patches= to do without them")
+	}
+	return checkPatchesExist(f, r.path("patches"))
+}
+
+func checkStoredSettings(f *facts.Facts, to flagmap.Version) error {
+	table, err := flagmap.For(to)
+	if err != nil {
+		return failure.New(failure.VersionSkew, err.Error(), "upgrade with `kubeadm upgrade` itself")
+	}
+	review, err := ReviewFor(f, table)
+	if err != nil || review.Blockers == nil {
+		return err
+	}
+	var all, hints []string
+	for _, problem := range review.Blockers {
+		all = append(all, problem.String())
+		hints = append(hints, problem.Word+": "+problem.Hint)
+	}
+	return &kubeadmwrap.Error{
+		Code:    failure.UpgradeBlocked,
+		Message: "these settings would stop a component on " + to.String() + ": " + strings.Join(all, "; "),
+		Hint:    strings.Join(hints, "; "),
+		Err:     &flagmap.Refusal{Version: to, Problems: review.Blockers},
+	}
+}
+
+// upgradeEnded decides how the result of an upgrade is recorded.
+func upgradeEnded(f *facts.Facts, before journal.Journal, to flagmap.Version, err error) Plan {
+	switch oldest, _ := manifestVersions(f); {
+	case refusedAtOnce(err):
+		return Plan{Steps: []step.Step{step.RestoreJournal{Before: before}}, Failure: err}
+	case err != nil:
+		return Plan{Failure: err}
+	case f.Role() == facts.ControlPlane && oldest.Compare(to) != 0:
+		return Plan{Failure: failure.New(failure.Partial, "kubeadm succeeded and left a component at "+oldest.String(), "run it again without --skip-phases")}
+	}
+	return Plan{Steps: []step.Step{step.RecordFinish()}, Report: Report{State: Complete}}
+}

@@ -1,0 +1,118 @@
+// Package host is all that the goals use of a machine: its clock, files, processes and network.
+// [Local] is the real one. The tests put a recorded machine in its place.
+package host
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/netip"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/procfs"
+)
+
+// A Host is a machine.
+type Host interface {
+	Reader
+
+	// Sleep returns after d, or as soon as the context ends.
+	Sleep(ctx context.Context, d time.Duration)
+
+	// MakePrivateDir makes a directory for root alone, unless it is there, and checks that no other user can change it.
+	MakePrivateDir(dir string) error
+	// Write replaces a file by what fill writes, wholly or not at all, and makes its directory if need be.
+	Write(path string, mode fs.FileMode, fill func(io.Writer) error) error
+	// Append opens a log in a private directory.
+	Append(path string) (io.WriteCloser, error)
+	Rename(from, to string) error
+	// Remove deletes a file, or a directory with all that is in it. One that is not there is no error.
+	Remove(path string) error
+	// TryLock takes the lock of a file, or fails with ErrLocked. A child that inherits the file keeps the lock.
+	TryLock(path string) (file *os.File, unlock func(), err error)
+
+	// Signal sends a signal to this very process, unless it has ended.
+	Signal(p Process, signal syscall.Signal)
+}
+
+// A Reader is the part of a Host that observing needs.
+type Reader interface {
+	IsRoot() bool
+	Now() time.Time
+
+	Open(path string) (io.ReadCloser, error)
+	ReadFile(path string) ([]byte, error)
+	Stat(path string) (fs.FileInfo, error)
+	// List returns the names in a directory, sorted.
+	List(dir string) ([]string, error)
+	// CheckPrivate fails if another user could change the file, or where its path leads.
+	CheckPrivate(path string) error
+
+	// Processes returns the processes as they are now.
+	Processes() Processes
+	// KubeletVersion returns what `kubelet --version` prints.
+	KubeletVersion(ctx context.Context) (string, error)
+
+	// Addresses returns the machine's own IP addresses.
+	Addresses() ([]netip.Addr, error)
+	// DialSocket fails unless something accepts connections at a Unix socket.
+	DialSocket(ctx context.Context, path string) error
+	// Fetch reads a page without credentials, and does not verify the server. An answer other
+	// than 200 is a *kubeapi.StatusError.
+	Fetch(ctx context.Context, url string) (string, error)
+	// ServedCertificate returns the certificate that a server presents, valid or not.
+	ServedCertificate(ctx context.Context, address string) (*x509.Certificate, error)
+	// API connects to the kubeconfig's server, or to the one at address if that is set.
+	API(k *kubeapi.Kubeconfig, address string) (API, error)
+	// Etcd returns a transport to the members of an etcd cluster.
+	Etcd(credentials etcdapi.Credentials) (http.RoundTripper, error)
+}
+
+// ErrLocked says that another process has a lock.
+var ErrLocked = errors.New("another run, or its kubeadm, has it")
+
+// An API is a connection to an API server.
+type API interface {
+	Get(ctx context.Context, path string, out any) error
+	AnnotateNode(ctx context.Context, node, name, value string) error
+	Close()
+}
+
+// Processes are those of a machine at one moment.
+type Processes interface {
+	// Listener returns the process that a connection to the address would reach, or nil.
+	// The expected program is looked at first.
+	Listener(address netip.AddrPort, expected string) *Process
+	// Running returns the processes of a program.
+	Running(program string) []Process
+}
+
+// A Process is a running process. Its PID is 0 if it is there and cannot be seen, as without root.
+type Process struct {
+	PID     int
+	Name    string
+	Started time.Time
+
+	local *procfs.Process
+}
+
+func (p Process) String() string { return fmt.Sprintf("%s (pid %d)", p.Name, p.PID) }
+
+// Is reports whether the process runs the program of that name.
+func (p Process) Is(program string) bool { return (&procfs.Process{Name: p.Name}).Is(program) }
+
+// WriteFile replaces a file by one that only root can read.
+func WriteFile(h Host, path string, data []byte) error {
+	return h.Write(path, 0o600, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}

@@ -1,0 +1,132 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/kubeadmshim/kubeadm-shim/internal/private"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/procfs"
+)
+
+// Local is the machine that this program runs on. Host says what its methods do.
+type Local struct{}
+
+func (Local) IsRoot() bool   { return os.Geteuid() == 0 }
+func (Local) Now() time.Time { return time.Now() }
+
+func (Local) Sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+func (Local) Open(path string) (io.ReadCloser, error)    { return os.Open(path) }
+func (Local) ReadFile(path string) ([]byte, error)       { return os.ReadFile(path) }
+func (Local) Stat(path string) (fs.FileInfo, error)      { return os.Stat(path) }
+func (Local) CheckPrivate(path string) error             { return private.Check(path) }
+func (Local) MakePrivateDir(dir string) error            { return private.MakeDir(dir) }
+func (Local) Append(path string) (io.WriteCloser, error) { return private.Append(path) }
+func (Local) Remove(path string) error                   { return os.RemoveAll(path) }
+
+func (Local) List(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, err
+}
+
+func (Local) Write(path string, mode fs.FileMode, fill func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	err := private.Replace(path, nil, func(f *os.File) error {
+		return errors.Join(fill(f), f.Chmod(mode), f.Sync())
+	})
+	if err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(path))
+}
+
+func (Local) Rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(to))
+}
+
+// syncDir makes a rename outlast a power cut.
+func syncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
+func (Local) TryLock(path string) (*os.File, func(), error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, nil, err
+	}
+	if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
+		_ = f.Close()
+		return nil, nil, ErrLocked
+	}
+	unlock := func() {
+		_ = unix.Flock(int(f.Fd()), unix.LOCK_UN) // A daemon that kubeadm started may share the descriptor.
+		_ = f.Close()
+	}
+	return f, unlock, nil
+}
+
+func (Local) KubeletVersion(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, "kubelet", "--version").Output()
+	return string(out), err
+}
+
+func (Local) Signal(p Process, signal syscall.Signal) {
+	process, _ := os.FindProcess(p.PID) // It holds on to this very process, should the pid be used again.
+	if p.local != nil && p.local.Alive() {
+		_ = process.Signal(signal)
+	}
+}
+
+func (Local) Processes() Processes { return &localProcesses{} }
+
+type localProcesses struct{ finder procfs.Finder }
+
+func (l *localProcesses) Listener(address netip.AddrPort, expected string) *Process {
+	found := l.finder.Listener(address, expected)
+	if found == nil {
+		return nil
+	}
+	p := fromProcfs(found)
+	return &p
+}
+
+func (l *localProcesses) Running(program string) (all []Process) {
+	for _, found := range l.finder.Running(program) {
+		all = append(all, fromProcfs(found))
+	}
+	return all
+}
+
+func fromProcfs(p *procfs.Process) Process {
+	return Process{PID: p.PID, Name: p.Name, Started: p.Started(), local: p}
+}

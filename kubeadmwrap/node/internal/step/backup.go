@@ -1,0 +1,191 @@
+package step
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
+)
+
+const (
+	backupRoot = "/var/backups/kubeadm-shim"
+	timeLayout = "20060102T150405.000Z"
+
+	certificateBackupsKept = 5
+)
+
+// TimeName returns a file name that sorts by time.
+func TimeName(t time.Time) string { return t.UTC().Format(timeLayout) }
+
+// KeepNewest removes all but the newest entries of a directory. It touches only the names that match.
+func KeepNewest(h host.Host, dir string, count int, matches func(name string) bool) {
+	names, _ := h.List(dir) // What cannot be removed now is tried again by the next run.
+	names = slices.DeleteFunc(names, func(name string) bool { return !matches(name) })
+	for _, name := range names[:max(0, len(names)-count)] {
+		_ = h.Remove(path.Join(dir, name))
+	}
+}
+
+// A Backup copies what a node cannot make again to a directory, which appears whole or not at all.
+type Backup struct {
+	alwaysDue
+	Dir string
+
+	forReset bool // It has the manifests too, and is never pruned.
+	withEtcd bool
+}
+
+// BackupBeforeRenewal keeps the certificates, their keys and the kubeconfigs.
+func BackupBeforeRenewal(now time.Time) Backup {
+	return Backup{Dir: path.Join(backupRoot, TimeName(now))}
+}
+
+// BackupBeforeReset also keeps the manifests and, if asked, etcd's data.
+func BackupBeforeReset(now time.Time, withEtcd bool) Backup {
+	return Backup{Dir: path.Join(backupRoot, TimeName(now)+"-reset"), forReset: true, withEtcd: withEtcd}
+}
+
+func (s Backup) Describe() Description {
+	what := "the certificates"
+	switch {
+	case s.withEtcd:
+		what = "the keys, the manifests and etcd's data"
+	case s.forReset:
+		what = "the keys and the manifests"
+	}
+	return Description{Action: "back up " + what + " to " + s.Dir}
+}
+
+func (s Backup) Do(env Env) error {
+	h := env.Host()
+	const draft = backupRoot + "/.unfinished"
+	err := errors.Join(h.MakePrivateDir(backupRoot), h.Remove(draft))
+	if err == nil {
+		err = s.fill(env, draft)
+	}
+	if err == nil {
+		err = h.Rename(draft, s.Dir)
+	}
+	if err != nil {
+		_ = h.Remove(draft) // It may be what fills the disk.
+		return s.failure(err)
+	}
+	if !s.forReset {
+		KeepNewest(h, backupRoot, certificateBackupsKept, isTimeName)
+	}
+	return nil
+}
+
+func isTimeName(name string) bool {
+	_, err := time.Parse(timeLayout, name)
+	return err == nil
+}
+
+func (s Backup) failure(err error) error {
+	hint := "make room in " + backupRoot
+	if s.forReset {
+		hint += "; `kubeadm-shim ensure reset --force --no-backup` is for a machine that is being given up"
+	}
+	return &kubeadmwrap.Error{Code: kubeadmwrap.ErrSystem, Message: "the backup failed, so nothing else was done: " + err.Error(), Hint: hint, Err: err}
+}
+
+func (s Backup) fill(env Env, dir string) error {
+	h, f := env.Host(), env.Facts()
+	sources := []string{f.CertDir()}
+	names := f.Names(facts.KubernetesDir)
+	if names.Unreadable() {
+		return names.Err
+	}
+	for _, name := range names.Value {
+		if strings.HasSuffix(name, ".conf") || (s.forReset && name == path.Base(facts.ManifestDir)) {
+			sources = append(sources, path.Join(facts.KubernetesDir, name))
+		}
+	}
+
+	if err := h.MakePrivateDir(dir); err != nil {
+		return err
+	}
+	for _, source := range sources {
+		if err := copyTree(h, source, placeInBackup(dir, f.CertDir(), source)); err != nil {
+			return err
+		}
+	}
+	if s.withEtcd {
+		return saveEtcd(env, dir+"/etcd")
+	}
+	return nil
+}
+
+// placeInBackup returns where a backup has a file of the node. The certificates are always in pki.
+func placeInBackup(backup, certDir, file string) string {
+	if file == certDir || strings.HasPrefix(file, certDir+"/") {
+		return path.Join(backup, "pki", strings.TrimPrefix(file, certDir))
+	}
+	return path.Join(backup, strings.TrimPrefix(file, facts.KubernetesDir))
+}
+
+// saveEtcd takes a snapshot if this node's etcd gives one, and otherwise copies its files.
+func saveEtcd(env Env, dir string) error {
+	f := env.Facts()
+	data, client := f.EtcdData(), f.EtcdClient()
+	if !data.Known() {
+		return data.Err
+	}
+	whyNot := client.Err
+	if client.Known() {
+		whyNot = env.Host().Write(dir+"/snapshot.db", 0o600, func(w io.Writer) error {
+			return client.Value.Snapshot(env.Context(), f.OwnEtcdURL(), w)
+		})
+	}
+	if whyNot == nil || env.Context().Err() != nil {
+		return whyNot
+	}
+	if !f.EtcdIsStopped() {
+		env.Warn("etcd gave no snapshot (" + whyNot.Error() + "), so the backup has a copy of its files, which may miss the latest writes")
+	}
+	return copyTree(env.Host(), data.Value+"/member", dir+"/member")
+}
+
+// copyTree copies a file, or a directory with all that is in it. One that is not there is no error.
+func copyTree(h host.Host, from, to string) error {
+	info, err := h.Stat(from)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case info.Mode().IsRegular():
+		return copyFile(h, from, to, info.Mode().Perm())
+	case !info.IsDir():
+		return nil
+	}
+	names, err := h.List(from)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := copyTree(h, path.Join(from, name), path.Join(to, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyFile(h host.Host, from, to string, mode fs.FileMode) error {
+	source, err := h.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return h.Write(to, mode, func(w io.Writer) error {
+		_, err := io.Copy(w, source)
+		return err
+	})
+}

@@ -1,0 +1,129 @@
+package step
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
+)
+
+// leaveLimit covers the five seconds for which etcd wants its members to have been connected,
+// and the choice of a new leader.
+const leaveLimit = time.Minute
+
+// BeginReset records a reset, so that the next run can finish it once the node's files are gone.
+type BeginReset struct {
+	alwaysDue
+	Reset journal.Reset
+}
+
+func (BeginReset) Describe() Description { return Description{} }
+
+func (s BeginReset) Do(env Env) error {
+	s.Reset.Backup = cmp.Or(s.Reset.Backup, env.Backup())
+	return journal.Update(env.Host(), func(j *journal.Journal) { j.Reset = &s.Reset })
+}
+
+// LeaveEtcd takes this node's member off etcd's member list. kubeadm's reset only warns if it
+// cannot, and deletes the data all the same.
+type LeaveEtcd struct{ Member facts.EtcdMember }
+
+func (s LeaveEtcd) Describe() Description {
+	return Description{Action: "remove the etcd member " + s.Member.String(), Risk: Risk{Etcd: EtcdLeaves}}
+}
+
+func (s LeaveEtcd) Done(f *facts.Facts) bool {
+	cluster := f.Etcd()
+	return cluster.Known() && !cluster.Value.Has(s.Member.ID)
+}
+
+func (s LeaveEtcd) Do(env Env) error {
+	// The peers are taken from before the removal, since this node's API server ends with its member.
+	peers := env.Facts().Etcd().Value.Others().Voters().Healthy()
+	return env.Await("etcd to remove "+s.Member.String(), leaveLimit, func(f *facts.Facts) error {
+		client := f.EtcdClient()
+		if !client.Known() {
+			return client.Err
+		}
+		err := errors.New("no other member is healthy")
+		for _, peer := range peers {
+			if err = client.Value.RemoveMember(env.Context(), peer.URL(), s.Member.ID); err == nil {
+				break
+			}
+		}
+		return err
+	})
+}
+
+// Reset is kubeadm's reset.
+type Reset struct {
+	alwaysDue
+	Call Call
+	Risk Risk
+}
+
+func (s Reset) Describe() Description {
+	return Description{Action: "run kubeadm reset", Call: &s.Call, Risk: s.Risk}
+}
+
+func (s Reset) Do(env Env) error {
+	if _, err := env.Kubeadm(s.Call); err != nil {
+		return err
+	}
+	f, err := env.LookAgain()
+	if err != nil {
+		return err
+	}
+	for _, file := range []string{facts.KubeletConf, facts.ManagerConf, facts.ManifestPath(facts.APIServer), facts.ManifestPath(facts.Etcd)} {
+		if !f.File(file).Absent() {
+			return failure.New(failure.Partial, "kubeadm reset succeeded and left "+file, "see the warnings for why, remove it, and run this again")
+		}
+	}
+	return nil
+}
+
+// EraseEtcdData deletes the data of a member that has ended, if kubeadm's reset has left it.
+type EraseEtcdData struct{ Dir string }
+
+func (EraseEtcdData) Describe() Description { return Description{} } // It is part of the reset.
+
+func (s EraseEtcdData) Done(f *facts.Facts) bool { return f.File(s.member()).Absent() }
+func (s EraseEtcdData) Do(env Env) error         { return env.Host().Remove(s.member()) }
+func (s EraseEtcdData) member() string           { return path.Join(s.Dir, "member") }
+
+// PutBack returns to the node the keys that the operator had put there, from the reset's backup.
+type PutBack struct {
+	alwaysDue
+	Files []string
+}
+
+func (s PutBack) Describe() Description {
+	return Description{Action: fmt.Sprintf("put back %d files that were there before kubeadm, such as %s", len(s.Files), s.Files[0])}
+}
+
+func (s PutBack) Do(env Env) error {
+	reset := env.Facts().Journal.Reset
+	if reset == nil || reset.Backup == "" {
+		return errors.New("the journal does not say where the backup is")
+	}
+	for _, file := range s.Files {
+		if err := copyFile(env.Host(), placeInBackup(reset.Backup, reset.CertDir, file), file, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// EndReset forgets all that the shim knew of the node.
+type EndReset struct{ alwaysDue }
+
+func (EndReset) Describe() Description { return Description{} }
+
+func (EndReset) Do(env Env) error {
+	return errors.Join(env.Host().Remove(facts.CertificateKeyFile), journal.Forget(env.Host()))
+}

@@ -1,0 +1,90 @@
+// Package step has the things that can be done to a node. A goal chooses steps, and the engine
+// carries them out. Start at [Step].
+package step
+
+import (
+	"context"
+	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
+)
+
+// A Step is one thing to do. It may be cut off at any point, and done again.
+type Step interface {
+	Describe() Description
+	// Done reports whether there is nothing left for the step to do.
+	Done(*facts.Facts) bool
+	// Do carries the step out, and fails unless it has seen the effect.
+	Do(Env) error
+}
+
+// A Description is what the engine has to know of a step before any step runs.
+type Description struct {
+	// Action is the line in the result. It is empty for a step that only waits or keeps the
+	// shim's own records, and such a step is no change.
+	Action string
+	Call   *Call // The run of kubeadm that the step makes, if any.
+	Risk   Risk
+}
+
+// A Call is one run of kubeadm.
+type Call struct {
+	Args   []string
+	Config []byte // If set, it stands for the file that Args name.
+
+	// Rehearsal is another call, which changes nothing and fails if this one is sure to. It may be nil.
+	Rehearsal []string
+}
+
+// A Risk is the harm that a step can do. The engine's guards decide whether it may.
+type Risk struct {
+	Erases   Erasure
+	Etcd     EtcdEffect
+	Restarts []string // The static pods whose processes it ends, for the kubelet to start again.
+}
+
+// An Erasure says whether a step deletes the node's keys and its etcd data.
+type Erasure int
+
+// The erasures.
+const (
+	ErasesNothing Erasure = iota
+	ErasesAsAsked         // The caller has asked for this by name.
+	ErasesUnasked         // It is only a means to the caller's goal.
+)
+
+// An EtcdEffect is what a step does to this node's etcd member, if there is one.
+type EtcdEffect int
+
+// The effects.
+const (
+	EtcdUntouched EtcdEffect = iota
+	EtcdRestarts
+	EtcdLeaves // The member is taken off the member list.
+	EtcdEnds   // The member stops for good, and stays on the list if it is there.
+)
+
+// An Env is what the engine lends to a step.
+type Env interface {
+	Context() context.Context
+	Host() host.Host
+
+	// Facts returns the newest look at the node. The engine takes one before each step.
+	Facts() *facts.Facts
+	// LookAgain takes a new one.
+	LookAgain() (*facts.Facts, error)
+	// Await looks at the node until pending returns nil. After the limit it fails with the last cause.
+	Await(what string, limit time.Duration, pending func(*facts.Facts) error) error
+
+	// Kubeadm makes a call, and returns its typed result.
+	Kubeadm(Call) (any, error)
+	// Backup returns the directory of the backup that this run has made, or "".
+	Backup() string
+	Warn(warning string)
+}
+
+// alwaysDue is embedded in the steps that no fact can show to be done. Each is safe to repeat.
+type alwaysDue struct{}
+
+func (alwaysDue) Done(*facts.Facts) bool { return false }
