@@ -11,7 +11,7 @@ BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X $(M
 NFPM := go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
 SHARE = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: build demo test e2e bench fuzz generate harvest record install dist clean
+.PHONY: build demo test cover e2e bench fuzz generate harvest record install dist clean
 
 build:
 	$(BUILD) -o bin/kubeadm-shim ./cmd/kubeadm-shim
@@ -23,6 +23,12 @@ test:
 	@go run ./tools/kube-bin $(RELEASES) >/dev/null || echo "Going on without those releases."
 	@left=$$(mktemp); LEFT_OUT=$$left go test -count=1 -timeout 30m $(TESTFLAGS) ./...; status=$$?; \
 	echo; echo "Left out:"; { sort -u $$left; echo "tests on real clusters (make e2e)"; } | sed 's/^/  /'; rm -f $$left; exit $$status
+
+# The share of the goals' statements that the tests reach with no cluster.
+cover:
+	@profile=$$(mktemp); trap 'rm -f $$profile' EXIT; \
+	go test -count=1 -coverprofile=$$profile -coverpkg=./kubeadmwrap/node/... ./kubeadmwrap/node/... >/dev/null && \
+	go tool cover -func=$$profile | awk '/^total:/ { print "The tests of the goals cover " $$3 "; 85% is required."; exit $$3 + 0 < 85 }'
 
 # RUN picks tests, as in RUN=LifeCycle/1.34.3. KEEP=1 leaves the lab of a failed test up.
 e2e:
@@ -56,7 +62,7 @@ harvest:
 record:
 	go run ./tools/kube-bin 1.34.3 >/dev/null
 	UPDATE=1 go test -count=1 -v -run RecordStored ./e2e
-	UPDATE=1 $(MAKE) e2e RUN='$(or $(RUN),Headline|Upgrade|RecordStored)'
+	UPDATE=1 $(MAKE) e2e RUN='$(or $(RUN),Headline|Upgrade|Record)'
 
 install: build
 	install -d $(DESTDIR)$(PREFIX)/bin $(SHARE)/man/man1 $(SHARE)/bash-completion/completions $(SHARE)/zsh/site-functions \

@@ -135,11 +135,23 @@ func (h host) eventually(script string) {
 	}, 5*time.Minute, time.Second)
 }
 
+const snapshot = "find /etc/kubernetes /var/lib/kubeadm-shim /var/backups -type f -exec cksum {} + 2>/dev/null | sort"
+
+// refuses requires that a goal fails with the code, under --test too, and changes nothing.
+func (h host) refuses(stdin, args, code string) *shimtest.Reply {
+	h.t.Helper()
+	before := h.sh(snapshot).Stdout
+	h.feed(stdin, "ensure --test "+args).Failed(code)
+	reply := h.feed(stdin, "ensure "+args).Failed(code)
+	require.False(h.t, reply.Changed)
+	require.Equal(h.t, before, h.sh(snapshot).Stdout, "a refusal changed files")
+	return reply
+}
+
 // ensure takes a goal through its whole promise: --test sees the change and makes none, the run
 // makes it, and afterwards neither sees one.
 func (h host) ensure(stdin, args string) *shimtest.Reply {
 	h.t.Helper()
-	const snapshot = "find /etc/kubernetes /var/lib/kubeadm-shim /var/backups -type f -exec cksum {} + 2>/dev/null | sort"
 	before := h.sh(snapshot).Stdout
 	h.feed(stdin, "ensure --test "+args).Succeeded(true)
 	require.Equal(h.t, before, h.sh(snapshot).Stdout, "--test changed files")
@@ -185,4 +197,18 @@ func (l *lab) keep(release, name, stdout string) {
 		require.NoError(l.t, os.MkdirAll(filepath.Dir(path), 0o755))
 		require.NoError(l.t, os.WriteFile(path, []byte(stdout), 0o644))
 	}
+}
+
+// settled waits until a control plane is ready, and the cluster has all four of its static pods.
+func (h host) settled() {
+	h.t.Helper()
+	h.ready()
+	h.eventually("kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system wait --for condition=Ready --timeout 10s " +
+		"pod/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}-" + h.name)
+}
+
+// kill ends the node as a power cut would.
+func (h host) kill() {
+	h.t.Helper()
+	h.run("", "kill", h.name).OK()
 }

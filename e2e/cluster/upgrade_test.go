@@ -48,6 +48,9 @@ func TestUpgrade(t *testing.T) {
 			cp1.record("upgrade-plan-json", "upgrade plan -o json v"+next)
 		}
 
+		const etcdVersions = "kubeadm-shim status --json | jq -r '[.result.etcd.members[].version[:3]] | join(\" \")'"
+		assert.Equal(t, "3.5 3.5", cp1.sh(etcdVersions).OK())
+
 		t.Log("killed half-way")
 		cp1.interrupt("", upgrade+" --patches /etc/patches", `Mov(ed|ing) new manifest to .*kube-apiserver`, true)
 		assert.Equal(t, false, cp1.shim("status --json").Get("result.healthy"))
@@ -63,6 +66,7 @@ func TestUpgrade(t *testing.T) {
 			assert.Equal(t, map[string]any{"kubeadm": "v" + next, "kubelet": "v" + next, "control_plane": "v" + next, "cluster": "v" + next}, step.ready().Get("result.versions"))
 		}
 		cp1.sh("grep 'patched: here' /etc/kubernetes/manifests/kube-scheduler.yaml").OK()
+		assert.Equal(t, map[string]string{"1.24.3": "3.5 3.5", "1.34.3": "3.6 3.6"}[next], cp1.sh(etcdVersions).OK())
 
 		if next == "1.24.3" { // From 1.25 to 1.29 the plan's JSON has another shape.
 			l.run("", "install", "cp1", "1.25.3").OK()

@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
@@ -14,6 +16,8 @@ import (
 
 // dryRunDir is where kubeadm makes a directory for each dry run, which it leaves behind.
 const dryRunDir = facts.KubernetesDir + "/tmp"
+
+const rehearsalLimit = time.Minute
 
 // quiet returns a client whose runs are no part of the progress or the call log.
 func quiet(client kubeadmwrap.Client) kubeadmwrap.Client {
@@ -44,13 +48,21 @@ func (r *run) rehearse(call step.Call) error {
 	}
 	defer r.cleanUpAfterDryRun()()
 	client := quiet(r.clientFor(call))
-	result, err := client.Run(r.ctx, call.Rehearsal...)
+	ctx, cancel := context.WithTimeout(r.ctx, rehearsalLimit)
+	defer cancel()
+	result, err := client.Run(ctx, call.Rehearsal...)
 	r.passOnWarnings(preflightWarning, result.Stderr)
+	if ctx.Err() != nil && r.ctx.Err() == nil {
+		r.Warn("kubeadm's checks did not end within " + rehearsalLimit.String() + ", so the call may still fail them")
+		return nil
+	}
 
-	// Some releases end a rehearsal in an error, for want of the files that the skipped phases
-	// write. kubeadm has printed nothing only if it did not accept the settings.
-	acceptedSettings := errors.Is(err, kubeadmwrap.ErrKubeadmFailed) && result.Stdout != ""
-	if acceptedSettings || errors.Is(err, kubeadmwrap.ErrUntranslatable) {
+	switch {
+	case errors.Is(err, kubeadmwrap.ErrUntranslatable):
+		r.Warn("this kubeadm cannot make its checks alone, so the call may still fail them")
+		return nil
+	case strings.Contains(result.Stderr, "failed to print join command"):
+		// An old init always ends with the join command, which needs the files of the skipped phases.
 		return nil
 	}
 	return r.failedRehearsal(result, err)

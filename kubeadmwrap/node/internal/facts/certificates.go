@@ -132,3 +132,24 @@ func (f *Facts) StaleCertificate(component string) error {
 	}
 	return nil
 }
+
+// brokenCertificate returns why a component could not load one of its certificates, or nil.
+func (f *Facts) brokenCertificate(component string) error {
+	for _, c := range f.CertificateFiles() {
+		if c.User != component && !c.IsCA() {
+			continue
+		}
+		cert := f.Certificate(c.Path)
+		if cert.Unreadable() && !errors.Is(cert.Err, kubeapi.ErrNoCertificate) {
+			return cert.Err
+		}
+		key := f.Content(strings.TrimSuffix(c.Path, ".crt") + ".key")
+		if c.IsCA() || !cert.Known() || !key.Known() {
+			continue
+		}
+		if err := f.host.CheckKey(f.Content(c.Path).Value, key.Value); err != nil {
+			return fmt.Errorf("%s does not fit its key, as after a `kubeadm certs renew` that was cut off: %w", c.Path, err)
+		}
+	}
+	return nil
+}

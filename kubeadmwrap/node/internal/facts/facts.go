@@ -21,19 +21,19 @@ type Fact[T any] struct {
 	Value T     // The zero value unless the fact is known.
 	Err   error // Why it is not known.
 
-	absent bool
+	known, absent bool // Neither is set in the zero value, which so proves nothing.
 }
 
 // Known reports whether the fact has a value.
-func (f Fact[T]) Known() bool { return f.Err == nil }
+func (f Fact[T]) Known() bool { return f.known }
 
 // Absent reports whether the thing was seen not to be there.
 func (f Fact[T]) Absent() bool { return f.absent }
 
 // Unreadable reports whether the thing may or may not be there.
-func (f Fact[T]) Unreadable() bool { return f.Err != nil && !f.absent }
+func (f Fact[T]) Unreadable() bool { return !f.known && !f.absent }
 
-func known[T any](value T) Fact[T]        { return Fact[T]{Value: value} }
+func known[T any](value T) Fact[T]        { return Fact[T]{Value: value, known: true} }
 func absent[T any](why error) Fact[T]     { return Fact[T]{Err: why, absent: true} }
 func unreadable[T any](why error) Fact[T] { return Fact[T]{Err: why} }
 

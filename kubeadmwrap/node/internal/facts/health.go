@@ -221,7 +221,7 @@ func (f *Facts) StartFault(component string) error {
 	if kubelet.Health == Skipped && len(f.Running(Kubelet)) == 0 {
 		return errors.New("the kubelet is not running")
 	}
-	if err := cmp.Or(kubelet.Fault(), f.Manifest(component).Err, f.MissingInput(component)); err != nil {
+	if err := cmp.Or(kubelet.Fault(), f.Manifest(component).Err, f.MissingInput(component), f.brokenCertificate(component)); err != nil {
 		return err
 	}
 	if err := f.host.DialSocket(f.ctx, strings.TrimPrefix(f.RuntimeSocket(), "unix://")); err != nil {

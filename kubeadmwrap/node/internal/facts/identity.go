@@ -74,6 +74,11 @@ func (f *Facts) Started() bool {
 	if f.Role() == ControlPlane && !f.EtcdData().Absent() {
 		return true
 	}
+	// Only a kubelet that has run gets a kubeconfig which names the rotated certificate.
+	k := f.Kubeconfig(KubeletConf)
+	if (k.Known() && k.Value.ClientCertificateFile() == KubeletClientCert) || (k.Unreadable() && !f.Journal.Building()) {
+		return true
+	}
 	return slices.ContainsFunc(traces, func(path string) bool { return !f.File(path).Absent() })
 }
 

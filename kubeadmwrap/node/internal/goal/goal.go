@@ -58,6 +58,15 @@ func (r Request) skipping(phases ...string) []string {
 	return call.Words()
 }
 
+// canSkip reports whether the installed kubeadm can skip a phase of the call's command.
+func (r Request) canSkip(phase string) bool {
+	table, err := flagmap.For(r.Kubeadm)
+	if err == nil {
+		_, err = table.Translate([]string{r.Args[0], "--skip-phases=" + phase}, flagmap.Options{})
+	}
+	return err == nil
+}
+
 // CertDir returns where the caller says that the certificates are, or "".
 func (r Request) CertDir() string { return r.path("cert-dir") }
 

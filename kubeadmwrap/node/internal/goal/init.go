@@ -55,12 +55,16 @@ func (g Init) resume(p Plan, f *facts.Facts, r Request) Plan {
 // workingPhases are all of init's but the preflight checks.
 var workingPhases = []string{
 	"certs", "kubeconfig", "etcd", "control-plane", "kubelet-start", "wait-control-plane", "upload-config", "upload-certs",
-	"mark-control-plane", "bootstrap-token", "kubelet-finalize", "addon", "show-join-command",
+	"mark-control-plane", "bootstrap-token", "kubelet-finalize", "addon",
 }
 
 // initRehearsal returns a call in which kubeadm validates the settings, checks the machine, and stops.
 func initRehearsal(r Request, skipped ...string) []string {
-	call := cmdline.Parse(r.skipping(append(skipped, workingPhases...)...))
+	skipped = append(skipped, workingPhases...)
+	if r.canSkip("show-join-command") {
+		skipped = append(skipped, "show-join-command")
+	}
+	call := cmdline.Parse(r.skipping(skipped...))
 	call.Set("dry-run", "true")
 	return call.Words()
 }

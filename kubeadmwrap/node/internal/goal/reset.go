@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
@@ -107,11 +106,7 @@ func addReset(p Plan, f *facts.Facts, r Request, erasure step.Erasure, putBack [
 // withoutMemberRemoval keeps kubeadm from trying for minutes to remove a member that is gone, or
 // that cannot go. A kubeadm whose reset has no phases tries all the same, and then goes on.
 func withoutMemberRemoval(r Request) []string {
-	table, err := flagmap.For(r.Kubeadm)
-	if err == nil {
-		_, err = table.Translate([]string{"reset", "--skip-phases=" + removeMemberPhase}, flagmap.Options{})
-	}
-	if err != nil {
+	if !r.canSkip(removeMemberPhase) {
 		return r.Args
 	}
 	return r.skipping(removeMemberPhase)

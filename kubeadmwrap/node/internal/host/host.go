@@ -56,6 +56,9 @@ type Reader interface {
 	// CheckPrivate fails if another user could change the file, or where its path leads.
 	CheckPrivate(path string) error
 
+	// CheckKey fails unless a private key is that of a certificate. Both are in PEM.
+	CheckKey(cert, key []byte) error
+
 	// Processes returns the processes as they are now.
 	Processes() Processes
 	// KubeletVersion returns what `kubelet --version` prints.

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"io/fs"
@@ -38,6 +39,11 @@ func (Local) CheckPrivate(path string) error             { return private.Check(
 func (Local) MakePrivateDir(dir string) error            { return private.MakeDir(dir) }
 func (Local) Append(path string) (io.WriteCloser, error) { return private.Append(path) }
 func (Local) Remove(path string) error                   { return os.RemoveAll(path) }
+
+func (Local) CheckKey(cert, key []byte) error {
+	_, err := tls.X509KeyPair(cert, key)
+	return err
+}
 
 func (Local) List(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)

@@ -1,0 +1,84 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/kubeadmshim/kubeadm-shim/e2e/internal/shimtest"
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/golden"
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
+)
+
+// TestRecordNodes takes one cluster through its life, and records what its nodes show on the way.
+// The goals' tests that need no cluster run on these recordings; package nodetest says what each is.
+func TestRecordNodes(t *testing.T) {
+	if !golden.Updating() {
+		t.Skip("only `make record` runs it")
+	}
+	recorder := filepath.Join(t.TempDir(), "recorder")
+	shimtest.Run(t, exec.Command("go", "test", "-c", "-o", recorder, repo.Path("kubeadmwrap", "node", "internal", "nodetest"))).OK()
+
+	onBoth(t, func(t *testing.T, l *lab) {
+		dir := repo.Path("fixtures", l.release, "nodes")
+		require.NoError(t, os.MkdirAll(dir, 0o755))
+		record := func(h host, name string) {
+			h.sh("RECORD_TO=" + filepath.Join(dir, name+".json.gz") + " " + recorder + " -test.run RecordThisNode").OK()
+		}
+		cp1, cp2, cp3, worker := l.up("cp1"), l.up("cp2"), l.up("cp3"), l.up("worker")
+		secrets := " --token " + shimtest.Token + " --certificate-key " + shimtest.Key
+
+		init := l.initArgs() + " --upload-certs" + secrets
+		cp1.interrupt("", init, `Writing "kubelet.conf"`, true)
+		record(cp1, "init-certs")
+		cp1.interrupt("", init, `^\[wait-control-plane\]`, true)
+		cp1.eventually("curl -sfk https://127.0.0.1:6443/readyz && kubeadm-shim status --json | jq -e 'all(.result.components[]; .health == \"healthy\")'")
+		record(cp1, "init-started")
+		hash := cp1.shim("ensure " + init).Succeeded(true).Str("result.ca_cert_hash")
+		cp1.settled()
+		cp1.shim("join-info").Succeeded(false)
+		record(cp1, "single")
+		record(cp2, "fresh")
+
+		join := "join " + endpoint + " --token " + shimtest.Token + " --discovery-token-ca-cert-hash " + hash
+		worker.interruptJoin(join)
+		record(worker, "worker-started")
+		worker.shim("ensure " + join).Succeeded(true)
+		worker.ready()
+		worker.eventually("ls /var/lib/kubelet/pods | grep -q .")
+		record(worker, "worker")
+		cp1.kubectl("create configmap precious").OK()
+		record(cp1, "with-worker")
+
+		join += " --control-plane --certificate-key " + shimtest.Key
+		cp2.interruptJoin(join)
+		record(cp2, "join-started")
+		for _, h := range []host{cp2, cp3} {
+			h.shim("ensure " + join).Succeeded(true)
+			h.settled()
+		}
+		cp1.settled()
+		record(cp1, "first-of-three")
+		record(cp2, "second-of-three")
+
+		cp3.kill()
+		cp2.eventually("kubeadm-shim status --json | jq -e '.ok and ([.result.etcd.members[].healthy] == [true, true, false])'")
+		record(cp2, "one-dead")
+		record(l.up("spare"), "fresh-one-dead")
+	})
+}
+
+// interruptJoin kills a join once it has started the kubelet, and lets the kubelet register if it
+// can. That of a new control plane may need the node's own API server for it.
+func (h host) interruptJoin(args string) {
+	h.t.Helper()
+	h.pipe("", `kubeadm-shim ensure `+args+` >/run/interrupted.json & shim=$!
+		until pgrep -f '^[^ ]*kubelet .*--kubeconfig'; do kill -0 $shim || { cat /run/interrupted.json; exit 1; }; sleep 0.02; done
+		kill -KILL $shim $(cat /proc/$shim/task/*/children)`).OK()
+	h.sh("for _ in {1..15}; do kubectl --kubeconfig /etc/kubernetes/kubelet.conf get node " + h.name + " && break; sleep 1; done").OK()
+}

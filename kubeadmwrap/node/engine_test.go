@@ -1,0 +1,102 @@
+package node
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/nodetest"
+)
+
+func TestGoalsNeedRootAndTheLock(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	s.NotRoot = true
+	s.refuses(renewAll, kubeadmwrap.ErrUsage)
+
+	s.NotRoot = false
+	s.Locked = true
+	s.Put(facts.RunDir+"/lock", "")
+	s.refuses(renewAll, ErrBusy)
+}
+
+func TestEndedContextStartsNothing(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	ended, cancel := context.WithCancel(t.Context())
+	s.OnKubeadm = func(kubeadmwrap.Command) (int, bool) {
+		cancel()
+		return 0, false
+	}
+	outcome, err := s.node.EnsureCerts(ended, CertsOptions{MinValid: 9000 * time.Hour})
+	requireCode(t, err, kubeadmwrap.ErrInterrupted)
+	assert.Len(t, outcome.Certs.Renewed, 1)
+	assert.Equal(t, outcome.Actions, s.journal().Steps)
+
+	_, err = s.node.EnsureReset(ended, ResetOptions{ResetOptions: kubeadmwrap.ResetOptions{Force: true}})
+	requireCode(t, err, kubeadmwrap.ErrInterrupted)
+	assert.False(t, s.Did("kubeadm reset"))
+}
+
+func TestTranscriptAndProgress(t *testing.T) {
+	s := bare(t)
+	var progress strings.Builder
+	s.node.Client.Progress = &progress
+	s.changes(initWith("--token=" + nodetest.Token))
+	assert.Contains(t, progress.String(), "[kubeadm-shim] run kubeadm init\n[kubelet-start]")
+
+	names, err := s.List(journal.Dir + "/transcripts")
+	require.NoError(t, err)
+	require.Len(t, names, 1)
+	transcript := s.Files[journal.Dir+"/transcripts/"+names[0]].Text
+	assert.Contains(t, transcript, "$ kubeadm init")
+	assert.Contains(t, transcript, "outcome: Initialised")
+	assert.NotContains(t, transcript, nodetest.Token)
+}
+
+func TestFullDiskStopsWhatCouldNotBeResumed(t *testing.T) {
+	s := bare(t)
+	s.FullDir = journal.Dir
+	_, err := initWith()(s)
+	requireCode(t, err, kubeadmwrap.ErrSystem)
+	assert.False(t, s.Did("kubeadm"))
+
+	s = load(t, release, nodetest.Single)
+	s.FullDir = journal.Dir
+	assertWarns(t, s.changes(renewAll).Warnings, "no transcript")
+}
+
+func TestStrictModeAndConfigFromStdin(t *testing.T) {
+	s := bare(t)
+	s.node.Client.Mode = kubeadmwrap.ModeStrict
+	s.refuses(initWith("--experimental-upload-certs"), kubeadmwrap.ErrUntranslatable)
+	s.node.Client.Mode = kubeadmwrap.ModeOff
+	s.refuses(initWith("--feature-gates=SelfHosting=true"), kubeadmwrap.ErrUntranslatable)
+
+	s.node.Client.Stdin = strings.NewReader("apiVersion: kubeadm.k8s.io/v1beta3\nkind: InitConfiguration\nskipPhases: [addon]\n")
+	_, err := initWith("--config=/dev/stdin")(s)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"addon"}, s.journal().Skipped)
+}
+
+func TestPublicNamesAreTheInternalOnes(t *testing.T) {
+	assert.Equal(t,
+		[]kubeadmwrap.Code{
+			ErrRoleMismatch, ErrOtherCluster, ErrPartial, ErrUnknownState, ErrNotInCluster, ErrUnhealthy, ErrVersionSkew,
+			ErrPatchesMissing, ErrUpgradeBlocked, ErrCAExpiring, ErrLastControlPlane, ErrQuorum, ErrBusy,
+		},
+		[]kubeadmwrap.Code{
+			failure.RoleMismatch, failure.OtherCluster, failure.Partial, failure.UnknownState, failure.NotInCluster, failure.Unhealthy, failure.VersionSkew,
+			failure.PatchesMissing, failure.UpgradeBlocked, failure.CAExpiring, failure.LastControlPlane, failure.Quorum, failure.Busy,
+		})
+	assert.Equal(t, []Health{Healthy, Unhealthy, Skipped, HealthUnknown},
+		[]Health{Health(facts.Healthy), Health(facts.Unhealthy), Health(facts.Skipped), Health(facts.HealthUnknown)})
+	assert.Equal(t, StateUnknown, State(goal.Unknown))
+}

@@ -1,0 +1,295 @@
+package nodetest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"net/netip"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
+)
+
+// A Machine is a host.Host in memory. Its clock moves only when it sleeps.
+type Machine struct {
+	Recording
+	Kubeadm string // The installed release, such as "1.34.3".
+	NotRoot bool
+	Locked  bool   // Another run has the lock.
+	FullDir string // Nothing can be written below it.
+
+	// IgnoresSIGTERM makes a process end only by SIGKILL.
+	IgnoresSIGTERM bool
+	// OnKubeadm, if set, is asked before each call of kubeadm is played. If it handles the call, that is all.
+	OnKubeadm func(kubeadmwrap.Command) (exitCode int, handled bool)
+	// Effects are the changes so far, such as "kubeadm reset", "signal etcd" or "write PATH".
+	Effects []string
+
+	t        testing.TB
+	release  string
+	cutAfter int
+}
+
+// Load returns a machine as it was recorded.
+func Load(t testing.TB, release, name string) *Machine {
+	t.Helper()
+	return &Machine{Recording: read(t, release, name), Kubeadm: release, t: t, release: release, cutAfter: -1}
+}
+
+// Did reports whether one of the effects begins with that text.
+func (m *Machine) Did(effect string) bool {
+	return slices.ContainsFunc(m.Effects, func(e string) bool { return strings.HasPrefix(e, effect) })
+}
+
+type powerCut struct{}
+
+// CutOff runs work, and ends it as a SIGKILL would after so many effects. It reports whether that came to pass.
+func (m *Machine) CutOff(effects int, work func()) (wasCut bool) {
+	m.cutAfter = effects
+	defer func() {
+		m.cutAfter = -1
+		cause := recover()
+		if _, wasCut = cause.(powerCut); cause != nil && !wasCut {
+			panic(cause)
+		}
+	}()
+	work()
+	return false
+}
+
+// effect is called before each change.
+func (m *Machine) effect(name string) {
+	if m.cutAfter == 0 {
+		panic(powerCut{})
+	}
+	m.cutAfter--
+	m.Effects = append(m.Effects, name)
+}
+
+func (m *Machine) IsRoot() bool                     { return !m.NotRoot }
+func (m *Machine) Now() time.Time                   { return m.Time }
+func (m *Machine) Addresses() ([]netip.Addr, error) { return m.IPs, nil }
+func (m *Machine) CheckPrivate(string) error        { return nil }
+func (m *Machine) Processes() host.Processes        { return processes(slices.Clone(m.Running)) }
+
+func (m *Machine) KubeletVersion(context.Context) (string, error) {
+	return "Kubernetes v" + m.release + "\n", nil
+}
+
+// Sleep oversleeps, so that a wait which cannot end takes few tries.
+func (m *Machine) Sleep(context.Context, time.Duration) { m.Time = m.Time.Add(time.Minute) }
+
+// CheckKey takes each recorded key for the right one, and any other for a wrong one.
+func (m *Machine) CheckKey(_, key []byte) error {
+	if !bytes.Contains(key, []byte(leftOut)) {
+		return errors.New("private key does not match public key")
+	}
+	return nil
+}
+
+func (m *Machine) file(op, name string) (File, error) {
+	file, found := m.Files[name]
+	if !found {
+		file.Err = fs.ErrNotExist
+	}
+	if file.Err != nil {
+		return file, &fs.PathError{Op: op, Path: name, Err: file.Err}
+	}
+	return file, nil
+}
+
+func (m *Machine) ReadFile(name string) ([]byte, error) {
+	file, err := m.file("open", name)
+	if err == nil && m.NotRoot && strings.HasSuffix(name, ".conf") {
+		err = &fs.PathError{Op: "open", Path: name, Err: fs.ErrPermission}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return []byte(file.Text), nil
+}
+
+func (m *Machine) Open(name string) (io.ReadCloser, error) {
+	text, err := m.ReadFile(name)
+	return io.NopCloser(bytes.NewReader(text)), err
+}
+
+func (m *Machine) Stat(name string) (fs.FileInfo, error) {
+	file, err := m.file("stat", name)
+	if err != nil {
+		return nil, err
+	}
+	entry := &fstest.MapFile{Data: []byte(file.Text), Mode: 0o600, ModTime: file.ModTime}
+	if file.Dir {
+		entry.Mode |= fs.ModeDir
+	}
+	return fstest.MapFS{"file": entry}.Stat("file")
+}
+
+func (m *Machine) List(dir string) (names []string, err error) {
+	if _, err := m.file("open", dir); err != nil {
+		return nil, err
+	}
+	for name := range m.Files {
+		if path.Dir(name) == dir {
+			names = append(names, path.Base(name))
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+// Put sets the text of a file, and makes its directories.
+func (m *Machine) Put(name, text string) {
+	m.makeDirs(path.Dir(name))
+	m.Files[name] = File{Text: text, ModTime: m.Time}
+}
+
+// Delete removes files, and directories with all that is in them.
+func (m *Machine) Delete(names ...string) {
+	for _, name := range names {
+		maps.DeleteFunc(m.Files, func(other string, _ File) bool { return isWithin(other, name) })
+	}
+}
+
+func isWithin(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
+
+func (m *Machine) makeDirs(dir string) {
+	for ; len(dir) > 1; dir = path.Dir(dir) {
+		if _, found := m.Files[dir]; !found {
+			m.Files[dir] = File{Dir: true, ModTime: m.Time}
+		}
+	}
+}
+
+func (m *Machine) MakePrivateDir(dir string) error {
+	m.makeDirs(dir)
+	return nil
+}
+
+func (m *Machine) Write(name string, _ fs.FileMode, fill func(io.Writer) error) error {
+	if m.FullDir != "" && isWithin(name, m.FullDir) {
+		return &fs.PathError{Op: "write", Path: name, Err: syscall.ENOSPC}
+	}
+	var text strings.Builder
+	if err := fill(&text); err != nil {
+		return err
+	}
+	m.effect("write " + name)
+	m.Put(name, text.String())
+	return nil
+}
+
+func (m *Machine) Append(name string) (io.WriteCloser, error) {
+	return appender{m, name}, m.Write(name, 0, func(io.Writer) error { return nil })
+}
+
+type appender struct {
+	machine *Machine
+	name    string
+}
+
+func (appender) Close() error { return nil }
+
+func (a appender) Write(p []byte) (int, error) {
+	a.machine.Put(a.name, a.machine.Files[a.name].Text+string(p))
+	return len(p), nil
+}
+
+func (m *Machine) Rename(from, to string) error {
+	m.effect("rename " + from)
+	for name, file := range maps.Clone(m.Files) {
+		if isWithin(name, from) {
+			m.Files[to+strings.TrimPrefix(name, from)] = file
+		}
+	}
+	m.Delete(from)
+	return nil
+}
+
+func (m *Machine) Remove(name string) error {
+	m.effect("remove " + name)
+	m.Delete(name)
+	return nil
+}
+
+func (m *Machine) TryLock(string) (*os.File, func(), error) {
+	if m.Locked {
+		return nil, nil, host.ErrLocked
+	}
+	return nil, func() {}, nil
+}
+
+func (m *Machine) DialSocket(_ context.Context, path string) error {
+	if !slices.Contains(m.Sockets, path) {
+		return errRefused
+	}
+	return nil
+}
+
+var errRefused = errors.New("connection refused")
+
+// Signal ends a process. The kubelet, if it runs, starts it again with the present certificates.
+func (m *Machine) Signal(p host.Process, signal syscall.Signal) {
+	m.effect("signal " + p.Name)
+	if signal == syscall.SIGTERM && m.IgnoresSIGTERM {
+		return
+	}
+	if processes(m.Running).Running(facts.Kubelet) == nil {
+		m.Stop(p.Name)
+		return
+	}
+	m.Time = m.Time.Add(time.Second)
+	for i, running := range m.Running {
+		if running.PID == p.PID {
+			m.Running[i].PID += 10000
+			m.Running[i].Started = m.Time
+		}
+	}
+	switch {
+	case p.Is(facts.Etcd):
+		m.Served[ownEtcd] = m.Files[facts.DefaultCertDir+"/etcd/server.crt"].Text
+	case p.Is(facts.APIServer):
+		m.Served[ownAPIServer] = m.Files[facts.DefaultCertDir+"/apiserver.crt"].Text
+	}
+}
+
+type processes []Process
+
+func (p Process) seen() host.Process {
+	if p.Hidden {
+		return host.Process{}
+	}
+	return host.Process{PID: p.PID, Name: p.Name, Started: p.Started}
+}
+
+func (all processes) Listener(address netip.AddrPort, _ string) *host.Process {
+	for _, p := range all {
+		if slices.Contains(p.Ports, address.Port()) {
+			seen := p.seen()
+			return &seen
+		}
+	}
+	return nil
+}
+
+func (all processes) Running(program string) (running []host.Process) {
+	for _, p := range all {
+		if !p.Hidden && p.seen().Is(program) {
+			running = append(running, p.seen())
+		}
+	}
+	return running
+}

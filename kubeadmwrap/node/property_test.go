@@ -1,0 +1,153 @@
+package node
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/nodetest"
+)
+
+// However many facts of a serving node are removed or made unreadable, no goal destroys data that
+// the caller did not give up, or ends a quorum.
+func TestNoDamageOpensAGuard(t *testing.T) {
+	serving := []string{nodetest.WithWorker, nodetest.FirstOfThree, nodetest.SecondOfThree, nodetest.OneDead, nodetest.Worker}
+	goals := []struct {
+		name string
+		call goalCall
+	}{
+		{"init", withResetPartial(initWith())},
+		{"other init", withResetPartial(initWith("--node-name=other"))},
+		{"join", withResetPartial(joinAs(RoleControlPlane))},
+		{"worker's join", withResetPartial(joinAs(RoleWorker))},
+		{"certs", renewAll},
+		{"upgrade", upgradeWith()},
+		{"reset", reset},
+	}
+	seeds := uint64(60)
+	if testing.Short() {
+		seeds = 10
+	}
+	for _, recording := range serving {
+		onEachRelease(t, recording, func(t *testing.T, s *subject) {
+			whole := s.Recording
+			for seed := range seeds {
+				s.Recording = whole.Clone()
+				random := rand.New(rand.NewPCG(seed, 1))
+				var damage []string
+				if seed%3 == 0 {
+					s.asIfShimWasKilled()
+				}
+				for range 1 + random.IntN(1+int(seed%40)) {
+					damage = append(damage, s.Damage(random))
+				}
+
+				damaged := s.Recording
+				for _, g := range goals {
+					s.Recording = damaged.Clone()
+					s.Effects = nil
+					s.Kubeadm = s.release
+					s.OnKubeadm = succeedWithoutEffect(s)
+					_, _ = g.call(s)
+					require.Empty(t, harmDone(s, recording, g.name), "seed %d, ensure %s, after:\n%s", seed, g.name, strings.Join(damage, "\n"))
+				}
+			}
+		})
+	}
+}
+
+// succeedWithoutEffect notes a reset, and lets no init or join turn the machine into another recording.
+func succeedWithoutEffect(s *subject) func(kubeadmwrap.Command) (int, bool) {
+	return func(cmd kubeadmwrap.Command) (int, bool) {
+		if cmd.Args[0] != "init" && cmd.Args[0] != "join" {
+			return 0, false
+		}
+		fmt.Fprintln(cmd.Stdout, "[certs] Using the existing files")
+		if strings.Contains(strings.Join(cmd.Args, " "), "--dry-run") || s.Did("kubeadm reset") {
+			return 0, true
+		}
+		return 1, true // A resume that fails is the way to a reset.
+	}
+}
+
+func harmDone(s *subject, recording, goal string) string {
+	erased := s.Did("kubeadm reset") || s.Did("remove /var/lib/etcd")
+	stoppedEtcd := erased || s.Did("remove etcd member") || s.Did("signal etcd") || s.Did("upgrade etcd")
+	switch {
+	case erased && goal != "reset":
+		return "it reset a node that served"
+	case erased && recording == nodetest.WithWorker:
+		return "it took the cluster from its worker"
+	case stoppedEtcd && recording == nodetest.OneDead:
+		return "it ended the quorum"
+	}
+	return ""
+}
+
+// A plan that is cut off after any effect, and run again, ends in the goal or in a true refusal.
+func TestCutOffPlanEndsInItsGoal(t *testing.T) {
+	otherInit := withResetPartial(initWith("--service-cidr=10.96.0.0/12"))
+	for _, c := range []struct {
+		name, recording string
+		call            goalCall
+		state           State
+	}{
+		{"init", nodetest.Fresh, initWith(), StateComplete},
+		{"resumed init", nodetest.InitStarted, initWith(), StateComplete},
+		{"init after a reset", nodetest.InitStarted, otherInit, StateComplete},
+		{"join", nodetest.Fresh, joinAs(RoleControlPlane), StateComplete},
+		{"worker's join", nodetest.Fresh, joinAs(RoleWorker), StateComplete},
+		{"certs", nodetest.SecondOfThree, renewAll, StateComplete},
+		{"upgrade", nodetest.FirstOfThree, upgradeWith(), StateComplete},
+		{"reset", nodetest.Single, reset, StateAbsent},
+		{"reset of one of three", nodetest.SecondOfThree, reset, StateAbsent},
+		{"worker's reset", nodetest.Worker, reset, StateAbsent},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			onEachRelease(t, c.recording, func(t *testing.T, s *subject) {
+				if c.name == "init" {
+					s.Unplug(nodetest.Endpoint)
+				}
+				start, run := s.Recording, func() { _, _ = c.call(s) }
+				for effects := 0; ; effects++ {
+					s.Recording = start.Clone()
+					s.Effects = nil
+					if !s.CutOff(effects, run) {
+						require.Greater(t, effects, 3)
+						return
+					}
+					if random := rand.New(rand.NewPCG(uint64(effects), 2)); random.IntN(2) == 0 {
+						s.CutOff(random.IntN(effects+1), run)
+					}
+					cutAfter := fmt.Sprintf("cut off after %q", s.Effects)
+					_, err := c.call(s)
+					require.NoError(t, err, cutAfter)
+					requireGoalHolds(t, s, c.state, cutAfter)
+				}
+			})
+		})
+	}
+}
+
+func requireGoalHolds(t *testing.T, s *subject, state State, message string) {
+	status := s.status()
+	require.Equal(t, state, status.State, message)
+	if state == StateAbsent {
+		require.NotContains(t, s.Files, etcdData, message)
+		require.Nil(t, s.journal().Reset, message)
+		return
+	}
+	require.True(t, status.Healthy, "%s: %s", message, status.Fault)
+	require.Equal(t, (*journal.Pending)(nil), s.journal().Pending, message)
+	if status.Role == RoleControlPlane {
+		outcome, err := s.test(renewDue)
+		require.NoError(t, err, message)
+		assert.Empty(t, outcome.Certs.Restarted, message)
+	}
+}
