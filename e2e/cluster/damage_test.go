@@ -84,6 +84,38 @@ func TestDamagedCluster(t *testing.T) {
 	})
 }
 
+// etcd runs on the control plane's machine, from a manifest that is not kubeadm's, and its CA's key is there.
+func TestExternalEtcd(t *testing.T) {
+	onBoth(t, func(t *testing.T, l *lab) {
+		cp := l.up("cp1")
+		cp.sh(`for cert in etcd-ca etcd-server etcd-peer etcd-healthcheck-client apiserver-etcd-client; do
+				kubeadm init phase certs $cert --kubernetes-version v` + l.release + `
+			done
+			kubeadm init phase etcd local
+			cd /etc/kubernetes/manifests; sed 's/^  name: etcd$/  name: own-etcd/' etcd.yaml >own-etcd.yaml; rm etcd.yaml`).OK()
+		cp.write("/etc/kubeadm.yaml", `apiVersion: kubeadm.k8s.io/v1beta3
+kind: ClusterConfiguration
+kubernetesVersion: v`+l.release+`
+etcd:
+  external:
+    endpoints: [https://127.0.0.1:2379]
+    caFile: /etc/kubernetes/pki/etcd/ca.crt
+    certFile: /etc/kubernetes/pki/apiserver-etcd-client.crt
+    keyFile: /etc/kubernetes/pki/apiserver-etcd-client.key
+`)
+		cp.shim("ensure init --config /etc/kubeadm.yaml --ignore-preflight-errors all").Succeeded(true)
+
+		// The mirror pods may not be there yet, which would make each renewal wait for them.
+		certs := cp.shim("--timeout 3m ensure certs --min-valid 9000h").Succeeded(true)
+		assert.Contains(t, certs.Get("result.certs.external"), "etcd-server")
+		assert.Contains(t, certs.Get("result.certs.renewed"), "apiserver")
+		assert.Nil(t, cp.ready().Get("result.etcd"))
+
+		cp.ensure("", "reset --force")
+		cp.sh("test -d /var/lib/etcd/member").OK()
+	})
+}
+
 func TestInitOfTheReleasedShimIsFinished(t *testing.T) {
 	released := shimtest.Released(t, shimtest.ReleasedCommits(t)[0])
 	onBoth(t, func(t *testing.T, l *lab) {

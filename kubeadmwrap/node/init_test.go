@@ -207,6 +207,7 @@ func TestWorkingClusterThatLacksSomethingIsComplete(t *testing.T) {
 		"kube-proxy":          func(s *subject) { s.FailObjects("kube-proxy", http.StatusNotFound) },
 		"Node object":         func(s *subject) { s.FailObjects("nodes/cp1", http.StatusNotFound) },
 		"control-plane label": func(s *subject) { s.EditObjects("nodes/cp1", "node-role.kubernetes.io/", "gone/") },
+		"admin.conf":          func(s *subject) { s.Deny("kubernetes-admin", http.StatusForbidden) },
 		"kubelet.conf":        func(s *subject) { s.Delete(facts.KubeletConf) },
 	} {
 		for _, hasJournal := range []bool{true, false} {

@@ -139,6 +139,24 @@ func TestQuorumGuard(t *testing.T) {
 	s.refuses(renewAll, ErrUnknownState)
 }
 
+func TestEtcdWithoutAQuorumIsLeftAlone(t *testing.T) {
+	s := load(t, release, nodetest.OneDead)
+	s.Unplug("192.0.2.11")
+	s.EditEtcd(`"leader":`, `"gone":`)
+	for _, call := range []goalCall{reset, renewAll} {
+		assert.Contains(t, s.refuses(call, ErrQuorum).Hint, "cannot remove a member")
+	}
+}
+
+func TestResetSparesAnExternalEtcdOnThisMachine(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	s.Delete(facts.ManifestPath(facts.Etcd))
+	s.EditObjects("kubeadm-config", "  local:", "  external:")
+	cutAt(t, s, reset, "empty "+facts.KubeletDir)
+	s.changes(reset)
+	assert.Contains(t, s.Files, etcdData)
+}
+
 func TestQuorumIsCheckedAgainBeforeTheStep(t *testing.T) {
 	s := load(t, release, nodetest.SecondOfThree)
 	s.OnKubeadm = func(kubeadmwrap.Command) (int, bool) {

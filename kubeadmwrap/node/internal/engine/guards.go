@@ -78,7 +78,7 @@ func (r *run) checkAgain(risk step.Risk, plan goal.Plan) error {
 func guardData(f *facts.Facts) error {
 	refuse := func(why string) error {
 		return failure.New(failure.Partial, "--reset-partial does not reset this node: "+why,
-			"put back what is missing; if the node and its data may go, run `kubeadm-shim ensure reset --force`, which keeps a backup")
+			goal.WayOutOfDamage)
 	}
 	if f.ResetUnderWay() { // That reset has passed the guards.
 		return nil
@@ -141,7 +141,7 @@ func guardQuorum(effect step.EtcdEffect, f *facts.Facts) error {
 		cause := cmp.Or(cluster.Err, errors.New("no member has this node's address"))
 		return failure.New(failure.UnknownState, "cannot tell whether etcd keeps its quorum without this node: "+cause.Error(), hint)
 	}
-	if own.IsLearner || cluster.Value.QuorumIsLost() || keepsQuorum(effect, cluster.Value) {
+	if own.IsLearner || keepsQuorum(effect, cluster.Value) {
 		return nil
 	}
 	return quorumRefusal(effect, cluster.Value, f.CertDir())
@@ -161,7 +161,7 @@ func keepsQuorum(effect step.EtcdEffect, cluster facts.EtcdCluster) bool {
 }
 
 func quorumRefusal(effect step.EtcdEffect, cluster facts.EtcdCluster, certDir string) error {
-	message := fmt.Sprintf("etcd would lose its quorum without this node's member: %d of %d voters are healthy",
+	message := fmt.Sprintf("etcd would have no quorum without this node's member: %d of %d voters are healthy",
 		len(cluster.Voters().Healthy()), len(cluster.Voters()))
 	hint := "do not skip the phase remove-etcd-member"
 	if down := cluster.Voters().Down(); down != nil {
@@ -190,7 +190,7 @@ func (r *run) withBackup(plan goal.Plan) goal.Plan {
 	if erasure == step.ErasesNothing {
 		return plan
 	}
-	if f.ResetUnderWay() {
+	if f.ResetUnderWay() && f.Journal.Reset.Backup != "" {
 		r.result.Backup = f.Journal.Reset.Backup
 		return plan
 	}

@@ -14,9 +14,12 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 )
 
-// EtcdData returns the directory in which this node holds etcd's data. It is absent if it holds none.
-// Without a manifest that is kubeadm's default, which `kubeadm reset` empties on any node.
+// EtcdData returns the directory in which kubeadm's etcd has its data. It is absent if there is none.
+// Without a manifest that is kubeadm's default, which `kubeadm reset` may empty on any node.
 func (f *Facts) EtcdData() Fact[string] {
+	if reset := f.Journal.Reset; f.UsesExternalEtcd() || (reset != nil && reset.ExternalEtcd) {
+		return absent[string](errors.New("etcd is external"))
+	}
 	pod := f.Manifest(Etcd)
 	dir := defaultEtcdDir
 	if inContainer := pod.Value.Flag("data-dir"); inContainer != "" {
@@ -35,11 +38,15 @@ func (f *Facts) EtcdData() Fact[string] {
 	return derive(member, func([]string) (string, error) { return dir, nil })
 }
 
-// UsesExternalEtcd reports whether the API server is known to keep its data on other machines.
+// UsesExternalEtcd reports whether the API server is known to keep its data in an etcd that is not
+// kubeadm's. Such an etcd may run on this machine too.
 func (f *Facts) UsesExternalEtcd() bool {
 	servers := f.Manifest(APIServer).Value.Flag("etcd-servers")
-	isKubeadms := slices.Contains([]string{"https://127.0.0.1:2379", "https://[::1]:2379"}, servers)
-	return f.Manifest(Etcd).Absent() && servers != "" && !isKubeadms
+	if !f.Manifest(Etcd).Absent() || servers == "" {
+		return false
+	}
+	mayBeKubeadms := slices.Contains([]string{"https://127.0.0.1:2379", "https://[::1]:2379"}, servers)
+	return !mayBeKubeadms || f.StoredConfig().Value.Etcd.External != nil
 }
 
 // MayHaveEtcdMember is false only if this node is known to have no etcd member of kubeadm's.
@@ -188,9 +195,8 @@ func (m *EtcdMember) probe(ctx context.Context, client etcdapi.Client) {
 	}
 	m.Version = status.Version
 	m.Leader = status.Leader == m.ID
-	m.SeesNoLeader = status.Leader == 0
 	switch {
-	case m.SeesNoLeader:
+	case status.Leader == 0:
 		m.Fault = errors.New("it has no leader")
 	case !m.IsLearner: // A learner refuses this read.
 		m.Fault = client.ConfirmQuorum(ctx, m.URL())

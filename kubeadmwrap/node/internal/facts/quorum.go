@@ -13,10 +13,9 @@ type EtcdMember struct {
 	etcdapi.Member
 	Own bool // It is this node's.
 
-	Fault        error // Why it cannot be counted on; nil if it is healthy.
-	Version      string
-	Leader       bool
-	SeesNoLeader bool // It answers, and is part of no quorum.
+	Fault   error // Why it cannot be counted on; nil if it is healthy.
+	Version string
+	Leader  bool
 }
 
 // URL returns where the member's clients connect, or "" if it has never started.
@@ -69,14 +68,6 @@ func (c EtcdCluster) Own() (EtcdMember, bool) {
 // Has reports whether the list has the member with that ID.
 func (c EtcdCluster) Has(id etcdapi.ID) bool {
 	return c.where(func(m EtcdMember) bool { return m.ID == id }) != nil
-}
-
-// QuorumIsLost reports whether this node's member is known to be in no quorum, and too few voters
-// answer for that to be only the choice of a new leader.
-func (c EtcdCluster) QuorumIsLost() bool {
-	own, _ := c.Own()
-	answering := c.Voters().where(func(m EtcdMember) bool { return m.Fault == nil || m.SeesNoLeader })
-	return own.SeesNoLeader && len(answering) < c.Quorum()
 }
 
 // Quorum returns how many healthy voters a cluster of these members needs.

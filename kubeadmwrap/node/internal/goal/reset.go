@@ -64,7 +64,7 @@ const removeMemberPhase = "remove-etcd-member"
 
 // addReset adds the steps of a reset, after which the files in putBack return. The request is for `kubeadm reset`.
 func addReset(p Plan, f *facts.Facts, r Request, erasure step.Erasure, putBack []string) Plan {
-	record := journal.Reset{Started: f.Now.UTC(), PutBack: putBack, CertDir: f.CertDir()}
+	record := journal.Reset{Started: f.Now.UTC(), PutBack: putBack, CertDir: f.CertDir(), ExternalEtcd: f.UsesExternalEtcd()}
 	if f.ResetUnderWay() {
 		record = *f.Journal.Reset
 	}
@@ -78,7 +78,11 @@ func addReset(p Plan, f *facts.Facts, r Request, erasure step.Erasure, putBack [
 	cluster := f.Etcd().Value
 	own, listed := cluster.Own()
 	switch {
-	case keepsMember || len(cluster.Others()) == 0:
+	case keepsMember:
+	case record.ExternalEtcd: // That phase empties /var/lib/etcd, whoever's it is.
+		reset.Call.Args = withoutMemberRemoval(r)
+		reset.Risk.Etcd = step.EtcdUntouched
+	case len(cluster.Others()) == 0:
 	case !listed:
 		reset.Call.Args = withoutMemberRemoval(r)
 	case cluster.SurvivesLeave():
@@ -87,7 +91,7 @@ func addReset(p Plan, f *facts.Facts, r Request, erasure step.Erasure, putBack [
 		reset.Risk.Etcd = step.EtcdUntouched // It has ended by then.
 	default:
 		reset.Call.Args = withoutMemberRemoval(r)
-		if p.GivesUpCluster {
+		if p.GivesUpCluster || f.EtcdIsStopped() { // Otherwise the quorum guard refuses.
 			p.warn("etcd cannot remove the member " + own.String() + " and keep a quorum, so it stays on the member list")
 		}
 	}

@@ -44,8 +44,12 @@ func (a Assessment) WayOut() string {
 	case a.NeverFinished:
 		return "run its `ensure init` or `ensure join` again"
 	}
-	return "put back what is missing, or give the node up with `kubeadm-shim ensure reset --force`"
+	return WayOutOfDamage
 }
+
+// WayOutOfDamage is the hint for a node that may have served, and cannot be made whole by a goal.
+const WayOutOfDamage = "put back what is missing, or give the node up with `kubeadm-shim ensure reset --force`, " +
+	"which keeps a backup; a control plane whose cluster cannot be read needs --last-control-plane too"
 
 func (a Assessment) is(state State, evidence string) Assessment {
 	a.State = state
@@ -198,6 +202,9 @@ func (a Assessment) warnOf(f *facts.Facts, lacking parts) Assessment {
 			continue
 		}
 		a.Warnings = append(a.Warnings, "the cluster lacks "+part.name+"; "+strings.ReplaceAll(part.remedy, "NODE", f.Name().Value))
+	}
+	if f.Role() == facts.ControlPlane && f.Login().Known() && f.Login().Value.File != facts.AdminConf {
+		a.Warnings = append(a.Warnings, facts.AdminConf+" is missing, has expired or has lost its rights, so "+f.Login().Value.File+" is used")
 	}
 	if cert := f.Certificate(facts.KubeletConf); !cert.Known() {
 		a.Warnings = append(a.Warnings, "the kubelet has no certificate, so it cannot log in after its next start: "+cert.Err.Error())

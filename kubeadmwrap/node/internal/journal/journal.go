@@ -75,7 +75,9 @@ type Reset struct {
 	Backup  string    `json:"backup,omitempty"`
 	PutBack []string  `json:"put_back,omitempty"` // The files that return from the backup.
 	CertDir string    `json:"cert_dir,omitempty"`
-	EtcdDir string    `json:"etcd_dir,omitempty"` // Set if the shim, and not kubeadm, is to erase it.
+	EtcdDir string    `json:"etcd_dir,omitempty"` // The shim erases it, if kubeadm does not.
+
+	ExternalEtcd bool `json:"external_etcd,omitempty"` // Its data is not to be touched, even on this machine.
 }
 
 // Read returns the journal of this life of the node, which is empty if there is none.
