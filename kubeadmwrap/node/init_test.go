@@ -67,11 +67,20 @@ func TestDryRunDoesNotAct(t *testing.T) {
 	}
 	s.changes(initWith("--config=/etc/site/other.yaml")) // init ignores that document.
 
-	s = load(t, release, nodetest.Single)
-	before := s.fingerprint()
-	_, err := resetWith(ResetOptions{ResetOptions: kubeadmwrap.ResetOptions{DryRun: true}})(s)
-	require.NoError(t, err)
-	assert.Equal(t, before, s.fingerprint())
+	for recording, call := range map[string]goalCall{
+		nodetest.Single:        resetWithArgs("--dry-run"),
+		nodetest.WorkerStarted: joinAs(RoleWorker, "--dry-run"), // It is finished without kubeadm.
+		nodetest.SecondOfThree: upgradeWith("--config=/etc/site/upgrade.yaml"),
+	} {
+		s = load(t, release, recording)
+		s.Put("/etc/site/upgrade.yaml", header+"UpgradeConfiguration\nnode: {dryRun: true}\n")
+		s.clusterGoesTo(nextRelease[release])
+		before := s.fingerprint()
+		outcome, err := call(s)
+		require.NoError(t, err)
+		assert.True(t, outcome.Changed)
+		assert.Equal(t, before, s.fingerprint(), recording)
+	}
 }
 
 func TestTestFailsWhereInitIsSureTo(t *testing.T) {
