@@ -266,6 +266,17 @@ func TestInitThatOutlivedTheShimIsRecorded(t *testing.T) {
 	assert.True(t, s.journal().SawBuildFinish())
 }
 
+func TestInitIsNotRunAgainOverAClusterThatServed(t *testing.T) {
+	s := load(t, release, nodetest.WithWorker)
+	s.asIfShimWasKilled()
+	s.Stop(facts.APIServer)
+	s.refuses(withResetPartial(initWith()), ErrUnknownState)
+
+	s = load(t, release, nodetest.InitStarted)
+	s.Kubeadm = nextRelease[release]
+	assert.Contains(t, s.refuses(initWith(), ErrPartial).Message, "started by kubeadm v"+release)
+}
+
 func TestDifferences(t *testing.T) {
 	const cluster = "apiVersion: kubeadm.k8s.io/v1beta3\nkind: ClusterConfiguration\n"
 	const kubelet = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"

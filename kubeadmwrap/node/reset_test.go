@@ -92,6 +92,12 @@ func TestLastControlPlaneGuard(t *testing.T) {
 	}
 }
 
+func TestOnlyEtcdMemberIsTheLastControlPlane(t *testing.T) {
+	s, alone := load(t, release, nodetest.FirstOfThree), load(t, release, nodetest.WithWorker)
+	s.EtcdCalls = alone.EtcdCalls // The other API servers use this node's etcd.
+	s.refuses(reset, ErrLastControlPlane)
+}
+
 func TestResetOfAHalfBuiltNodeNeedsNoOverride(t *testing.T) {
 	for _, recording := range []string{nodetest.InitCerts, nodetest.InitStarted, nodetest.JoinStarted, nodetest.WorkerStarted} {
 		onEachRelease(t, recording, func(_ *testing.T, s *subject) { s.changes(reset) })

@@ -23,7 +23,7 @@ func readFile(t *testing.T, path string) string {
 	return string(text)
 }
 
-// putJournal gives the machine a journal that a released build wrote, and the files of its calls.
+// putJournal gives the machine a journal that a released build wrote, with the files and the kubeadm of its calls.
 // It returns kubeadm's arguments in the first call.
 func (s *subject) putJournal(path string) []string {
 	name := strings.TrimSuffix(path, ".life")
@@ -31,12 +31,16 @@ func (s *subject) putJournal(path string) []string {
 	s.Put(journal.LifeFile, readFile(s.t, name+".life"))
 	var origin struct {
 		Files map[string]string
-		Calls []struct{ Args []string }
+		Calls []struct {
+			Kubeadm string
+			Args    []string
+		}
 	}
 	require.NoError(s.t, json.Unmarshal([]byte(readFile(s.t, name+".origin.json")), &origin))
 	for file, text := range origin.Files {
 		s.Put(file, text)
 	}
+	s.Kubeadm = origin.Calls[0].Kubeadm
 	args := origin.Calls[0].Args
 	return args[slices.Index(args, "ensure")+2:]
 }

@@ -108,14 +108,19 @@ func othersKeepTheData(f *facts.Facts) bool {
 
 // guardLastControlPlane keeps a reset from taking the cluster away from its other nodes.
 func guardLastControlPlane(f *facts.Facts) error {
-	if !f.MayBeControlPlane() || f.ResetUnderWay() || f.OtherAPIServer().Known() {
+	if !f.MayBeControlPlane() || f.ResetUnderWay() {
+		return nil
+	}
+	_, listed := f.Etcd().Value.Own()
+	isOnlyMember := listed && f.Etcd().Value.Others().Voters() == nil
+	if f.OtherAPIServer().Known() && !isOnlyMember {
 		return nil
 	}
 	other := f.OtherNode()
 	switch {
 	case other.Absent():
 		return nil
-	case other.Known() && f.OtherAPIServer().Absent():
+	case other.Known() && (isOnlyMember || f.OtherAPIServer().Absent()):
 		return failure.New(failure.LastControlPlane, "this is the last working control plane of a cluster that still has other nodes, such as "+other.Value,
 			"reset and delete the other nodes first, or pass --last-control-plane")
 	case guardData(f) == nil: // It holds nothing of a cluster.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
@@ -162,10 +163,22 @@ func (b build) finish(p Plan, f *facts.Facts, a Assessment) Plan {
 		return b.cannotFinish(p, f, a, "it is damaged, and not half-built")
 	case !b.hasSameSettings(f.Journal):
 		return b.cannotFinish(p, f, a, "it was started with other settings")
-	case f.Manifest(facts.Etcd).Known() && f.EtcdData().Absent() && !a.NeverFinished:
+	case !isSameMinor(f.Journal.Pending.Version, b.request.Kubeadm):
+		return b.cannotFinish(p, f, a, "it was started by kubeadm "+f.Journal.Pending.Version)
+	case a.NeverFinished:
+	case f.Manifest(facts.Etcd).Known() && f.EtcdData().Absent():
 		return b.cannotFinish(p, f, a, "etcd has no data, and may have had some")
+	case b.kind.Name() == journal.Init && !f.KubeletConfIsInitial(): // A second init would write over a control plane that serves.
+		return p.refuseAfter(passingTrouble, failure.New(failure.UnknownState, "init may have finished after the shim was killed, and "+a.Why(),
+			"`kubeadm-shim status` shows what is wrong; run this again once the API server answers"))
 	}
 	return b.resume(p, f, a)
+}
+
+// isSameMinor is also true if the installed kubeadm is not known, since its call then says why.
+func isSameMinor(recorded string, installed flagmap.Version) bool {
+	v, _ := flagmap.ParseVersion(recorded)
+	return v.Minor() == installed.Minor() || installed.String() == ""
 }
 
 func (b build) resume(p Plan, f *facts.Facts, a Assessment) Plan {

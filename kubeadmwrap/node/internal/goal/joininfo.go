@@ -33,6 +33,7 @@ type JoinInfo struct {
 	CertificateKey string // The caller's.
 	RandomKey      string // For use if there is no other.
 
+	// What this run has made so far.
 	tokenIsNew  bool
 	uploadedKey string
 }
@@ -58,6 +59,7 @@ func (g JoinInfo) Decide(f *facts.Facts, r Request) Plan {
 		return p.refuse(err)
 	}
 
+	asGiven := g
 	detail := &JoinDetail{}
 	port := f.Manifest(facts.APIServer).Value.Flag("secure-port")
 	detail.Endpoint = cmp.Or(facts.WithPort(f.StoredConfig().Value.Endpoint, port), f.Endpoint())
@@ -68,14 +70,12 @@ func (g JoinInfo) Decide(f *facts.Facts, r Request) Plan {
 		p.Warnings = append(p.Warnings, etcdWarnings(f)...)
 	}
 	p.Detail = *detail
-	if g.tokenIsNew || g.uploadedKey != "" {
+	if g != asGiven { // The steps make something, which the next decision hands out.
 		p.Next = func(after *facts.Facts, err error) Plan {
 			if err != nil {
 				return Plan{Failure: err}
 			}
-			next := g.Decide(after, r)
-			next.Next = nil
-			return next
+			return g.Decide(after, r)
 		}
 	}
 	return p.holds("Nodes can join at " + detail.Endpoint)

@@ -148,7 +148,7 @@ func (a Assessment) ofControlPlane(f *facts.Facts, skipped []string) Assessment 
 		return a.neverFinished("kubeadm has not marked the Node as a control plane")
 	case len(lacking) == 0:
 		return a.is(Complete, "the cluster has its configuration, cluster-info and addons").warnOf(f, nil)
-	case f.Journal.IsPending(journal.Init) && !f.OtherNode().Known() && !f.EtcdContents().Value.Finished:
+	case isStillInitialising(f):
 		return a.neverFinished("the cluster lacks " + lacking.String())
 	case isInUse(f) || hasAnAddon(f):
 		return a.is(Complete, "the cluster works, and has what only a finished init leaves").warnOf(f, lacking)
@@ -158,6 +158,14 @@ func (a Assessment) ofControlPlane(f *facts.Facts, skipped []string) Assessment 
 		return a.neverFinished("the cluster lacks " + lacking.String())
 	}
 	return a.is(Unknown, "the cluster lacks "+lacking.String()+", and nothing shows whether it ever had that")
+}
+
+// isStillInitialising tells an init that stopped from one that outlived the shim, and has lost something since.
+func isStillInitialising(f *facts.Facts) bool {
+	if !f.Journal.IsPending(journal.Init) || f.OtherNode().Known() || f.EtcdContents().Value.Finished {
+		return false
+	}
+	return f.KubeletConfIsInitial() || !isInUse(f)
 }
 
 // isStillJoining tells a join that stopped from a control plane that has lost its label or its Node.

@@ -117,6 +117,8 @@ func (m *Machine) Etcd(etcdapi.Credentials) (http.RoundTripper, error) {
 			answer = Answer{Code: http.StatusOK, Body: "{}"}
 		case isUp && strings.HasSuffix(req.URL.Path, "/snapshot"):
 			answer = snapshotAnswer()
+		case isUp && strings.HasSuffix(req.URL.Path, "/status") && req.URL.Host == ownEtcd: // It is recorded only at the advertised address.
+			answer = Answer{Code: http.StatusOK, Body: "{}"}
 		case answer.Code == 0:
 			return nil, cmp.Or(answer.Err, errRefused)
 		}

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -19,6 +20,7 @@ const (
 	timeLayout = "20060102T150405.000Z"
 
 	certificateBackupsKept = 5
+	snapshotLimit          = 30 * time.Minute
 )
 
 // TimeName returns a file name that sorts by time.
@@ -134,16 +136,11 @@ func placeInBackup(backup, certDir, file string) string {
 // saveEtcd takes a snapshot if this node's etcd gives one, and otherwise copies its files.
 func saveEtcd(env Env, dir string) error {
 	f := env.Facts()
-	data, client := f.EtcdData(), f.EtcdClient()
+	data := f.EtcdData()
 	if !data.Known() {
 		return data.Err
 	}
-	whyNot := client.Err
-	if client.Known() {
-		whyNot = env.Host().Write(dir+"/snapshot.db", 0o600, func(w io.Writer) error {
-			return client.Value.Snapshot(env.Context(), f.OwnEtcdURL(), w)
-		})
-	}
+	whyNot := saveSnapshot(env, dir+"/snapshot.db")
 	if whyNot == nil || env.Context().Err() != nil {
 		return whyNot
 	}
@@ -151,6 +148,19 @@ func saveEtcd(env Env, dir string) error {
 		env.Warn("etcd gave no snapshot (" + whyNot.Error() + "), so the backup has a copy of its files, which may miss the latest writes")
 	}
 	return copyTree(env.Host(), data.Value+"/member", dir+"/member")
+}
+
+func saveSnapshot(env Env, file string) error {
+	client, url := env.Facts().EtcdClient(), env.Facts().OwnEtcdURL()
+	if !client.Known() {
+		return client.Err
+	}
+	if _, err := client.Value.Status(env.Context(), url); err != nil { // It finds out in seconds that etcd hangs.
+		return err
+	}
+	ctx, cancel := context.WithTimeout(env.Context(), snapshotLimit)
+	defer cancel()
+	return env.Host().Write(file, 0o600, func(w io.Writer) error { return client.Value.Snapshot(ctx, url, w) })
 }
 
 // copyTree copies a file, or a directory with all that is in it. One that is not there is no error.
