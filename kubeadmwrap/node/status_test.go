@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -128,4 +129,23 @@ func TestWaitReady(t *testing.T) {
 	cancel()
 	_, err = s.node.WaitReady(ended, time.Minute)
 	requireCode(t, err, kubeadmwrap.ErrInterrupted)
+}
+
+func TestFilesAsEditorsSaveThem(t *testing.T) {
+	for name, save := range map[string]func(string) string{
+		"CRLF":            func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+		"BOM":             func(text string) string { return "\uFEFF" + text },
+		"no last newline": strings.TrimSpace,
+		"a comment above": func(text string) string { return "# edited\n---\n" + text },
+	} {
+		s := load(t, release, nodetest.SecondOfThree)
+		clean := s.status()
+		for path, file := range s.Files {
+			if strings.HasSuffix(path, ".yaml") || strings.HasSuffix(path, ".conf") {
+				file.Text = save(file.Text)
+				s.Files[path] = file
+			}
+		}
+		assert.Equal(t, clean, s.status(), name)
+	}
 }
