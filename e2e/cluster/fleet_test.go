@@ -57,7 +57,7 @@ func TestSaltFleet(t *testing.T) {
 			require.NotEmpty(t, steps, out.Stdout)
 			for _, step := range steps {
 				id := shimtest.Dig(step, "__id__").(string)
-				if shimtest.Dig(step, "result") != true {
+				if shimtest.Dig(step, "result") == false {
 					failed = append(failed, fmt.Sprint(id, ": ", step))
 				} else if len(shimtest.Dig(step, "changes").(map[string]any)) > 0 {
 					changed = append(changed, id)
@@ -102,6 +102,12 @@ func TestSaltFleet(t *testing.T) {
 		for _, secret := range secrets {
 			assert.NotContains(t, strings.Join(shown, "\n"), secret)
 		}
+
+		t.Log("a test makes no token for a new node, and does not fail for want of one")
+		minions[2].shim("ensure reset --force").Succeeded(true)
+		changed, failed = orchestrate("cluster test=True")
+		assert.Empty(t, failed)
+		assert.Contains(t, changed, "would join worker")
 
 		master.sh(saltDir + "/salt worker state.apply kubeadm_shim.clean").OK()
 		assert.Equal(t, "/usr/bin/kubeadm", minions[2].sh("which -a kubeadm kubeadm-shim | sort -u | grep -v ^/bin/; find /etc /usr/local /run/ /var/lib /var/cache/salt/minion/extmods -path /run/lab -prune -o -name '*kubeadm-shim*' -print -o -name 'kubeadm.*py*' -print").OK())
