@@ -1,11 +1,11 @@
-// Package mask hides bootstrap tokens, certificate keys and private keys in text.
+// Package mask hides bootstrap tokens, certificate keys, private keys and the passwords of URLs in text.
 //
 // It finds them by their shape, by the name of their field, and by value when it has been told one;
 // in each case also under base64. A token keeps its id, which is public.
 package mask
 
 import (
-	"encoding/base64"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -17,49 +17,90 @@ const Hidden = "********"
 const minSecret = 8
 
 // A Masker knows the secrets of one call. The zero value finds secrets by shape and name alone.
-type Masker struct{ secrets []string }
+type Masker struct {
+	secrets map[string]bool
+
+	// lengths maps the first minSecret bytes of the secrets to their lengths, so that one pass
+	// over a text finds them all, however many there are.
+	lengths map[string][]int
+}
 
 // With returns a Masker that also hides these values, however malformed they are.
 func (m Masker) With(values ...string) Masker {
-	m.secrets = slices.Clip(m.secrets)
-	for _, value := range values {
-		if _, secret, ok := strings.Cut(value, "."); ok && len(secret) >= minSecret {
-			value = secret
+	secrets := make([]string, len(values))
+	for i, value := range values {
+		secrets[i] = withoutID(value)
+	}
+	return m.with(secrets)
+}
+
+// withoutID returns the secret half of a token, and any other value as it is.
+func withoutID(value string) string {
+	if _, secret, ok := strings.Cut(value, "."); ok && len(secret) >= minSecret {
+		return secret
+	}
+	return value
+}
+
+func (m Masker) with(secrets []string) Masker {
+	if len(secrets) == 0 {
+		return m
+	}
+	next := Masker{secrets: map[string]bool{}, lengths: map[string][]int{}}
+	for _, secret := range slices.Concat(slices.Collect(maps.Keys(m.secrets)), secrets) {
+		if len(secret) < minSecret {
+			continue
 		}
-		if len(value) >= minSecret {
-			m.secrets = append(m.secrets, value)
+		next.secrets[secret] = true
+		start := secret[:minSecret]
+		if !slices.Contains(next.lengths[start], len(secret)) {
+			next.lengths[start] = append(next.lengths[start], len(secret))
 		}
 	}
-	return m
+	return next
 }
 
 // WithArgs returns a Masker that also hides the secrets of a command line.
 func (m Masker) WithArgs(args []string) Masker {
-	for i := range args {
-		if at := secretAt(args, i); at >= 0 {
-			m = m.With(args[i][at:])
+	var secrets []string
+	for i, at := range secretStarts(args) {
+		if at >= 0 {
+			secrets = append(secrets, withoutID(args[i][at:]))
+		}
+		// In running text a blank or a quote ends a URL, so such a password is found only by value.
+		for _, url := range strings.Split(args[i], "://")[1:] {
+			if from, to := passwordIn(url); strings.ContainsAny(url[from:to], endsURL) {
+				secrets = append(secrets, url[from:to])
+			}
 		}
 	}
-	return m
+	return m.with(secrets)
 }
 
-// secretAt returns where in args[i] a secret starts, or -1.
-func secretAt(args []string, i int) int {
-	if name, value, ok := strings.Cut(args[i], "="); ok && value != "" && isSecretName(name) {
-		return len(name) + 1
+// secretStarts returns, for each argument, where in it a secret starts, or -1.
+func secretStarts(args []string) []int {
+	starts := make([]int, len(args))
+	inTokenCommand := false
+	for i, arg := range args {
+		name, value, _ := strings.Cut(arg, "=")
+		id, secret, _ := strings.Cut(arg, ".")
+		switch {
+		case value != "" && isSecretName(name):
+			starts[i] = len(name) + 1
+		case arg != "" && i > 0 && strings.HasPrefix(args[i-1], "-") && isSecretName(args[i-1]):
+			starts[i] = 0
+		case inTokenCommand && isAlphanumeric(id) && isAlphanumeric(secret) && len(secret) >= minSecret:
+			starts[i] = 0 // The operand of `token create` and `token delete`.
+		default:
+			starts[i] = -1
+		}
+		inTokenCommand = inTokenCommand || arg == "token"
 	}
-	if i > 0 && strings.HasPrefix(args[i-1], "--") && isSecretName(args[i-1]) && args[i] != "" {
-		return 0
-	}
-	// The operand of `token create` and `token delete`.
-	if id, secret, ok := strings.Cut(args[i], "."); ok && slices.Contains(args[:i], "token") && isAlphanumeric(id) && isAlphanumeric(secret) && len(secret) >= minSecret {
-		return 0
-	}
-	return -1
+	return starts
 }
 
 func isSecretName(flag string) bool {
-	switch strings.ReplaceAll(strings.TrimPrefix(flag, "--"), "_", "-") {
+	switch strings.ReplaceAll(strings.TrimLeft(flag, "-"), "_", "-") {
 	case "token", "discovery-token", "tls-bootstrap-token", "certificate-key":
 		return true
 	}
@@ -69,10 +110,10 @@ func isSecretName(flag string) bool {
 // Args returns a masked copy of a command line.
 func (m Masker) Args(args []string) []string {
 	masked := make([]string, len(args))
-	for i, arg := range args {
-		masked[i] = m.Text(arg)
-		if at := secretAt(args, i); at >= 0 && !strings.Contains(masked[i], Hidden) {
-			masked[i] = arg[:at] + Hidden
+	for i, at := range secretStarts(args) {
+		masked[i] = m.Text(args[i])
+		if at >= 0 && !strings.Contains(masked[i], Hidden) {
+			masked[i] = args[i][:at] + Hidden
 		}
 	}
 	return masked
@@ -80,9 +121,6 @@ func (m Masker) Args(args []string) []string {
 
 // Text returns text with its secrets hidden.
 func (m Masker) Text(text string) string {
-	if len(text) < minSecret {
-		return text
-	}
 	var b strings.Builder
 	s := stream{Masker: m}
 	for line := range strings.Lines(text) {
@@ -107,95 +145,20 @@ func (s *stream) line(line string) string {
 		return ""
 	case begin >= 0 && strings.Contains(content[begin:], "PRIVATE KEY"):
 		s.inKey = !strings.Contains(content[begin:], "-----END")
-		return s.words(content[:begin]) + Hidden + end
+		return s.hide(content[:begin]) + Hidden + end
 	case isHexDump(content): // At high verbosity kubeadm dumps each request, secrets included.
 		first := !s.inDump
-		if s.inDump = true; first {
+		s.inDump = true
+		if first {
 			return Hidden + end
 		}
 		return ""
 	}
 	s.inDump = false
-	for _, secret := range s.secrets {
-		content = strings.ReplaceAll(content, secret, Hidden)
-	}
-	return s.words(content) + end
+	return s.hide(content) + end
 }
 
 func isHexDump(line string) bool {
 	line = strings.TrimLeft(line, " \t")
 	return len(line) > 60 && line[len(line)-1] == '|' && line[8:10] == "  " && isHex(line[:8])
 }
-
-// words masks each run of base64 characters that is a secret or holds one.
-func (m Masker) words(line string) string {
-	var b strings.Builder
-	for at := 0; at < len(line); {
-		end := runEnd(line, at, isBase64)
-		if end == at {
-			b.WriteByte(line[at])
-			at++
-			continue
-		}
-		word := line[at:end]
-		end = runEnd(line, end, func(c byte) bool { return c == '=' })
-		if len(word) >= minSecret && (isSecretField(line[:at]) || m.encodesSecret(word)) {
-			b.WriteString(Hidden)
-			at = end
-			continue
-		}
-		b.WriteString(shapes(line, at, at+len(word)))
-		at += len(word)
-	}
-	return b.String()
-}
-
-// shapes returns line[from:to] less the secret half of each token, and less each certificate key.
-func shapes(line string, from, to int) string {
-	if to-from < 16 {
-		return line[from:to]
-	}
-	var b strings.Builder
-	for at := from; at < to; {
-		end := max(at+1, runEnd(line[:to], at, isLetterOrDigit))
-		word, before := line[at:end], line[:at]
-		isToken := len(word) == 16 && word == strings.ToLower(word) && at >= 7 && line[at-1] == '.' && isAlphanumeric(line[at-7:at-1]) &&
-			(at == 7 || !isLetterOrDigit(line[at-8]) || strings.HasSuffix(line[:at-7], `\n`))
-		if isToken || len(word) == 64 && isHex(word) && !strings.HasSuffix(before, "sha256:") {
-			word = Hidden
-		}
-		b.WriteString(word)
-		at = end
-	}
-	return b.String()
-}
-
-// isSecretField reports whether the text ends with the name of a field that holds a secret.
-func isSecretField(before string) bool {
-	name, ok := strings.CutSuffix(strings.TrimRight(before, ` "\`), ":")
-	name = strings.TrimRight(name, `"\`)
-	return ok && slices.ContainsFunc([]string{"token-secret", "client-key-data", "ca.key", "sa.key", "etcd.key", "certificateKey"},
-		func(field string) bool { return strings.HasSuffix(name, field) })
-}
-
-func (m Masker) encodesSecret(word string) bool {
-	decoded, err := base64.RawStdEncoding.DecodeString(word)
-	if err != nil || slices.ContainsFunc(decoded, func(c byte) bool { return c > '~' }) {
-		return false
-	}
-	return m.Text(string(decoded)) != string(decoded)
-}
-
-func runEnd(s string, at int, in func(byte) bool) int {
-	for at < len(s) && in(s[at]) {
-		at++
-	}
-	return at
-}
-
-func isLetterOrDigit(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' }
-func isBase64(c byte) bool        { return isLetterOrDigit(c) || c == '+' || c == '/' }
-func isAlphanumeric(s string) bool {
-	return s != "" && runEnd(s, 0, isLetterOrDigit) == len(s)
-}
-func isHex(s string) bool { return strings.Trim(s, "0123456789abcdefABCDEF") == "" }

@@ -18,8 +18,11 @@ type writer struct {
 }
 
 func (w *writer) Write(p []byte) (int, error) {
+	done := 0
+	if end := bytes.LastIndexByte(p, '\n'); end >= 0 {
+		done = len(w.pending) + end + 1
+	}
 	w.pending = append(w.pending, p...)
-	done := bytes.LastIndexByte(w.pending, '\n') + 1
 	if bytes.HasSuffix(w.pending, []byte("[y/N]: ")) || len(w.pending) > maxLine {
 		done = len(w.pending)
 	}
@@ -33,6 +36,9 @@ func (w *writer) Close() error {
 }
 
 func (w *writer) flush(n int) {
+	if n == 0 {
+		return
+	}
 	for line := range bytes.Lines(w.pending[:n]) {
 		_, _ = io.WriteString(w.to, w.line(string(line)))
 	}
