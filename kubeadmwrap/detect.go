@@ -23,13 +23,13 @@ func (c *Client) Detect(ctx context.Context) (Kubeadm, error) {
 	if err == nil {
 		err = c.detect(ctx, p)
 	}
-	return p.Kubeadm, err
+	return p.Kubeadm, maskError(p.masker, err)
 }
 
 // locate starts a plan by finding the program that it is for.
 func (c *Client) locate() (*Plan, error) {
 	if c.Runner != nil {
-		return &Plan{Kubeadm: Kubeadm{Path: cmp.Or(c.Path, "kubeadm")}}, nil
+		return newPlan(Kubeadm{Path: cmp.Or(c.Path, "kubeadm")}), nil
 	}
 	cache := locate.Cache(c.CacheDir)
 	if cache == "" {
@@ -38,11 +38,13 @@ func (c *Client) locate() (*Plan, error) {
 	program, err := locate.Find(c.Path, cache)
 	switch {
 	case errors.Is(err, locate.ErrNotFound):
-		return &Plan{}, &Error{Code: ErrNotFound, Message: err.Error(), Hint: "install kubeadm, or give its path in the kubeadm setting", Err: err}
+		return newPlan(Kubeadm{}), &Error{Code: ErrNotFound, Message: err.Error(), Hint: "install kubeadm, or give its path in the kubeadm setting", Err: err}
 	case err != nil:
-		return &Plan{}, cannotRun(err)
+		return newPlan(Kubeadm{}), cannotRun(err)
 	}
-	return &Plan{Kubeadm: Kubeadm{Path: program.Path}, program: program}, nil
+	p := newPlan(Kubeadm{Path: program.Path})
+	p.program = program
+	return p, nil
 }
 
 func cannotRun(err error) *Error {
@@ -71,7 +73,7 @@ func (c *Client) detect(ctx context.Context, p *Plan) (err error) {
 	case err != nil:
 		return err
 	case code != 0:
-		e := &Error{Code: ErrUnknownVersion, Message: call + " " + howItEnded(code) + lastWords(stderr.String()), Hint: brokenHint}
+		e := &Error{Code: ErrUnknownVersion, Message: call + " " + howItEnded(code) + lastWords(p.masker.Text(stderr.String())), Hint: brokenHint}
 		if code > 128 {
 			e.exitCode = code
 		}
@@ -85,7 +87,7 @@ func (c *Client) detect(ctx context.Context, p *Plan) (err error) {
 			return nil
 		}
 	}
-	return &Error{Code: ErrUnknownVersion, Message: fmt.Sprintf("%s printed %.80q, which is not a version", call, stdout.String()), Hint: brokenHint}
+	return &Error{Code: ErrUnknownVersion, Message: fmt.Sprintf("%s printed %.80q, which is not a version", call, p.masker.Text(stdout.String())), Hint: brokenHint}
 }
 
 var errNoVersion = errors.New("not a version that kubeadm reports")

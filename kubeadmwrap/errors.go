@@ -30,14 +30,14 @@ const (
 	ErrSystem                 Code = "system"                    // A file, a lock or the like failed.
 )
 
-// An Error is any failure of this package or of package node. Its texts hold no secret.
+// An Error is any failure of this package or of package node. It is safe to print, log and marshal.
 type Error struct {
 	Code    Code
 	Message string
 	Hint    string // What to do about it.
 
 	FailedChecks []string // With ErrPreflight, their names.
-	Result       *Result  // Set if kubeadm ran.
+	Result       *Result  // Set if kubeadm ran; without its Output.
 	Err          error    // The cause, if there is one.
 
 	exitCode int

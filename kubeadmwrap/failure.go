@@ -38,7 +38,7 @@ func failure(ctx context.Context, r *Result, call *cmdline.Call) error {
 		}
 		e.Code, e.Message, e.Hint = ErrNeedsConfirmation, name+" asked for confirmation and got none; "+flag+" gives it", "pass "+flag
 	}
-	e.Result = r
+	e.Result = r.withoutOutput()
 	return e
 }
 

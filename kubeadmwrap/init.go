@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 )
 
@@ -82,7 +83,7 @@ func (o output) initResult() *JoinInfo {
 func ReadJoinInfo(root, kubeconfig string) (*JoinInfo, error) {
 	k, err := kubeapi.Load(root, cmp.Or(kubeconfig, adminConf))
 	if err != nil {
-		return nil, &Error{Code: ErrClusterUnreachable, Message: err.Error(), Hint: "run it on a control plane, as root", Err: err}
+		return nil, maskError(mask.Masker{}, &Error{Code: ErrClusterUnreachable, Message: err.Error(), Hint: "run it on a control plane, as root", Err: err})
 	}
 	return &JoinInfo{Endpoint: k.Endpoint(), CACertHash: strings.Join(kubeapi.Hashes(k.CAs), ",")}, nil
 }

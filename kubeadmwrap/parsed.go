@@ -33,7 +33,7 @@ func (c *Client) RunParsed(ctx context.Context, args ...string) (*Result, any, e
 	out := output{text: r.Output, call: cmdline.Parse(r.args), plan: r.Plan, real: c.Runner == nil}
 	value, err := out.parse()
 	if err != nil {
-		return r, nil, &Error{Code: ErrUnreadableOutput, Result: r, Hint: "see stdout, and check that this is a real kubeadm",
+		return r, nil, &Error{Code: ErrUnreadableOutput, Result: r.withoutOutput(), Hint: "see stdout, and check that this is a real kubeadm",
 			Message: r.masker.Text(fmt.Sprintf("kubeadm %s succeeded, but its output cannot be read: %v", out.call.Command.Path, err))}
 	}
 	return r, value, nil

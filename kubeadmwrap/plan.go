@@ -15,7 +15,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/textdiff"
 )
 
-// A Plan is what a call comes to on one kubeadm. Its exported fields hold no secret.
+// A Plan is what a call comes to on one kubeadm. It is safe to print, log and marshal.
 type Plan struct {
 	Kubeadm  Kubeadm
 	Given    []string // The call as it was made.
@@ -29,6 +29,15 @@ type Plan struct {
 	NoOp   bool // There is nothing to do on this release.
 	DryRun bool
 
+	*unprinted `json:"-" yaml:"-"`
+}
+
+// unprinted keeps a plan's secrets from fmt, which prints unexported fields too. It shows a nested
+// pointer as an address, except that under a wrong verb such as %s it follows one; so there are two.
+type unprinted struct{ *unmasked }
+
+// unmasked is what it takes to carry a plan out.
+type unmasked struct {
 	program  *locate.Kubeadm
 	args     []string
 	emulate  string
@@ -37,9 +46,13 @@ type Plan struct {
 	masker   mask.Masker
 }
 
+func newPlan(k Kubeadm) *Plan {
+	return &Plan{Kubeadm: k, unprinted: &unprinted{&unmasked{}}}
+}
+
 // ConfigDiff returns the changes to the config file as a unified diff, with secrets masked.
 func (p *Plan) ConfigDiff() string {
-	if p.config == nil {
+	if p.unprinted == nil || p.config == nil {
 		return ""
 	}
 	name, before := p.original.path, strings.ReplaceAll(string(p.original.data), "\r\n", "\n")
@@ -57,7 +70,7 @@ func (c *Client) Plan(ctx context.Context, args ...string) (*Plan, error) {
 
 // PlanFor is Plan for a named release. It needs no kubeadm.
 func (c *Client) PlanFor(ctx context.Context, v flagmap.Version, args ...string) (*Plan, error) {
-	p := &Plan{Kubeadm: Kubeadm{Version: v}}
+	p := newPlan(Kubeadm{Version: v})
 	return p, c.finish(p, args, c.translate(ctx, p, args, false))
 }
 
@@ -178,7 +191,10 @@ func (c *Client) finish(p *Plan, given []string, err error) error {
 	}
 	for i := range p.Changes {
 		change := &p.Changes[i]
-		change.From, change.To = text(change.From), text(change.To)
+		change.From = text(change.From)
+		change.To = text(change.To)
+		change.Reason = text(change.Reason)
+		change.File = text(change.File)
 	}
 	for i := range p.Warnings {
 		p.Warnings[i] = text(p.Warnings[i])
@@ -186,13 +202,18 @@ func (c *Client) finish(p *Plan, given []string, err error) error {
 	var hints []string
 	for i := range p.Problems {
 		problem := &p.Problems[i]
-		problem.Word, problem.Reason, problem.Hint = text(problem.Word), text(problem.Reason), text(problem.Hint)
+		problem.Word = text(problem.Word)
+		problem.Reason = text(problem.Reason)
+		problem.Hint = text(problem.Hint)
+		problem.File = text(problem.File)
 		if hints = append(hints, problem.Hint); len(p.Problems) > 1 {
 			hints[i] = problem.Word + ": " + problem.Hint
 		}
 	}
 	if problemsOf(err) != nil { // They are the plan's own, so they are masked by now.
 		err = &Error{Code: ErrUntranslatable, Message: "the call " + err.Error(), Hint: strings.Join(hints, "; "), Err: err}
+	} else {
+		err = maskError(p.masker, err)
 	}
 	if c.OnPlan != nil && (err == nil || p.Problems != nil) {
 		c.OnPlan(p)

@@ -20,7 +20,7 @@ type Result struct {
 	// Stdout and Stderr have their secrets masked. Each keeps 4 MiB, head and tail.
 	Stdout, Stderr string
 
-	// Output is stdout as kubeadm wrote it, secrets included.
+	// Output is stdout as kubeadm wrote it, secrets included. It is empty in the Result of an Error.
 	Output string
 }
 
@@ -66,7 +66,7 @@ func (c *Client) run(ctx context.Context, args []string, opts planOptions) (*Res
 		p.Warnings = append(p.Warnings, "kubeadm printed more than 4 MiB; only the head and the tail are kept")
 	}
 	if err != nil {
-		return r, err
+		return r, maskError(p.masker, err)
 	}
 	r.Changed = !p.DryRun && !onlyReads(call) && (r.ExitCode == 0 || beganWork(r.Stdout))
 	return r, failure(ctx, r, call)

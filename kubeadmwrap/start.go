@@ -24,7 +24,7 @@ func (c *Client) Exec(ctx context.Context, args ...string) (int, error) {
 	case err != nil || p.NoOp:
 		return 0, err
 	case p.emulate != "":
-		return 0, viewConfig(ctx, p.args, os.Stdout)
+		return 0, maskError(p.masker, viewConfig(ctx, p.args, os.Stdout))
 	case c.Runner != nil:
 		return c.Runner(ctx, Command{Args: p.args, Config: p.config, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
 	}

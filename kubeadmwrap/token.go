@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 )
 
 // A Token is a bootstrap token of the cluster.
@@ -123,7 +125,7 @@ func tokenTable(text string) (tokens []Token, err error) {
 			continue
 		}
 		if len(fields) < 6 || !isToken(fields[0]) {
-			return nil, fmt.Errorf("%.80q is not a row of tokens", line)
+			return nil, fmt.Errorf("%.80q is not a row of tokens", mask.Masker{}.Text(line))
 		}
 		groups := fields[len(fields)-1]
 		for _, field := range fields[:4] {

@@ -48,7 +48,9 @@ func (a *app) convert(ctx context.Context, to string, args []string) error {
 	if refusal, ok := err.(*flagmap.Refusal); ok { //nolint:errorlint // Convert returns no other error, and wraps none.
 		for i := range refusal.Problems {
 			p := &refusal.Problems[i]
-			p.Word, p.Reason = hide(p.Word), hide(p.Reason)
+			p.Word = hide(p.Word)
+			p.Reason = hide(p.Reason)
+			p.Hint = hide(p.Hint)
 		}
 		return &kubeadmwrap.Error{Code: kubeadmwrap.ErrUntranslatable, Message: refusal.Error(), Err: refusal}
 	}

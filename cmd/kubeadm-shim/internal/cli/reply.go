@@ -104,7 +104,13 @@ func (e errFound) Error() string { return e.what.Message }
 // finish prints what is left to print, and returns the exit code.
 func (a *app) finish(err error) int {
 	r := a.reply
-	r.OK, r.Warnings = err == nil, append([]string{}, r.Warnings...)
+	hide := mask.Masker{}.WithArgs(a.args).Text // A message may quote any word of the call.
+	r.OK = err == nil
+	r.Comment = hide(r.Comment)
+	r.Warnings = append([]string{}, r.Warnings...)
+	for i, warning := range r.Warnings {
+		r.Warnings[i] = hide(warning)
+	}
 	if !a.json {
 		printWarnings(a.stderr, r.Warnings)
 	}
@@ -114,7 +120,8 @@ func (a *app) finish(err error) int {
 		if found := (errFound{}); errors.As(err, &found) {
 			failure, isFinding, r.ExitCode = found.what, true, 1
 		}
-		failure.Message = mask.Masker{}.WithArgs(a.args).Text(failure.Message) // A usage error may quote any word.
+		failure.Message = hide(failure.Message)
+		failure.Hint = hide(failure.Hint)
 		r.Comment = failure.Message
 		r.Error = &errorReply{Code: failure.Code, Message: failure.Message, Hint: failure.Hint, FailedChecks: failure.FailedChecks}
 		if refusal := (*flagmap.Refusal)(nil); errors.As(failure, &refusal) {
