@@ -3,6 +3,7 @@ module github.com/kubeadmshim/kubeadm-shim
 go 1.25.0
 
 require (
+	github.com/Masterminds/semver/v3 v3.1.0
 	github.com/owenrumney/go-sarif/v3 v3.3.1
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
 	github.com/spf13/pflag v1.1.0

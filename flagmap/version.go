@@ -1,11 +1,13 @@
 package flagmap
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/Masterminds/semver/v3"
 )
 
 // A Version is a Kubernetes version. Only its leading numbers count, so a vendor's build or a
@@ -13,40 +15,61 @@ import (
 type Version struct {
 	major, minor, patch int
 	text                string
+	parsed              semver.Version // The three numbers again, if they were parsed. Not a pointer, so == works.
 }
 
 // newestPatch stands in for a patch number that was left out.
-const newestPatch = math.MaxInt32
+const (
+	newestPatch     = math.MaxInt32
+	newestPatchText = "2147483647"
+)
+
+// maxDigits keeps every number that is written below newestPatch.
+const maxDigits = 6
 
 // ParseVersion reads a version such as v1.23.5, 1.21.5-eks-1-21-8 or 1.30.
 // Without a patch number it means the newest patch release.
 func ParseVersion(text string) (Version, error) {
-	v, rest, ok := cutVersion(strings.TrimPrefix(text, "v"))
-	if !ok || rest != "" && (rest[0] != '-' && rest[0] != '+' || strings.ContainsAny(rest, " \t\r\n")) {
+	v, suffix, ok := cutVersion(strings.TrimPrefix(text, "v"))
+	if !ok || strings.ContainsAny(suffix, " \t\r\n") {
 		return Version{}, fmt.Errorf("%q is not a version such as 1.34 or v1.34.3", text)
 	}
 	v.text = text
 	return v, nil
 }
 
+// cutVersion parses the numbers before the first - or +. semver never sees the rest: it would
+// reject some vendors' suffixes, and sort the others before their release.
 func cutVersion(text string) (v Version, rest string, ok bool) {
-	v.patch = newestPatch
-	for i, part := range [...]*int{&v.major, &v.minor, &v.patch} {
-		if i > 0 {
-			if text, ok = strings.CutPrefix(text, "."); !ok {
-				return v, text, i == 2
-			}
-		}
-		digits := 0
-		for *part = 0; digits < len(text) && '0' <= text[digits] && text[digits] <= '9'; digits++ {
-			*part = *part*10 + int(text[digits]-'0')
-		}
-		if digits == 0 || digits > 6 {
-			return v, text, false
-		}
-		text = text[digits:]
+	numbers := text
+	if i := strings.IndexAny(text, "-+"); i >= 0 {
+		numbers, rest = text[:i], text[i:]
 	}
-	return v, text, true
+	for number := range strings.SplitSeq(numbers, ".") {
+		if len(number) > maxDigits {
+			return Version{}, "", false
+		}
+	}
+	if strings.Count(numbers, ".") == 1 {
+		numbers += "." + newestPatchText
+	}
+	parsed, err := semver.StrictNewVersion(numbers) // Unlike NewVersion, it runs no regular expression.
+	if errors.Is(err, semver.ErrSegmentStartsZero) {
+		parsed, err = semver.NewVersion(numbers)
+	}
+	if err != nil {
+		return Version{}, "", false
+	}
+	return Version{major: int(parsed.Major()), minor: int(parsed.Minor()), patch: int(parsed.Patch()), parsed: *parsed}, rest, true
+}
+
+// asSemver also serves a Version that was built from its numbers.
+func (v *Version) asSemver() *semver.Version {
+	if v.parsed.Original() != "" {
+		return &v.parsed
+	}
+	built, _ := semver.StrictNewVersion(strconv.Itoa(v.major) + "." + strconv.Itoa(v.minor) + "." + strconv.Itoa(v.patch))
+	return built
 }
 
 // String returns the version as it was written, with a leading v.
@@ -65,7 +88,7 @@ func (v Version) HasPatch() bool { return v.patch != newestPatch }
 
 // Compare returns -1, 0 or +1 as v is older than, the same as or newer than w.
 func (v Version) Compare(w Version) int {
-	return cmp.Or(cmp.Compare(v.major, w.major), cmp.Compare(v.minor, w.minor), cmp.Compare(v.patch, w.patch))
+	return v.asSemver().Compare(w.asSemver())
 }
 
 // release names v for a message: "1.16" for the first release of a minor, otherwise in full.
@@ -127,7 +150,7 @@ func (r Releases) ranges(yield func(first, last Version) bool) {
 			last, _, _ = cutVersion(rest[1:])
 		}
 		if !first.HasPatch() {
-			first.patch = 0
+			first = Version{major: first.major, minor: first.minor}
 		}
 		if !ok || !yield(first, last) {
 			return

@@ -1,0 +1,28 @@
+package flagmap
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestOnlyTheNumbersOfAVersionCount(t *testing.T) {
+	release := Version{major: 1, minor: 30, patch: 2}
+	for text, want := range map[string]int{
+		"1.30.2": 0, "v1.30.2-rc.1": 0, "1.30.2+k3s1": 0, "1.30.2-01_vendor~1": 0, "1.30.2-": 0, "01.030.02": 0,
+		"1.30": 1, "1.30-eks": 1, "1.30.10": 1, "2.0.0": 1, "1.30.1": -1, "1.4": -1,
+	} {
+		v, err := ParseVersion(text)
+		require.NoError(t, err)
+		assert.Equal(t, want, v.Compare(release), text)
+		assert.Equal(t, -want, release.Compare(v), text)
+
+		again, _ := ParseVersion(text)
+		assert.True(t, v == again, text)
+	}
+	for _, text := range []string{"", "1", "1.", "1.30.", "1..2", "1.30.2.1", "vv1.30.2", "1.30.x", "1.30.2-a b", "1.1234567", "-1.30"} {
+		_, err := ParseVersion(text)
+		assert.Error(t, err, text)
+	}
+}
