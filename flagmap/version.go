@@ -80,6 +80,23 @@ func (v Version) String() string {
 	return "v" + v.text
 }
 
+// MarshalText returns the same text as String. It is empty for the zero Version.
+func (v Version) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText reads what ParseVersion does, and empty text as the zero Version.
+func (v *Version) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		*v = Version{}
+		return nil
+	}
+	parsed, err := ParseVersion(string(text))
+	if err != nil {
+		return err
+	}
+	*v = parsed
+	return nil
+}
+
 // Minor returns the second number of the version.
 func (v Version) Minor() int { return v.minor }
 

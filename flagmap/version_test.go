@@ -1,6 +1,7 @@
 package flagmap
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,4 +26,16 @@ func TestOnlyTheNumbersOfAVersionCount(t *testing.T) {
 		_, err := ParseVersion(text)
 		assert.Error(t, err, text)
 	}
+}
+
+func TestAVersionMarshalsAsItsText(t *testing.T) {
+	var versions []Version
+	require.NoError(t, json.Unmarshal([]byte(`["v1.21.5-eks-1", "1.30", ""]`), &versions))
+	assert.Equal(t, 21, versions[0].Minor())
+	assert.Zero(t, versions[2])
+
+	text, err := json.Marshal(versions)
+	require.NoError(t, err)
+	assert.JSONEq(t, `["v1.21.5-eks-1", "v1.30", ""]`, string(text))
+	assert.Error(t, json.Unmarshal([]byte(`["latest"]`), &versions))
 }
