@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/internal/panics"
 	"github.com/kubeadmshim/kubeadm-shim/internal/private"
 )
 
@@ -71,11 +72,16 @@ func (f *files) listDir(dir string) ([]string, error) {
 
 func (f *files) readConfig(path string) ([]byte, error) {
 	if f.config.path != path {
-		// A pipe may never end, and the context has to be able to.
-		done := make(chan input, 1)
-		go func() { done <- f.read(path) }()
+		// Read in a goroutine, so that cancelling ends the wait for a pipe.
+		var in input
+		done := make(chan *panics.Panic, 1)
+		go func() {
+			done <- panics.Catch(func() { in = f.read(path) })
+		}()
 		select {
-		case f.config = <-done:
+		case caught := <-done:
+			caught.Resume()
+			f.config = in
 		case <-f.ctx.Done():
 			f.config = input{path: path, err: f.ctx.Err()}
 		}

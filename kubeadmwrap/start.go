@@ -2,6 +2,7 @@ package kubeadmwrap
 
 import (
 	"context"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/panics"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/configcopy"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/proc"
 )
@@ -71,9 +73,10 @@ func (c *Client) start(ctx context.Context, p *Plan, cmd Command) (int, error) {
 	if c.Runner != nil {
 		return c.Runner(ctx, cmd)
 	}
+	stdout, stderr := &guardedWriter{to: cmd.Stdout}, &guardedWriter{to: cmd.Stderr}
 	child := proc.Command{
 		Path: p.program.Path, Args: cmd.Args, Env: p.program.Environ(),
-		Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr, Outlive: c.Lock != nil,
+		Stdin: cmd.Stdin, Stdout: stdout, Stderr: stderr, Outlive: c.Lock != nil,
 	}
 	// pass hands a file on at the first descriptor that the caller's own arguments do not name.
 	var borrowed []*os.File
@@ -118,6 +121,8 @@ func (c *Client) start(ctx context.Context, p *Plan, cmd Command) (int, error) {
 		pass(c.Lock)
 	}
 	code, err := proc.Run(ctx, child)
+	stdout.caught.Resume()
+	stderr.caught.Resume()
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return 0, Stopped(ctx, "before kubeadm started")
@@ -125,4 +130,19 @@ func (c *Client) start(ctx context.Context, p *Plan, cmd Command) (int, error) {
 		return 0, cannotRun(err)
 	}
 	return code, nil
+}
+
+// A guardedWriter is written to from another goroutine. After a panic it discards the rest, so
+// that kubeadm runs to its end before the panic is resumed.
+type guardedWriter struct {
+	to     io.Writer
+	caught *panics.Panic
+}
+
+func (g *guardedWriter) Write(p []byte) (n int, err error) {
+	n = len(p)
+	if g.caught == nil {
+		g.caught = panics.Catch(func() { n, err = g.to.Write(p) })
+	}
+	return n, err
 }

@@ -17,18 +17,19 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
+	"github.com/kubeadmshim/kubeadm-shim/internal/panics"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
 
 // Main runs the program and returns its exit code. Under the name kubeadm it is the drop-in.
 func Main(argv []string) int {
 	if filepath.Base(argv[0]) == "kubeadm" {
-		return dropIn(argv[1:])
+		return dropIn(rawStderr{}, argv[1:])
 	}
 	// A reader that has gone is then an error to report, and not the end of this process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	a := &app{args: argv[1:], stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, reply: newReply(), json: true}
-	return a.finish(a.run(a.args))
+	return a.runToEnd()
 }
 
 // An app is one run of the program under its own name.
@@ -198,13 +199,13 @@ func systemError(err error, hint string) error {
 func untilDone[T any](ctx context.Context, doing string, work func() (T, error)) (T, error) {
 	var result T
 	var err error
-	done := make(chan struct{})
+	done := make(chan *panics.Panic, 1)
 	go func() {
-		defer close(done)
-		result, err = work()
+		done <- panics.Catch(func() { result, err = work() })
 	}()
 	select {
-	case <-done:
+	case caught := <-done:
+		caught.Resume()
 		return result, err
 	case <-ctx.Done():
 		return *new(T), kubeadmwrap.Stopped(ctx, doing)

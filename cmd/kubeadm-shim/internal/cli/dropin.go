@@ -7,26 +7,19 @@ import (
 	"syscall"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/panics"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
 
 const prefix = "kubeadm-shim: "
 
-// dropIn translates the call and becomes kubeadm.
-func dropIn(args []string) int {
-	stderr := rawStderr{}
-	s, warnings, err := loadSettings()
-	printWarnings(stderr, warnings)
-	code := 0
-	if err == nil {
-		client := s.client()
-		client.OnPlan = func(p *kubeadmwrap.Plan) {
-			announce(stderr, s, p)
-			if err := logCall(s, p); err != nil && !s.quiet() {
-				printWarnings(stderr, []string{err.Error()})
-			}
-		}
-		code, err = client.Exec(context.Background(), args...)
+// dropIn becomes kubeadm, or says why it cannot and returns the exit code.
+func dropIn(stderr io.Writer, args []string) int {
+	var code int
+	var err error
+	caught := panics.Catch(func() { code, err = execKubeadm(stderr, args) })
+	if caught != nil {
+		err = internalError(caught, "KUBEADM_SHIM_MODE=off passes calls on unread")
 	}
 	if err != nil {
 		failure := asError(err)
@@ -34,6 +27,23 @@ func dropIn(args []string) int {
 		return failure.ExitCode()
 	}
 	return code
+}
+
+// execKubeadm translates the call and replaces this process by kubeadm.
+func execKubeadm(stderr io.Writer, args []string) (int, error) {
+	s, warnings, err := loadSettings()
+	printWarnings(stderr, warnings)
+	if err != nil {
+		return 0, err
+	}
+	client := s.client()
+	client.OnPlan = func(p *kubeadmwrap.Plan) {
+		announce(stderr, s, p)
+		if err := logCall(s, p); err != nil && !s.quiet() {
+			printWarnings(stderr, []string{err.Error()})
+		}
+	}
+	return client.Exec(context.Background(), args...)
 }
 
 // rawStderr is stderr without the signal that os.Stderr raises when its reader has gone, which
