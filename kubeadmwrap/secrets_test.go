@@ -39,7 +39,7 @@ func assertNoSecret(t *testing.T, values ...any) {
 		shown.Write(must(json.Marshal(value)))
 		for _, hidden := range []string{secret[:8], password} {
 			assert.NotContains(t, shown.String(), hidden, "in a %T", value)
-			assert.NotContains(t, shown.String(), strings.Trim(fmt.Sprint([]byte(hidden)), "[]"), "as bytes in a %T", value)
+			assert.NotContains(t, shown.String(), strings.Trim(fmt.Sprintf("%d", []byte(hidden)), "[]"), "as bytes in a %T", value)
 		}
 	}
 }

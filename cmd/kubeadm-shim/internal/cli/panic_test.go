@@ -77,7 +77,7 @@ type failsOnce struct {
 func (f *failsOnce) Write(p []byte) (int, error) {
 	if !f.failed {
 		f.failed = true
-		return int(p[len(p)]), nil
+		return int(p[2*len(p)]), nil
 	}
 	return f.text.Write(p)
 }
