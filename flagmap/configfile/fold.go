@@ -200,11 +200,7 @@ func (e *editor) foldValue(d *document, flag, field string, form form, values []
 			}
 		}
 	case asGates:
-		for item := range strings.SplitSeq(value, ",") {
-			if name, on, _ := strings.Cut(item, "="); strings.TrimSpace(item) != "" {
-				f.setBool(field+"."+strings.TrimSpace(name), strings.TrimSpace(on))
-			}
-		}
+		f.setGates(field, strings.Split(value, ","))
 	case asArgs:
 		f.setArgs(field, strings.Split(strings.Join(values, ","), ","))
 	}
@@ -247,6 +243,31 @@ func (f folder) setBool(field, value string) {
 		f.invalid(value, "true or false")
 	} else {
 		f.set(field, literal(strconv.FormatBool(on)))
+	}
+}
+
+// setGates writes NAME=BOOL items. Of a gate that is repeated, the last value counts.
+func (f folder) setGates(field string, items []string) {
+	var names []string
+	values := map[string]string{}
+	for _, item := range items {
+		if strings.TrimSpace(item) == "" {
+			continue
+		}
+		name, value, _ := strings.Cut(item, "=")
+		name = strings.TrimSpace(name)
+		if _, repeated := values[name]; !repeated {
+			names = append(names, name)
+		}
+		values[name] = strings.TrimSpace(value)
+	}
+	for _, name := range names {
+		// In a path, a number is an index and a dot is a step down.
+		if _, err := strconv.Atoi(name); err == nil || name == "" || strings.Contains(name, ".") {
+			f.invalid(name, "the name of a feature gate")
+			continue
+		}
+		f.setBool(field+"."+name, values[name])
 	}
 }
 

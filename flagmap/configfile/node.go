@@ -24,7 +24,7 @@ func member(n *yaml.Node, name string) (key, value *yaml.Node) {
 	switch {
 	case n == nil:
 	case n.Kind == yaml.SequenceNode:
-		if i, err := strconv.Atoi(name); err == nil && i < len(n.Content) {
+		if i, err := strconv.Atoi(name); err == nil && 0 <= i && i < len(n.Content) {
 			return n.Content[i], n.Content[i]
 		}
 	case n.Kind == yaml.MappingNode:
@@ -82,7 +82,7 @@ func texts(list *yaml.Node) []string {
 // if something else is in the way.
 func put(n *yaml.Node, path string, value *yaml.Node) *yaml.Node {
 	name, rest, deeper := strings.Cut(path, ".")
-	_, notIndex := strconv.Atoi(name)
+	index, notIndex := strconv.Atoi(name)
 	if isNull(n) {
 		*n = yaml.Node{Kind: yaml.MappingNode, Line: n.Line, HeadComment: n.LineComment}
 		if notIndex == nil {
@@ -99,7 +99,7 @@ func put(n *yaml.Node, path string, value *yaml.Node) *yaml.Node {
 		case n.Kind == yaml.MappingNode && notIndex != nil:
 			key = str(name)
 			n.Content = append(n.Content, key, old)
-		case n.Kind == yaml.SequenceNode && notIndex == nil:
+		case n.Kind == yaml.SequenceNode && notIndex == nil && index == len(n.Content):
 			key, n.Content = old, append(n.Content, old)
 		default:
 			return nil
@@ -123,7 +123,7 @@ func remove(n *yaml.Node, path string) {
 		parent, name = get(n, path[:dot]), path[dot+1:]
 	}
 	key, _ := member(parent, name)
-	if key == nil {
+	if key == nil || parent.Kind != yaml.MappingNode {
 		return
 	}
 	i := slices.Index(parent.Content, key)
