@@ -121,11 +121,14 @@ reference, release notes, upstream issues) or **source**. The actions are model-
 		if r.field != "" {
 			after += "; the other value becomes " + code(r.field)
 		}
+		if r.dualStackOnly {
+			after += "; false too, unless a subnet is dual-stack"
+		}
 		row(code(r.name), cmp.Or(string(r.in), "none"), r.before, after, r.evidence)
 	}
-	section("Patch targets", "A patches folder with one of these is refused on other releases, which would skip the file.", "Target", "In", "Evidence")
+	section("Patch targets", "Other releases would skip such a file, so a call that is meant to apply it is refused.", "Target", "In", "Applied by", "Unless it skips", "Evidence")
 	for _, r := range patchTargetRules {
-		row(code(r.word), r.in, r.evidence)
+		row(code(r.word), r.in, code(r.on...), code(r.phases...), r.evidence)
 	}
 	section("Flags beside --config", "`init`, `join` and `token create`, `reset` from 1.28 and `upgrade` from 1.30 allow these and every `--skip-*`. Any other flag is folded into a copy of the file.", "Flag", "Allowed in", "Evidence")
 	for _, r := range besideConfig {

@@ -50,6 +50,10 @@ type Options struct {
 	// Without it, a translation that depends on those names is refused.
 	ListDir func(dir string) ([]string, error)
 
+	// SocketWorks reports whether a container runtime answers at the path of a socket. Without it,
+	// nothing is taken to answer at the path of dockershim on a release that has none.
+	SocketWorks func(path string) bool
+
 	// Fold promises that the caller puts Translation.Folds into a config file. Without it, a call
 	// that needs one is refused.
 	Fold bool

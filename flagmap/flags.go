@@ -16,6 +16,47 @@ func (t *translator) accepts(flag string) bool {
 	return t.call.Command.Knows(flag) && (r == nil || t.in(r.in))
 }
 
+// dropOverridden takes out each flag that would go wrong although a later one overrides it.
+func (t *translator) dropOverridden() {
+	remaining := map[string]int{}
+	for _, arg := range t.call.Args {
+		remaining[arg.Flag]++
+	}
+	t.eachArg(func(arg cmdline.Arg) (cmdline.Arg, bool) {
+		remaining[arg.Flag]--
+		if remaining[arg.Flag] == 0 || !lastOneWins(arg.Flag) || !t.goesWrong(arg) {
+			return arg, true
+		}
+		t.change(ActionDrop, arg.Name(), "", "a later "+arg.Name()+" overrides it")
+		return arg, false
+	})
+}
+
+// lastOneWins reports whether a flag that is repeated replaces its value, and does not add to it.
+func lastOneWins(flag string) bool {
+	if flag == "feature-gates" { // kubeadm takes this list as one string.
+		return true
+	}
+	return flag != "" && !cmdline.IsList(flag) && !strings.HasSuffix(flag, "-extra-args")
+}
+
+// goesWrong reports whether the flag by itself is refused, or becomes one that cannot be overridden.
+func (t *translator) goesWrong(arg cmdline.Arg) bool {
+	call := &cmdline.Call{Command: t.call.Command, Args: []cmdline.Arg{arg}}
+	if t.call.On("help") {
+		call.Set("help", "true")
+	}
+	alone := translator{version: t.version, opts: t.opts, written: t.written, call: call}
+	alone.translateSaltValues()
+	alone.translateFlags()
+	if !call.On("help") {
+		alone.translateValues()
+	}
+	t.askedVersion = t.askedVersion || alone.askedVersion
+	becomesList := slices.ContainsFunc(call.Args, func(a cmdline.Arg) bool { return !lastOneWins(a.Flag) })
+	return alone.problems != nil || becomesList
+}
+
 func (t *translator) translateFlags() {
 	skipsAllChecks := t.call.On("skip-preflight-checks") && t.written.Knows("skip-preflight-checks")
 	t.eachArg(t.translateFlag)
@@ -48,6 +89,8 @@ func (t *translator) translateFlag(arg cmdline.Arg) (_ cmdline.Arg, keep bool) {
 		why = "never a flag of " + command.Path
 	case t.in(r.in):
 		t.noteDeprecation(r, arg.Name(), spell(r.to))
+		return arg, true
+	case t.in(r.inert) && t.call.On("help"):
 		return arg, true
 	default:
 		why = t.why(r)

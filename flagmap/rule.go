@@ -29,6 +29,8 @@ type rule struct {
 	dropFor []string                               // If set, that holds for these values only.
 	dropIf  func(t *translator, value string) bool // If set, it holds only when this does.
 
+	phases []string // For a patch target: with one of these skipped, the patch is not applied.
+
 	fold     bool
 	emulate  bool
 	hint     string

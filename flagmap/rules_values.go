@@ -50,7 +50,7 @@ var gateRules = []gateRule{
 	{name: "CoreDNS", after: true, hint: "kubeadm installs only CoreDNS; skip addon/coredns to bring another DNS server", evidence: ran | source},
 	{name: "DynamicKubeletConfig", evidence: docs | source},
 	{name: "SelfHosting", evidence: docs | source},
-	{name: "IPv6DualStack", in: "1.16-1.23", after: true, evidence: ran | docs},
+	{name: "IPv6DualStack", in: "1.16-1.23", after: true, dualStackOnly: true, evidence: ran | docs},
 	{name: "PublicKeysECDSA", in: "1.18-1.36", field: "encryptionAlgorithm", evidence: ran | docs | source},
 	{name: "RootlessControlPlane", in: "1.22+", evidence: ran | docs | source},
 	{name: "UnversionedKubeletConfigMap", in: "1.23-1.25", after: true, evidence: ran | docs},
@@ -61,10 +61,23 @@ var gateRules = []gateRule{
 	{name: "NodeLocalCRISocket", in: "1.32-1.36", after: true, evidence: ran | docs},
 }
 
+// The commands that apply the patches of a target.
+var (
+	patchKubelet = []string{
+		"init", "join", "upgrade apply", "upgrade node", "init phase kubelet-start", "join phase kubelet-start",
+		"upgrade apply phase kubelet-config", "upgrade node phase kubelet-config",
+	}
+	patchCoreDNS = []string{
+		"init", "upgrade apply", "upgrade node", "upgrade apply phase addon all", "upgrade node phase addon all",
+		"upgrade apply phase addon coredns", "upgrade node phase addon coredns",
+	}
+	patchProxy = []string{"init", "upgrade apply", "upgrade node", "upgrade apply phase addon all", "upgrade node phase addon all"}
+)
+
 var patchTargetRules = []rule{
-	{on: everywhere, word: "kubeletconfiguration", in: "1.25+", hint: "take the file out, and set those fields in a KubeletConfiguration", evidence: docs},
-	{on: everywhere, word: "corednsdeployment", in: "1.31+", hint: "take the file out, and apply it with `kubectl patch`", evidence: docs},
-	{on: everywhere, word: "kubeproxydaemonset", in: "1.37+", hint: "take the file out, and apply it with `kubectl patch`", evidence: docs},
+	{on: patchKubelet, word: "kubeletconfiguration", phases: []string{"kubelet-start", "kubelet-config"}, in: "1.25+", hint: "take the file out, and set those fields in a KubeletConfiguration", evidence: docs},
+	{on: patchCoreDNS, word: "corednsdeployment", phases: []string{"addon", "addon/coredns"}, in: "1.31+", hint: "take the file out, and apply it with `kubectl patch`", evidence: docs},
+	{on: patchProxy, word: "kubeproxydaemonset", phases: []string{"addon", "addon/kube-proxy"}, in: "1.37+", hint: "take the file out, and apply it with `kubectl patch`", evidence: docs},
 }
 
 // The kubelet's own Docker support (ran, docs).
@@ -74,3 +87,8 @@ const (
 	dockershimWithOldKubelet Releases = "1.24"
 	dockershimHint                    = "name the socket of containerd, CRI-O or cri-dockerd instead"
 )
+
+// socketWriters are the commands that hand the runtime's socket to a kubelet, or store it for one.
+var socketWriters = []string{
+	"init", "join", "init phase kubelet-start", "join phase kubelet-start", "init phase upload-config all", "init phase upload-config kubelet",
+}

@@ -22,6 +22,9 @@ func (t *translator) translateSaltValues() {
 			t.call.Args[i] = arg.As(arg.Flag, value)
 		}
 	}
+	if t.call.On("help") {
+		return
+	}
 	switch t.call.Command.Path {
 	case "token create":
 		t.checkNewToken()
@@ -45,7 +48,7 @@ func (t *translator) saltValue(arg cmdline.Arg) (value, reason string) {
 			return arg.Value + "s", "a duration needs a unit"
 		}
 	case "kubernetes-version":
-		if major, minor, _ := strings.Cut(arg.Value, "."); isNumber(major) && isNumber(minor) {
+		if major, minor, _ := strings.Cut(arg.Value, "."); isNumber(major) && isNumber(minor) && !t.call.On("help") {
 			t.refuse(arg.Name()+"="+arg.Value, "it has no patch number, and YAML reads 1.30 as 1.3", "give the whole version, such as v1.30.3")
 		}
 	}

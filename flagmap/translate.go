@@ -51,15 +51,17 @@ func translate(v Version, args []string, opts Options) *translator {
 	if t.translateCommand(); t.out.NoOp || t.out.Emulate != "" {
 		return t
 	}
+	t.dropOverridden()
 	t.translateSaltValues()
 	t.translateFlags()
+	if t.call.On("help") { // kubeadm prints help as soon as the flags parse.
+		return t
+	}
 	t.translateSkippedPhases()
 	t.translateGates()
 	t.translateValues()
-	if !t.call.On("help") { // kubeadm prints help before it looks at the call as a whole.
-		t.checkCall()
-		t.separateFromConfig()
-	}
+	t.checkCall()
+	t.separateFromConfig()
 	return t
 }
 

@@ -20,7 +20,7 @@ func words(call string) []string {
 }
 
 func listDir(dir string) ([]string, error) {
-	names, ok := map[string][]string{"plain": {"etcd.yaml", "kubeletconfiguration.txt"}, "kubelet": {"kubeletconfiguration0+merge.yaml"}}[dir]
+	names, ok := map[string][]string{"plain": {"etcd.yaml", "kubeletconfiguration.txt"}, "kubelet": {"kubeletconfiguration0+merge.yaml"}, "dns": {"corednsdeployment.yaml"}}[dir]
 	if !ok {
 		return nil, os.ErrNotExist
 	}
@@ -133,6 +133,11 @@ func TestTranslate(t *testing.T) {
 		{"1.24.3", "init phase kubelet-start --patches kubelet", "refused --patches"},
 		{"1.24.3", "init phase kubelet-start --patches unreadable", "refused --patches"},
 		{"1.24.3", "init --patches kubelet", "refused kubelet/kubeletconfiguration*"},
+		{"1.24.3", "init phase etcd local --patches kubelet", "same"},
+		{"1.30.3", "init --patches dns", "refused dns/corednsdeployment*"},
+		{"1.30.3", "init --patches dns --skip-phases addon/coredns", "same"},
+		{"1.30.3", "init phase kubelet-start --patches dns", "same"},
+		{"1.30.3", "join a --patches dns", "same"},
 
 		// Commands.
 		{"1.34.3", "alpha certs renew", "refused alpha certs renew"},
@@ -178,12 +183,40 @@ func TestTranslate(t *testing.T) {
 		// Gates and values.
 		{"1.24.3", "init --feature-gates A=true --feature-gates IPv6DualStack=true,B=false", "init --feature-gates B=false"},
 		{"1.24.3", "init --feature-gates A=true --feature-gates IPv6DualStack=true", "init"},
-		{"1.24.3", "init --feature-gates IPv6DualStack=false,CoreDNS=false", "refused IPv6DualStack, refused CoreDNS"},
+		{"1.24.3", "init --feature-gates IPv6DualStack=false,CoreDNS=false --service-cidr a,b", "refused IPv6DualStack, refused CoreDNS"},
+		{"1.24.3", "init --feature-gates IPv6DualStack=false --pod-network-cidr ['a',·'b']", "refused IPv6DualStack"},
+		{"1.24.3", "init --feature-gates IPv6DualStack=false --service-cidr a", "init --service-cidr a"},
+		{"1.24.3", "init --feature-gates IPv6DualStack=false --config f", "init --config f [feature-gates=IPv6DualStack=false]"},
+		{"1.24.3", "upgrade apply --feature-gates IPv6DualStack=false", "refused IPv6DualStack"},
 		{"1.23.5", "init --feature-gates UpgradeAddonsBeforeControlPlane=true,EtcdLearnerMode=false", "init"},
 		{"1.37.0", "init --feature-gates PublicKeysECDSA=true", "init [feature-gates=PublicKeysECDSA=true]"},
 		{"1.23.5", "init --cri-socket unix:///var/run/dockershim.sock", "init --cri-socket /var/run/dockershim.sock"},
 		{"1.23.5", "init --cri-socket /var/run/dockershim.sock", "same"},
 		{"1.25.3", "init --cri-socket /var/run/dockershim.sock", "refused /var/run/dockershim.sock"},
+		{"1.25.3", "join phase kubelet-start --cri-socket /var/run/dockershim.sock", "refused /var/run/dockershim.sock"},
+		{"1.25.3", "reset --cri-socket /var/run/dockershim.sock", "same (warns)"},
+		{"1.25.3", "config images pull --cri-socket /var/run/dockershim.sock", "same (warns)"},
+
+		// Help looks at no value.
+		{"1.34.3", "init --kubernetes-version 1.30 --feature-gates CoreDNS=false --cri-socket /var/run/dockershim.sock --help", "same"},
+		{"1.24.3", "init --skip-phases show-join-command --patches kubelet -h", "same"},
+		{"1.34.3", "token create 123456.1 --usages signing --help", "same"},
+		{"1.31.4", "upgrade apply --feature-gates A=true --help", "same"},
+		{"1.34.3", "init --experimental-upload-certs --token-ttl 5 --help", "init --upload-certs --token-ttl 5s --help"},
+		{"1.34.3", "init --kubernetes-version 1.30 --help=false", "refused --kubernetes-version=1.30"},
+
+		// Only the last value counts.
+		{"1.34.3", "init --kubernetes-version 1.30 --kubernetes-version v1.34.3", "init --kubernetes-version v1.34.3"},
+		{"1.34.3", "init --kubernetes-version v1.34.3 --kubernetes-version 1.30", "refused --kubernetes-version=1.30"},
+		{"1.34.3", "init --cri-socket /var/run/dockershim.sock --cri-socket s", "init --cri-socket s"},
+		{"1.34.3", "init --node-name a --node-name b", "same"},
+		{"1.34.3", "init --skip-preflight-checks --skip-preflight-checks=false", "init"},
+		{"1.34.3", "init --feature-gates EtcdLearnerMode=false,EtcdLearnerMode=true", "init"},
+		{"1.34.3", "init --feature-gates EtcdLearnerMode=true,EtcdLearnerMode=false", "refused EtcdLearnerMode"},
+		{"1.24.3", "init --patches kubelet --patches plain", "init --patches plain"},
+		{"1.22.4", "join a --dry-run --dry-run=false", "join a"},
+		{"1.22.4", "join a --dry-run=false --dry-run", "refused --dry-run"},
+		{"1.23.5", "init --skip-phases show-join-command --skip-phases addon", "refused show-join-command"},
 
 		// Beside --config.
 		{"1.21.2", "init --config f --cri-socket s --skip-token-print", "same"},

@@ -53,8 +53,10 @@ func (t *translator) translateSkippedPhases() {
 	}
 }
 
-func skipsKubeletStart(t *translator, _ string) bool {
-	return slices.Contains(t.call.List("skip-phases"), "kubelet-start")
+func skipsKubeletStart(t *translator, _ string) bool { return t.skipsAny("kubelet-start") }
+
+func (t *translator) skipsAny(phases ...string) bool {
+	return slices.ContainsFunc(t.call.List("skip-phases"), func(phase string) bool { return slices.Contains(phases, phase) })
 }
 
 func (t *translator) setOrRemove(flag, value string) {
@@ -72,6 +74,7 @@ type gateRule struct {
 	in            Releases
 	before, after bool
 	field         string // If set, the config field that does the other value's job afterwards.
+	dualStackOnly bool   // Afterwards, its value makes no difference to a single-stack cluster.
 	hint          string
 	evidence      evidence
 }
@@ -83,7 +86,13 @@ func (t *translator) translateGates() {
 	}
 	var kept []string
 	changed, folded := false, ""
-	for item := range strings.SplitSeq(value, ",") {
+	items := strings.Split(value, ",")
+	last := map[string]int{}
+	for at, item := range items {
+		name, _, _ := strings.Cut(item, "=")
+		last[strings.TrimSpace(name)] = at
+	}
+	for at, item := range items {
 		name, text, _ := strings.Cut(item, "=")
 		name = strings.TrimSpace(name)
 		on, err := strconv.ParseBool(strings.TrimSpace(text))
@@ -99,6 +108,14 @@ func (t *translator) translateGates() {
 		case early && on == r.before, !early && on == r.after:
 			changed = true
 			t.change(ActionDrop, name, "", "feature gate "+why+"; this release always behaves as with "+strconv.FormatBool(on))
+		case at < last[name]:
+			changed = true
+			t.change(ActionDrop, name, "", "feature gate "+why+"; a later value overrides this one")
+		case !early && r.dualStackOnly && t.call.Command.Is("init *") && t.call.Get("config") != "":
+			kept = append(kept, item) // It is folded into the file, and judged beside the subnets there.
+		case !early && r.dualStackOnly && t.isSingleStack():
+			changed = true
+			t.change(ActionDrop, name, "", "feature gate "+why+"; no subnet is dual-stack, so it changes nothing")
 		case !early && r.field != "":
 			kept, folded = append(kept, item), "feature gate "+name+" "+why+"; it is now "+r.field
 		default:
@@ -112,6 +129,14 @@ func (t *translator) translateGates() {
 	} else if changed {
 		t.setOrRemove("feature-gates", strings.Join(kept, ","))
 	}
+}
+
+// isSingleStack reports whether the call is known to name no pair of subnets.
+func (t *translator) isSingleStack() bool {
+	if t.call.Command.Is("upgrade *") { // Its subnets are in the cluster.
+		return false
+	}
+	return !strings.Contains(t.call.Get("pod-network-cidr")+t.call.Get("service-cidr"), ",")
 }
 
 func (t *translator) translateValues() {
@@ -141,20 +166,24 @@ func (t *translator) translateSocket(arg cmdline.Arg) cmdline.Arg {
 			t.change(ActionValue, arg.Value, socket, "with a scheme, this release takes Docker for a remote runtime")
 			return arg.As(arg.Flag, socket)
 		}
+	case t.opts.SocketWorks != nil && t.opts.SocketWorks(socket): // Another runtime serves the old path.
 	case t.in(dockershimWithOldKubelet):
 		t.warn(arg.Value + " works only with a kubelet older than 1.24; " + dockershimHint)
-	default:
+	case t.call.Command.Is(socketWriters...):
 		t.refuse(arg.Value, "dockershim was "+dockershimBuiltIn.Why(t.version), dockershimHint)
+	default:
+		t.warn(arg.Value + ": dockershim was " + dockershimBuiltIn.Why(t.version) + "; " + dockershimHint)
 	}
 	return arg
 }
 
-// checkPatches refuses a folder with a patch that the release would skip with a mere warning.
+// checkPatches refuses a patch that the call is meant to apply, and that the release would skip with a mere warning.
 func (t *translator) checkPatches(dir string) {
 	t.askedVersion = true // Whatever the folder holds today.
 	targets, _ := t.patchTargets(dir)
 	for _, target := range targets {
-		if r := t.find(patchTargetRules, t.call.Command, target); !t.in(r.in) {
+		r := t.find(patchTargetRules, t.call.Command, target)
+		if r != nil && !t.in(r.in) && !t.skipsAny(r.phases...) {
 			t.refuse(path.Join(dir, target+"*"), "patch target "+t.why(r), r.hint)
 		}
 	}

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net"
 	"os"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
@@ -68,6 +71,22 @@ func (f *files) listDir(dir string) ([]string, error) {
 		names[i] = entry.Name()
 	}
 	return names, err
+}
+
+// socketWorks reports whether something listens at the path. A socket that is busy, or closed to
+// this user, is not known to be dead.
+func (f *files) socketWorks(path string) bool {
+	path, err := f.resolve(path)
+	if err != nil {
+		return false
+	}
+	dialer := net.Dialer{Timeout: time.Second}
+	conn, err := dialer.DialContext(f.ctx, "unix", path)
+	if err != nil {
+		return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EAGAIN)
+	}
+	_ = conn.Close()
+	return true
 }
 
 func (f *files) readConfig(path string) ([]byte, error) {

@@ -40,6 +40,20 @@ func (e *editor) written() component {
 	return 0
 }
 
+// onlyReads reports whether the call looks at the components' settings and sets none of them up.
+func (e *editor) onlyReads() bool {
+	return e.call != nil && e.call.Command.Is(readers...) && !e.opts.Upgrading
+}
+
+// refuseSetting refuses a setting on which a component would exit, unless the call only reads it.
+func (e *editor) refuseSetting(at *yaml.Node, word, reason, hint string) {
+	if e.onlyReads() {
+		e.warn(at, word, reason+"; "+hint)
+		return
+	}
+	e.refuse(at, word, reason, hint)
+}
+
 // writes reports whether the call sets up a component from documents of the kind.
 func (e *editor) writes(kind string) bool {
 	switch kind {
@@ -82,6 +96,9 @@ func (e *editor) judgeComponents(d *document) {
 		if n == nil || d.api == 0 || !slices.Contains(f.kinds, d.kind) || e.written()&f.component == 0 {
 			continue
 		}
+		if f.component == kubelet && e.call != nil && !e.call.Command.Is(kubeletFlagWriters...) {
+			continue
+		}
 		args, _ := readArgs(n)
 		j.component, j.values = f.component, map[string]string{}
 		for _, a := range args {
@@ -110,11 +127,7 @@ func (j componentJudge) why(in flagmap.Releases) string {
 func (j componentJudge) keeps(a arg) bool {
 	name, value := a.name.Value, a.value.Value
 	if name == "feature-gates" {
-		return j.keepsItems(a, func(item string) bool {
-			gate, text, _ := strings.Cut(item, "=")
-			on, err := strconv.ParseBool(strings.TrimSpace(text))
-			return err != nil || j.keepsGate(a.value, strings.TrimSpace(gate), on)
-		})
+		return j.keepsGates(a)
 	}
 	if r := j.rule(name); r != nil && !r.in.Contains(j.version) {
 		return j.keepsRemoved(r, a)
@@ -131,7 +144,7 @@ func (j componentJudge) keeps(a arg) bool {
 				j.change(j.doc, a.value, flagmap.ActionDrop, name+": "+item, "", j.why(r.in)+"; "+r.drop)
 				return false
 			default:
-				j.refuse(a.value, name+": "+item, "this value was "+j.why(r.in), r.hint)
+				j.refuseSetting(a.value, name+": "+item, "this value was "+j.why(r.in), r.hint)
 			}
 			return true
 		})
@@ -164,7 +177,7 @@ func (j componentJudge) keepsRemoved(r *componentFlagRule, a arg) bool {
 		case other == value:
 			j.change(j.doc, a.name, flagmap.ActionDrop, name, "", j.why(r.in)+"; "+r.to+" says the same")
 		default:
-			j.refuse(a.name, name, j.why(r.in)+"; it says "+value+", and its successor "+r.to+" says "+other, "keep only "+r.to)
+			j.refuseSetting(a.name, name, j.why(r.in)+"; it says "+value+", and its successor "+r.to+" says "+other, "keep only "+r.to)
 		}
 		return !both
 	}
@@ -172,7 +185,7 @@ func (j componentJudge) keepsRemoved(r *componentFlagRule, a arg) bool {
 		j.change(j.doc, a.name, flagmap.ActionDrop, name, "", j.why(r.in)+"; "+cmp.Or(r.note, "this value had no effect"))
 		return false
 	}
-	j.refuse(a.name, name+": "+value, j.why(r.in), cmp.Or(r.hint, "remove it if you can do without it; the component would not start with it"))
+	j.refuseSetting(a.name, name+": "+value, j.why(r.in), cmp.Or(r.hint, "remove it if you can do without it; the component would not start with it"))
 	return true
 }
 
@@ -186,6 +199,53 @@ func (j componentJudge) keepsItems(a arg, keep func(item string) bool) bool {
 	return len(kept) > 0
 }
 
+// keepsGates filters a list of gates. A gate that is repeated is judged by its last value.
+func (j componentJudge) keepsGates(a arg) bool {
+	last := map[string]bool{}
+	for item := range strings.SplitSeq(a.value.Value, ",") {
+		if gate, on, ok := cutGate(item); ok {
+			last[gate] = on
+		}
+	}
+	return j.keepsItems(a, func(item string) bool {
+		gate, on, ok := cutGate(item)
+		if !j.forDigest {
+			on = last[gate]
+		}
+		return !ok || j.keepsGate(a.value, gate, on)
+	})
+}
+
+// cutGate reads NAME=BOOL.
+func cutGate(item string) (name string, on, ok bool) {
+	name, text, _ := strings.Cut(item, "=")
+	on, err := strconv.ParseBool(strings.TrimSpace(text))
+	return strings.TrimSpace(name), on, err == nil
+}
+
+// lockVersion returns the release whose locks hold: the one that the component emulates, or else its own.
+func (j componentJudge) lockVersion() flagmap.Version {
+	if j.component&controlPlane == 0 || !emulatesLocks.Contains(j.version) || j.forDigest {
+		return j.version
+	}
+	for item := range strings.SplitSeq(j.values["emulated-version"], ",") {
+		v, err := flagmap.ParseVersion(strings.TrimPrefix(strings.TrimSpace(item), "kube="))
+		if err != nil || v.HasPatch() || !emulable.Contains(v) {
+			continue
+		}
+		if back := j.version.Minor() - v.Minor(); back > 0 && back <= emulatedMinors {
+			return v
+		}
+	}
+	return j.version
+}
+
+// emulatesUnlocked reports whether the component acts as a release on which the gate can be set.
+func (j componentJudge) emulatesUnlocked(r *gateRule) bool {
+	v := j.lockVersion()
+	return r.in.Contains(v) && !r.locked.Contains(v)
+}
+
 func (j componentJudge) keepsGate(at *yaml.Node, name string, on bool) bool {
 	i, found := slices.BinarySearchFunc(gateRules, name, func(r gateRule, name string) int { return strings.Compare(r.name, name) })
 	if !found {
@@ -195,13 +255,13 @@ func (j componentJudge) keepsGate(at *yaml.Node, name string, on bool) bool {
 	why := "feature gate " + r.in.Why(j.version)
 	final := r.final == either || on == (r.final == alwaysOn)
 	switch {
-	case r.locked.Contains(j.version) && !on:
-		j.refuse(at, name+"=false", "the feature gate is locked to true on "+j.version.String(), "remove it: the feature can no longer be switched off")
+	case r.locked.Contains(j.version) && !on && !j.emulatesUnlocked(r):
+		j.refuseSetting(at, name+"=false", "the feature gate is locked to true on "+j.version.String(), "remove it: the feature can no longer be switched off")
 	case r.in.Contains(j.version):
 	case r.unsure.Contains(j.version) && !final:
 		j.warn(at, name, "the feature gate was removed in one of 1.26 to 1.29; if it is gone, the component will not start")
 	case strings.Contains(why, "added"):
-		j.refuse(at, name, why, "remove it; the component would not start with it")
+		j.refuseSetting(at, name, why, "remove it; the component would not start with it")
 	case final:
 		if r.unsure.Contains(j.version) {
 			why = "feature gate removed by 1.29"
@@ -209,7 +269,7 @@ func (j componentJudge) keepsGate(at *yaml.Node, name string, on bool) bool {
 		j.change(j.doc, at, flagmap.ActionDrop, name, "", why+"; this release always behaves as with "+strconv.FormatBool(on))
 		return false
 	default:
-		j.refuse(at, name+"="+strconv.FormatBool(on), why+"; this release always behaves as with "+strconv.FormatBool(!on), "remove it if that is acceptable")
+		j.refuseSetting(at, name+"="+strconv.FormatBool(on), why+"; this release always behaves as with "+strconv.FormatBool(!on), "remove it if that is acceptable")
 	}
 	return true
 }
@@ -235,5 +295,6 @@ func taintsEvict(j componentJudge) bool {
 
 func runtimeIsRemote(j componentJudge) bool {
 	socket := text(j.doc.root, "nodeRegistration.criSocket")
-	return j.values["container-runtime"] == "remote" || j.values["container-runtime-endpoint"] != "" || socket != "" && !isDockershim(socket)
+	byFlag := j.values["container-runtime"] == "remote" || j.values["container-runtime-endpoint"] != ""
+	return byFlag || (socket != "" && !j.needsDockershim(socket))
 }

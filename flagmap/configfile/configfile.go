@@ -27,6 +27,9 @@ type Options struct {
 	// ListDir is as in flagmap.Options.
 	ListDir func(dir string) ([]string, error)
 
+	// SocketWorks is as in flagmap.Options.
+	SocketWorks func(path string) bool
+
 	// WorkDir returns where kubeadm will run, for a path that has to be absolute in a config file.
 	WorkDir func() string
 
@@ -39,6 +42,7 @@ type Options struct {
 	SecretsInConfig bool
 
 	// Upgrading judges the components for the table's release, whatever kubernetesVersion says.
+	// The file is then taken to be meant for them, even if the command only reads it.
 	Upgrading bool
 }
 
@@ -62,11 +66,15 @@ const Placeholder = "/dev/fd/N"
 // With a refusal, the Result still lists the changes that the rest of the file would need.
 func Convert(table flagmap.Table, name string, data []byte, opts Options) (Result, error) {
 	e := &editor{table: table, opts: opts, name: name}
+	return e.convertFile(data)
+}
+
+func (e *editor) convertFile(data []byte) (Result, error) {
 	if problem := e.read(data); problem != nil {
 		return e.result(problem.Problem)
 	}
 	if !slices.ContainsFunc(e.docs, (*document).isConfig) {
-		return e.result(flagmap.Problem{File: name, Word: "apiVersion", Reason: "no document is a kubeadm, kubelet or kube-proxy configuration",
+		return e.result(flagmap.Problem{File: e.name, Word: "apiVersion", Reason: "no document is a kubeadm, kubelet or kube-proxy configuration",
 			Hint: "start the file with `apiVersion: " + e.newestAPI().String() + "` and a kind such as ClusterConfiguration"})
 	}
 	e.convert(true)
@@ -83,8 +91,11 @@ type editor struct {
 	opts  Options
 	call  *cmdline.Call // nil when a file is converted by itself.
 
+	forDigest bool // Judge the components' gates as the first release did.
+
 	name     string
 	docs     []*document
+	readable bool // The release takes the documents in their own API versions.
 	reshaped bool // Documents were added, removed or have to be parted anew.
 	token    int  // The entry of bootstrapTokens that the token flags are about.
 

@@ -47,8 +47,15 @@ func (e *editor) convert(toNewest bool) {
 			e.keepOwnKind(d, own)
 		default:
 			stepping = append(stepping, d)
-			toNewest = toNewest || !e.in(apiRules[d.api].in) || e.losesTimeout(d)
+			toNewest = toNewest || !e.in(apiRules[d.api].in)
 		}
+	}
+
+	e.readable = !toNewest
+	target := newest
+	steps := toNewest || slices.ContainsFunc(stepping, e.losesTimeout)
+	if e.migrates() && e.in(migrateZeroesTimeouts) {
+		target, steps = e.migrationInput(stepping, toNewest)
 	}
 
 	for _, d := range stepping {
@@ -60,19 +67,22 @@ func (e *editor) convert(toNewest bool) {
 			e.out.Deprecated = append(e.out.Deprecated, flagmap.Change{Action: flagmap.ActionConvert, From: d.api.String(), To: newest.String(),
 				Reason: "deprecated in " + since + ", " + rule.in.Why(future), File: e.name, Line: key.Line})
 		}
-		if toNewest && d.api != newest {
+		if steps && d.api != target {
 			reason := "the newest that this release reads"
-			if !e.in(rule.in) {
+			switch {
+			case !e.in(rule.in):
 				reason = rule.in.Why(e.table.Version())
-			} else if e.losesTimeout(d) {
+			case e.losesTimeout(d):
 				reason = "this release ignores " + clusterTimeout + " in " + rule.name
+			case d.api > target:
+				reason = zeroedTimeouts
 			}
-			e.change(d, key, flagmap.ActionConvert, d.api.String(), newest.String(), reason)
+			e.change(d, key, flagmap.ActionConvert, d.api.String(), target.String(), reason)
 		}
 	}
 	e.mendHalfMigrated()
-	if toNewest {
-		e.stepTo(newest)
+	if steps {
+		e.stepTo(target)
 	}
 	for _, d := range e.docs {
 		e.dropUnread(d)
@@ -83,7 +93,7 @@ func (e *editor) convert(toNewest bool) {
 // sets how long init waits and the start-up probe of every static pod, etcd's included.
 func (e *editor) losesTimeout(d *document) bool {
 	timeout := text(d.root, clusterTimeout)
-	return d.kind == clusterKind && d.api == v1beta3 && timeout != "" && !sameValue(timeout, "4m") && e.in(oldTimeoutIgnored) &&
+	return d.kind == clusterKind && d.api == v1beta3 && timeout != "" && !sameValue(timeout, "4m") && e.in(oldTimeoutIgnored) && !e.onlyReads() &&
 		(e.writes(clusterKind) || e.call.Command.Is("init *"))
 }
 
@@ -122,7 +132,7 @@ func (e *editor) stepTo(target api) {
 	}
 	step := func(from, to api, reshape func([]*document)) {
 		for _, d := range at(from) {
-			e.refuseDormant(d, to)
+			e.removeDormant(d, to)
 		}
 		if max(from, to) == v1beta4 {
 			reshape(at(from))
@@ -167,13 +177,18 @@ func sameValue(a, b string) bool {
 	return a == b || errA == nil && errB == nil && x == y
 }
 
-// refuseDormant refuses a field that kubeadm ignores in the document's API version and would obey in the next.
-func (e *editor) refuseDormant(d *document, to api) {
+// removeDormant takes out each field that kubeadm ignores in the document's API version and would obey
+// in the next. That is refused, unless the release reads the file as it is and the field is no guard.
+func (e *editor) removeDormant(d *document, to api) {
 	for r, value := range d.fields {
 		if r.has(d.api) || !r.has(to) || r.isDefault(value) || value.Kind == yaml.MappingNode {
 			continue
 		}
-		if key, _ := entry(d.root, r.path); e.uses(d.kind) {
+		switch key, _ := entry(d.root, r.path); {
+		case !e.uses(d.kind):
+		case e.readable && r.flag != "dry-run":
+			e.change(d, key, flagmap.ActionDrop, r.path, "", "it is not a field of "+d.apiVersion+", so kubeadm ignores it")
+		default:
 			e.refuse(key, r.path, "it is not a field of "+d.apiVersion+", so it was ignored, and would now take effect",
 				"remove it, or write the document as "+to.String())
 		}
@@ -198,7 +213,8 @@ func (e *editor) dropForeign(d *document, to api) {
 
 // dropUnread takes out the fields that the document's API version has and the release does not read.
 func (e *editor) dropUnread(d *document) {
-	if !e.uses(d.kind) || d.api == 0 && !e.writes(d.kind) {
+	setsUp := e.writes(d.kind) && !e.onlyReads()
+	if !e.uses(d.kind) || (d.api == 0 && !setsUp) {
 		return
 	}
 	for r, value := range d.fields {

@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/internal/pyliteral"
 )
 
 // Digests sum up the settings that shape a node, without any secret. Two calls ask for the same
@@ -37,14 +39,50 @@ func (s *Settings) Digests() (written, translated string) {
 func (s *Settings) translatedDigest() string {
 	args, file := s.args, s.file
 	table := s.editor.table
-	if line, err := table.Translate(args, flagmap.Options{}); err == nil && line.Args != nil {
+	if line, err := table.Translate(args, flagmap.Options{}); err == nil && line.Args != nil && !s.lineWasRefused() {
 		args = line.Args
 	}
-	if converted, err := Convert(table, "", file, Options{}); err == nil {
+	converter := &editor{table: table, forDigest: true}
+	if converted, err := converter.convertFile(file); err == nil && !s.fileWasRefused() {
 		file = converted.Config
 	}
 	docs, _ := decodeDocuments(file)
 	return digest(args, withoutOneOffs(docs, func(string) bool { return false }))
+}
+
+// The first release refused more than today's rules do, and what it refused went into the digest as
+// it was written: a flag or a gate that a later one overrides, and this gate when it is off.
+const dualStackGate = "IPv6DualStack"
+
+func (s *Settings) lineWasRefused() bool {
+	call := cmdline.Parse(s.args)
+	refusedAlone := func(arg cmdline.Arg) bool {
+		alone := cmdline.Call{Command: call.Command, Args: []cmdline.Arg{arg}}
+		_, err := s.editor.table.Translate(alone.Words(), flagmap.Options{})
+		return err != nil
+	}
+	for _, arg := range call.Args {
+		if arg.Flag != "" && arg.Flag != "feature-gates" && refusedAlone(arg) {
+			return true
+		}
+	}
+	gates, isPython := pyliteral.Items(call.Get("feature-gates"))
+	if !isPython {
+		gates = strings.Split(call.Get("feature-gates"), ",")
+	}
+	return call.Command.Knows("feature-gates") && slices.ContainsFunc(gates, func(item string) bool {
+		name, on, ok := cutGate(item)
+		return (ok && name == dualStackGate && !on) || refusedAlone(cmdline.Flag("feature-gates", item))
+	})
+}
+
+func (s *Settings) fileWasRefused() bool {
+	d := s.editor.doc(clusterKind)
+	if d == nil {
+		return false
+	}
+	on, ok := truth(get(d.root, "featureGates."+dualStackGate))
+	return ok && !on
 }
 
 // oneOff lists the flags and fields that say how to get in or what to print, and not what the node is to be.

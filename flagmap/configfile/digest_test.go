@@ -156,3 +156,19 @@ func TestSecondDigestIsTheOneInStoredJournals(t *testing.T) {
 		})
 	}
 }
+
+// The first release refused these for the reading table, so they went into its digest as written.
+func TestSecondDigestOfCallsThatWereOnceRefused(t *testing.T) {
+	for _, c := range []struct{ call, file string }{
+		{"init --feature-gates IPv6DualStack=false --experimental-patches /p", ""},
+		{"init --feature-gates {'IPv6DualStack':False}", ""},
+		{"init --feature-gates EtcdLearnerMode=false,EtcdLearnerMode=true", ""},
+		{"init --cri-socket /var/run/dockershim.sock --cri-socket s", ""},
+		{initWithFile, "2 Cluster featureGates: {IPv6DualStack: false}"},
+		{initWithFile, "3 Cluster apiServer: {extraArgs: {emulated-version: '1.32', feature-gates: AuthorizeWithSelectors=false}}"},
+		{initWithFile, "3 Cluster apiServer: {extraArgs: {feature-gates: 'SidecarContainers=false,SidecarContainers=true'}}"},
+	} {
+		written, translated := settingsOf(t, c.call, c.file).Digests()
+		assert.Equal(t, written, translated, "%q", c)
+	}
+}

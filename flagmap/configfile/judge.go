@@ -1,6 +1,7 @@
 package configfile
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -37,12 +38,17 @@ func (e *editor) judge() {
 }
 
 // asFlag judges a field's value with the rules for the flag that does the same, and returns the
-// value that the release wants.
-func (e *editor) asFlag(table flagmap.Table, d *document, at *yaml.Node, command, flag, value string) (translated string, changed bool) {
-	line, err := table.Translate(append(strings.Fields(command), "--"+flag+"="+value), flagmap.Options{ListDir: e.opts.ListDir})
+// value that the release wants. The flags beside it are those that the outcome depends on.
+func (e *editor) asFlag(table flagmap.Table, d *document, at *yaml.Node, command, flag, value string, beside ...string) (translated string, changed bool) {
+	args := slices.Concat(strings.Fields(command), beside, []string{"--" + flag + "=" + value})
+	line, err := table.Translate(args, flagmap.Options{ListDir: e.opts.ListDir, SocketWorks: e.opts.SocketWorks})
 	if refusal := (*flagmap.Refusal)(nil); errors.As(err, &refusal) {
+		refuse := e.refuse
+		if flag == "cri-socket" { // It is the kubelet that would fail, and not kubeadm.
+			refuse = e.refuseSetting
+		}
 		for _, p := range refusal.Problems {
-			e.refuse(nodeOf(at, p.Word), p.Word, p.Reason, p.Hint)
+			refuse(nodeOf(at, p.Word), p.Word, p.Reason, p.Hint)
 		}
 		return value, false
 	}
@@ -86,20 +92,68 @@ func (e *editor) judgeNode(d *document, command string) {
 		}
 		if value, changed := e.asFlag(table, d, socket, command, "cri-socket", socket.Value); changed {
 			setString(socket, value)
-		} else if isDockershim(value) && dockershimJustGone.Contains(table.Version()) {
-			e.refuse(socket, value, "dockershim was removed in 1.24", "name the socket of containerd, CRI-O or cri-dockerd instead")
+		} else if dockershimJustGone.Contains(table.Version()) && e.needsDockershim(value) {
+			e.refuseSetting(socket, value, "dockershim was removed in 1.24", "name the socket of containerd, CRI-O or cri-dockerd instead")
 		}
 	}
-	if dir := get(d.root, "patches.directory"); dir != nil && d.api >= v1beta3 && (e.call == nil || e.call.Command.Knows("patches")) {
-		e.asFlag(e.table, d, dir, command, "patches", dir.Value)
+	if dir := get(d.root, "patches.directory"); dir != nil && d.api >= v1beta3 {
+		e.judgePatches(d, dir, command)
 	}
-	if checks := get(d.root, ignoredChecks); slices.ContainsFunc(texts(checks), isAll) && d.api >= v1beta2 && !e.in(ignoreAllInConfig) {
+	if checks := get(d.root, ignoredChecks); slices.ContainsFunc(texts(checks), isAll) && d.api >= v1beta2 && !e.in(ignoreAllInConfig) && !e.migrates() {
 		e.leave(d, &fieldRule{path: ignoredChecks, flag: "ignore-preflight-errors"}, checks, "all is not allowed in a file before 1.28")
 	}
 }
 
-func isDockershim(socket string) bool {
-	return strings.TrimPrefix(socket, "unix://") == "/var/run/dockershim.sock"
+// judgePatches judges the patches that the call would apply. Only those of the kubelet and of the
+// addons are bound to a release.
+func (e *editor) judgePatches(d *document, dir *yaml.Node, command string) {
+	skipped := texts(get(d.root, "skipPhases"))
+	switch {
+	case e.call == nil:
+	case e.call.Command.Is(command + " phase kubelet-start"):
+		command, skipped = "join", nil // Like this phase, join applies the kubelet's and no addon's.
+	case !e.call.Command.Is(command, "upgrade apply", "upgrade node"):
+		return
+	case e.call.Command.Path != command:
+		skipped = nil
+	case e.call.Has("skip-phases"):
+		skipped = e.call.List("skip-phases")
+	}
+	var beside []string
+	for _, phase := range skipped {
+		if phase == "kubelet-start" || strings.HasPrefix(phase, "addon") {
+			beside = append(beside, "--skip-phases="+phase)
+		}
+	}
+	e.asFlag(e.table, d, dir, command, "patches", dir.Value, beside...)
+}
+
+// needsDockershim reports whether the socket is dockershim's, with no other runtime answering there.
+func (e *editor) needsDockershim(socket string) bool {
+	path := strings.TrimPrefix(socket, "unix://")
+	if path != "/var/run/dockershim.sock" {
+		return false
+	}
+	return e.opts.SocketWorks == nil || !e.opts.SocketWorks(path)
+}
+
+// dualSubnet returns a pair of subnets that the cluster's configuration names, or "".
+func dualSubnet(d *document) string {
+	subnets := []string{text(d.root, "networking.podSubnet"), text(d.root, "networking.serviceSubnet")}
+	for _, f := range argsFields {
+		args, _ := readArgs(cmp.Or(get(d.root, f.path), mapping()))
+		for _, a := range args {
+			if a.name.Value == "cluster-cidr" || a.name.Value == "service-cluster-ip-range" {
+				subnets = append(subnets, a.value.Value)
+			}
+		}
+	}
+	for _, subnet := range subnets {
+		if strings.Contains(subnet, ",") {
+			return subnet
+		}
+	}
+	return ""
 }
 
 func (e *editor) judgeCluster(d *document) {
@@ -107,9 +161,10 @@ func (e *editor) judgeCluster(d *document) {
 		e.gateToAlgorithm(d)
 	}
 	var dropped []string
+	subnets := "--service-cidr=" + dualSubnet(d)
 	for name, value := range pairs(get(d.root, "featureGates")) {
 		if on, ok := truth(value); ok {
-			if _, changed := e.asFlag(e.table, d, name, "init", "feature-gates", name.Value+"="+strconv.FormatBool(on)); changed {
+			if _, changed := e.asFlag(e.table, d, name, "init", "feature-gates", name.Value+"="+strconv.FormatBool(on), subnets); changed {
 				dropped = append(dropped, name.Value)
 			}
 		}

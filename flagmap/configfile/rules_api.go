@@ -60,6 +60,7 @@ const (
 	commentAfterSeparator flagmap.Releases = "1.22+"
 	ignoreAllInConfig     flagmap.Releases = "1.28+"
 	oldTimeoutIgnored     flagmap.Releases = "1.31-1.34.2" // Seen on 1.31.4 to 1.33.4; 1.34.3 is right.
+	migrateZeroesTimeouts flagmap.Releases = "1.31-1.36"   // Seen on 1.31.4 to 1.34.3; taken to last as long as v1beta3.
 	ecdsaGateIn           flagmap.Releases = "1.18-1.36"
 )
 

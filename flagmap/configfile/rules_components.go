@@ -22,6 +22,21 @@ var writerRules = []struct {
 	{[]string{"init phase kubelet-start", "join phase kubelet-start", "init phase upload-config kubelet"}, kubelet},
 }
 
+var (
+	// readers are the commands among those that only read the settings. They warn where the others refuse.
+	readers = []string{"config validate", "config migrate", "upgrade plan", "upgrade diff"}
+
+	// kubeletFlagWriters are the commands among those that use kubeletExtraArgs.
+	kubeletFlagWriters = []string{"init", "join", "init phase kubelet-start", "join phase kubelet-start", "config validate", "config migrate"}
+)
+
+// Under --emulated-version, a gate is locked only if it was on the emulated release.
+const (
+	emulatesLocks  flagmap.Releases = "1.32+" // 1.31 has the flag, and keeps its own locks.
+	emulable       flagmap.Releases = "1.31+"
+	emulatedMinors                  = 3 // How far back a component can go.
+)
+
 // dockershimJustGone is the release whose kubeadm still takes the socket that its kubelet no longer serves.
 const dockershimJustGone flagmap.Releases = "1.24"
 

@@ -95,7 +95,7 @@ func (e *editor) load(flag string) *readProblem {
 }
 
 func (e *editor) translateLine(args []string) (flagmap.Translation, []flagmap.Problem) {
-	line, err := e.table.Translate(args, flagmap.Options{ListDir: e.opts.ListDir, Fold: true})
+	line, err := e.table.Translate(args, flagmap.Options{ListDir: e.opts.ListDir, SocketWorks: e.opts.SocketWorks, Fold: true})
 	if refusal := (*flagmap.Refusal)(nil); errors.As(err, &refusal) {
 		return line, refusal.Problems
 	}

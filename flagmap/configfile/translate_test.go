@@ -57,7 +57,13 @@ func TestTranslate(t *testing.T) {
 		{"1.37.0", "init --config f", "4 Cluster featureGates: {PublicKeysECDSA: true}; encryptionAlgorithm: RSA-2048", "init --config N", "4 Cluster encryptionAlgorithm: ECDSA-P256"},
 		{"1.37.0", "init --feature-gates PublicKeysECDSA=true", "", "init --config=N", "4 Cluster encryptionAlgorithm: ECDSA-P256"},
 		{"1.29.4", "init --config f", "4 Init | 4 Reset force: true | 4 Join dryRun: true", "init --config N", "3 Init | 3 Join"},
-		{"1.34.3", "config migrate --old-config f", "1 Init", "config migrate --old-config N", "4 Init"},
+		{"1.34.3", "config migrate --old-config f", "1 Init", "config migrate --old-config N", "3 Init"},
+		{"1.37.0", "config migrate --old-config f", "1 Init", "config migrate --old-config N", "4 Init"},
+		{"1.32.3", "config migrate --old-config f", "3 Cluster apiServer: {timeoutForControlPlane: 9m}", "config migrate --old-config f", ""},
+		{"1.32.3", "config migrate --old-config f", "4 Init timeouts: {controlPlaneComponentHealthCheck: 9m, etcdAPICall: 2m}", "config migrate --old-config N",
+			"3 Init | 3 Cluster apiServer: {timeoutForControlPlane: 9m}"},
+		{"1.32.3", "init --config f", "3 Cluster apiServer: {timeoutForControlPlane: 9m}; certificateValidityPeriod: 1h", "init --config N",
+			"4 Cluster | 4 Init timeouts: {controlPlaneComponentHealthCheck: 9m}"},
 
 		// Fields become flags.
 		{"1.29.4", "init --config f", "4 Init dryRun: true", "init --config N --dry-run", "3 Init"},
