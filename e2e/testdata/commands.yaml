@@ -281,3 +281,66 @@
     ok
     [ "$(cat $OUT)" = v1.30.3 ]
     [ ! -s $ERR ]
+
+- id: pass-help-with-any-value
+  about: kubeadm prints help before it looks at a value.
+  kubeadm: 1.34.3
+  passes_raw: true
+  command: |
+    kubeadm init --kubernetes-version 1.30 --feature-gates=CoreDNS=false --help
+    kubeadm token create --usages signing --help
+  verify: |
+    ok
+    has $OUT 'Usage:'
+
+- id: pass-reset-with-dockershim-socket
+  about: reset sets no kubelet up, so a dead socket does not stop it.
+  kubeadm: 1.34.3
+  passes_raw: true
+  setup: kubeadm init phase certs ca --kubernetes-version v1.34.3
+  command: kubeadm reset -f --cri-socket /var/run/dockershim.sock
+  verify: |
+    ok
+    [ ! -e /etc/kubernetes/pki/ca.key ]
+
+- id: pass-runtime-at-dockershim-socket
+  about: Another runtime may listen at the old path.
+  kubeadm: 1.34.3
+  passes_raw: true
+  command: |
+    python3 -c 'import socket, subprocess, sys
+    s = socket.socket(socket.AF_UNIX)
+    s.bind("/var/run/dockershim.sock")
+    s.listen()
+    sys.exit(subprocess.call("kubeadm init phase kubelet-start --cri-socket unix:///var/run/dockershim.sock".split()))'
+  verify: |
+    ok
+    grep -rq dockershim.sock /var/lib/kubelet
+
+- id: stale-dockershim-socket
+  about: The socket's file is still there, and nothing listens.
+  kubeadm: 1.34.3
+  setup: python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind("/var/run/dockershim.sock")'
+  command: kubeadm init phase kubelet-start --cri-socket unix:///var/run/dockershim.sock
+  verify: refused dockershim containerd
+
+- id: pass-overridden-flag
+  about: Only a flag's last value counts.
+  kubeadm: 1.34.3
+  passes_raw: true
+  command: kubeadm init phase control-plane scheduler --kubernetes-version 1.30 --kubernetes-version v1.34.3
+  verify: |
+    ok
+    has $M/kube-scheduler.yaml kube-scheduler:v1.34.3
+
+- id: pass-patch-for-another-phase
+  about: This phase would not apply a CoreDNS patch on any release.
+  kubeadm: 1.30.3
+  passes_raw: true
+  files:
+    patches/corednsdeployment.yaml: 'spec: {replicas: 1}'
+    patches/etcd.yaml: 'metadata: {labels: {patched: here}}'
+  command: kubeadm init phase etcd local --patches patches
+  verify: |
+    ok
+    has $M/etcd.yaml 'patched: here'

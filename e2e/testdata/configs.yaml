@@ -536,3 +536,130 @@
     ok
     [ "$(args kube-apiserver | grep -oE '(new|old)\.example' | xargs)" = "new.example old.example" ]
     has $M/kube-apiserver.yaml 'name: GOGC'
+
+- id: pass-migrate-with-removed-kubelet-flag
+  about: config migrate sets no component up.
+  kubeadm: 1.34.3
+  passes_raw: true
+  files:
+    kubeadm.yaml: |
+      apiVersion: kubeadm.k8s.io/v1beta3
+      kind: InitConfiguration
+      nodeRegistration:
+        kubeletExtraArgs: {network-plugin: kubenet}
+      ---
+      apiVersion: kubeadm.k8s.io/v1beta3
+      kind: ClusterConfiguration
+      kubernetesVersion: v1.34.3
+  command: kubeadm config migrate --old-config kubeadm.yaml
+  verify: |
+    ok
+    has $OUT kubenet
+
+- id: migrate-v1beta2-timeouts
+  about: An unreadable file is converted only as far as v1beta3.
+  kubeadm: 1.32.3
+  files:
+    kubeadm.yaml: |
+      apiVersion: kubeadm.k8s.io/v1beta2
+      kind: ClusterConfiguration
+      kubernetesVersion: v1.32.3
+      apiServer: {timeoutForControlPlane: 9m}
+      ---
+      apiVersion: kubeadm.k8s.io/v1beta2
+      kind: JoinConfiguration
+      discovery: {timeout: 7m, file: {kubeConfigPath: /etc/hosts}}
+  command: kubeadm config migrate --old-config kubeadm.yaml
+  reference: kubeadm config migrate --old-config <(sed s/v1beta2/v1beta3/ kubeadm.yaml)
+  verify: |
+    ok
+    has $OUT 'controlPlaneComponentHealthCheck: 9m0s'
+    has $OUT 'discovery: 7m0s'
+    lacks $OUT 'HealthCheck: 0s'
+
+- id: migrate-v1beta4-timeouts
+  about: From v1beta4, plain kubeadm writes timeouts of 0s.
+  kubeadm: 1.32.3
+  files:
+    kubeadm.yaml: |
+      apiVersion: kubeadm.k8s.io/v1beta4
+      kind: InitConfiguration
+      timeouts: {controlPlaneComponentHealthCheck: 9m}
+      ---
+      apiVersion: kubeadm.k8s.io/v1beta4
+      kind: ClusterConfiguration
+      kubernetesVersion: v1.32.3
+      ---
+      apiVersion: kubeadm.k8s.io/v1beta4
+      kind: JoinConfiguration
+      discovery: {file: {kubeConfigPath: /etc/hosts}}
+      timeouts: {discovery: 7m}
+  command: kubeadm config migrate --old-config kubeadm.yaml
+  reference: kubeadm config migrate --old-config kubeadm.yaml
+  reference_files:
+    kubeadm.yaml: |
+      apiVersion: kubeadm.k8s.io/v1beta3
+      kind: ClusterConfiguration
+      kubernetesVersion: v1.32.3
+      apiServer: {timeoutForControlPlane: 9m}
+      ---
+      apiVersion: kubeadm.k8s.io/v1beta3
+      kind: JoinConfiguration
+      discovery: {timeout: 7m, file: {kubeConfigPath: /etc/hosts}}
+  verify: |
+    ok
+    has $OUT 'controlPlaneComponentHealthCheck: 9m0s'
+    has $OUT 'discovery: 7m0s'
+    lacks $OUT 'HealthCheck: 0s'
+
+- id: v1beta3-timeout-beside-ignored-field
+  about: The timeout forces a conversion, in which an ignored field stays without effect.
+  kubeadm: 1.32.3
+  passes_raw: true
+  files:
+    kubeadm.yaml: |
+      apiVersion: kubeadm.k8s.io/v1beta3
+      kind: ClusterConfiguration
+      kubernetesVersion: v1.32.3
+      apiServer: {timeoutForControlPlane: 5m}
+      caCertificateValidityPeriod: 1h
+  command: kubeadm init phase certs ca --config kubeadm.yaml
+  verify: |
+    ok
+    openssl x509 -checkend 86400 -in /etc/kubernetes/pki/ca.crt
+
+- id: dual-stack-gate-off
+  about: With one subnet the gate made no difference.
+  kubeadm: 1.29.4
+  files:
+    kubeadm.yaml: |
+      apiVersion: kubeadm.k8s.io/v1beta3
+      kind: ClusterConfiguration
+      kubernetesVersion: v1.29.4
+      featureGates: {IPv6DualStack: false}
+      networking: {podSubnet: 10.244.0.0/16}
+  command: kubeadm init phase control-plane all --config kubeadm.yaml
+  reference: kubeadm init phase control-plane all --config <(sed /featureGates/d kubeadm.yaml)
+  verify: |
+    ok
+    arg kube-controller-manager --cluster-cidr=10.244.0.0/16
+    warned IPv6DualStack
+
+- id: pass-gate-under-emulation
+  about: A gate that 1.34 locks can be switched off while it emulates 1.33.
+  kubeadm: 1.34.3
+  passes_raw: true
+  files:
+    kubeadm.yaml: |
+      apiVersion: kubeadm.k8s.io/v1beta4
+      kind: ClusterConfiguration
+      kubernetesVersion: v1.34.3
+      apiServer:
+        extraArgs:
+        - {name: emulated-version, value: "1.33"}
+        - {name: feature-gates, value: AuthorizeWithSelectors=false}
+  command: kubeadm init phase control-plane apiserver --config kubeadm.yaml
+  verify: |
+    ok
+    arg kube-apiserver --feature-gates=AuthorizeWithSelectors=false
+    kube-apiserver $(args kube-apiserver | grep -E 'emulated|gates') 2>&1 | grep -q 'etcd-servers must be'
