@@ -2,6 +2,8 @@ package node
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -84,6 +86,16 @@ func TestStrictModeAndConfigFromStdin(t *testing.T) {
 	_, err := initWith("--config=/dev/stdin")(s)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"addon"}, s.journal().Skipped)
+}
+
+func TestFailuresShowNoSecret(t *testing.T) {
+	s := load(t, release, nodetest.Worker)
+	s.Servers[nodetest.Endpoint] = nodetest.Answer{Err: errors.New("https://me:hunter2pass@proxy.example: refused")}
+	failed := s.refuses(joinAs(RoleWorker), kubeadmwrap.ErrClusterUnreachable)
+	assert.NotContains(t, fmt.Sprintf("%+v", failed), "hunter2pass")
+
+	misplaced := load(t, release, nodetest.Fresh).testFails(joinWith(nodetest.Token, "--token="+nodetest.Token), kubeadmwrap.ErrUsage)
+	assert.NotContains(t, misplaced.Message, nodetest.Token)
 }
 
 func TestPublicNamesAreTheInternalOnes(t *testing.T) {

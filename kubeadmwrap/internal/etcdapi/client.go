@@ -69,7 +69,7 @@ func (c Client) call(ctx context.Context, url, method string, request, out any) 
 	}
 	defer body.Close()
 	if err := json.NewDecoder(io.LimitReader(body, maxBody)).Decode(out); err != nil {
-		return fmt.Errorf("%s: %w", url, err)
+		return fmt.Errorf("%s: %w", url, cmp.Or(ctx.Err(), err))
 	}
 	return nil
 }

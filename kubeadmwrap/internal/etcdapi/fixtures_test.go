@@ -108,6 +108,7 @@ func stallAfter(start string) http.HandlerFunc {
 			w.(http.Flusher).Flush()
 		}
 		<-r.Context().Done()
+		panic(http.ErrAbortHandler) // To return would complete the answer.
 	}
 }
 

@@ -2,6 +2,7 @@ package etcdapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -32,7 +33,7 @@ func (c Client) Snapshot(ctx context.Context, url string, to io.Writer) error {
 			break
 		}
 		if err != nil {
-			return fmt.Errorf("the snapshot from %s: %w", url, err)
+			return fmt.Errorf("the snapshot from %s: %w", url, cmp.Or(ctx.Err(), err))
 		}
 		if message.Error != nil {
 			return fmt.Errorf("the snapshot from %s: %w", url, message.Error.asError())

@@ -47,6 +47,17 @@ func Status(err error) int {
 	return 0
 }
 
+// IsUnauthorized reports whether the API server did not accept the credentials.
+func IsUnauthorized(err error) bool { return Status(err) == http.StatusUnauthorized }
+
+// IsNotFound reports whether the API server has no such object.
+func IsNotFound(err error) bool { return Status(err) == http.StatusNotFound }
+
+// IsWithheld reports whether the API server will not give the object to this user, however often it is asked.
+func IsWithheld(err error) bool {
+	return IsUnauthorized(err) || IsNotFound(err) || Status(err) == http.StatusForbidden
+}
+
 // Close ends the client's connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
+	"github.com/kubeadmshim/kubeadm-shim/internal/panics"
 )
 
 const (
@@ -45,12 +47,13 @@ func Paths(ctx context.Context, table flagmap.Table, paths []string, mend Mender
 
 	var working sync.WaitGroup
 	readers := make([]reader, cap(w.batches))
+	caught := make([]*panics.Panic, len(readers))
 	for i := range readers {
 		readers[i] = reader{table: table, mend: mend}
 		working.Go(func() {
 			for batch := range w.batches {
-				for _, path := range batch {
-					readers[i].check(path)
+				if caught[i] == nil { // After a panic the batches are only taken, so that the walk can end.
+					caught[i] = panics.Catch(func() { readers[i].checkAll(batch) })
 				}
 			}
 		})
@@ -68,6 +71,7 @@ func Paths(ctx context.Context, table flagmap.Table, paths []string, mend Mender
 	w.batches <- w.batch
 	close(w.batches)
 	working.Wait()
+	cmp.Or(caught...).Resume()
 
 	report := &Report{Findings: []Finding{}, NotChecked: append([]Gap{}, w.gaps...)}
 	for _, r := range readers {
@@ -148,6 +152,12 @@ type reader struct {
 	mend   Mender
 	buffer []byte
 	report Report
+}
+
+func (r *reader) checkAll(paths []string) {
+	for _, path := range paths {
+		r.check(path)
+	}
 }
 
 func (r *reader) check(path string) {

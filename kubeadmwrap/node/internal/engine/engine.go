@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
@@ -54,6 +55,7 @@ type run struct {
 	goal       goal.Goal
 	request    goal.Request
 	facts      *facts.Facts // The newest look at the node.
+	masker     mask.Masker
 	transcript transcript
 	result     Result
 }
@@ -62,7 +64,8 @@ type run struct {
 func (e Engine) Ensure(ctx context.Context, g goal.Goal) (Result, error) {
 	r := &run{ctx: ctx, host: e.Host, client: e.Client, test: e.Test, goal: g}
 	r.result = Result{Report: goal.Report{State: goal.Unknown}, Role: facts.NoRole}
-	err := r.ensure()
+	r.masker = mask.Masker{}.WithArgs(g.Args())
+	err := failure.Masked(r.masker, r.ensure())
 	r.transcript.end(r.result.Comment, err)
 	return r.result, err
 }
@@ -243,6 +246,7 @@ func (r *run) Facts() *facts.Facts      { return r.facts }
 func (r *run) Backup() string           { return r.result.Backup }
 
 func (r *run) Warn(warning string) {
+	warning = r.masker.Text(warning)
 	if !slices.Contains(r.result.Warnings, warning) {
 		r.result.Warnings = append(r.result.Warnings, warning)
 	}

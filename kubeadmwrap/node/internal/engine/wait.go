@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
@@ -34,7 +35,7 @@ func (w *waiter) pauses(limit time.Duration, cause error) bool {
 	}
 	if w.progress != nil && !w.told[cause.Error()] {
 		w.told[cause.Error()] = true
-		fmt.Fprintf(w.progress, "[kubeadm-shim] Waiting for %s: %v\n", w.what, cause)
+		fmt.Fprintf(w.progress, "[kubeadm-shim] Waiting for %s: %v\n", w.what, mask.Masker{}.Cause(cause))
 	}
 	w.host.Sleep(w.ctx, w.pause)
 	w.pause = min(2*w.pause, time.Second)
@@ -42,7 +43,7 @@ func (w *waiter) pauses(limit time.Duration, cause error) bool {
 }
 
 func (w *waiter) gaveUp(limit time.Duration, cause error) string {
-	return fmt.Sprintf("gave up waiting for %s after %v: %v", w.what, limit, cause)
+	return fmt.Sprintf("gave up waiting for %s after %v: %v", w.what, limit, mask.Masker{}.Cause(cause))
 }
 
 // Wait calls pending until it returns nil. After the limit it fails as unhealthy, with the last cause.

@@ -66,7 +66,7 @@ func (f *Facts) loginWith(file string) Fact[Login] {
 	if errors.As(login.Err, new(noAnswer)) && f.Role() == ControlPlane && !f.Process(APIServer).Absent() {
 		login = f.login(k.Value, f.Manifest(APIServer).Value.healthAddress(APIServer).String())
 	}
-	if kubeapi.Status(login.Err) == http.StatusUnauthorized {
+	if kubeapi.IsUnauthorized(login.Err) {
 		return unreadable[Login](fmt.Errorf("the cluster does not accept %s: %w", file, login.Err))
 	}
 	if login.Known() {

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/panics"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 )
@@ -169,12 +171,15 @@ func (f *Facts) probeMembers(client etcdapi.Client, listed []etcdapi.Member) Etc
 	ownPeerURLs := strings.Split(f.Manifest(Etcd).Value.Flag("initial-advertise-peer-urls"), ",")
 	isOwn := func(url string) bool { return slices.Contains(ownPeerURLs, url) || f.IsOwnAddress(url) }
 	members := make([]EtcdMember, len(listed))
+	caught := make([]*panics.Panic, len(listed))
 	var probes sync.WaitGroup
 	for i, member := range listed {
 		members[i] = EtcdMember{Member: member, Own: slices.ContainsFunc(member.PeerURLs, isOwn)}
-		probes.Go(func() { members[i].probe(f.ctx, client) })
+		probe := func() { members[i].probe(f.ctx, client) }
+		probes.Go(func() { caught[i] = panics.Catch(probe) })
 	}
 	probes.Wait()
+	cmp.Or(caught...).Resume()
 	slices.SortFunc(members, func(a, b EtcdMember) int { return strings.Compare(a.String(), b.String()) })
 	return members
 }

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net/http"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
@@ -42,7 +41,7 @@ func fromRead[T any](value T, err error) Fact[T] {
 	switch {
 	case err == nil:
 		return known(value)
-	case errors.Is(err, fs.ErrNotExist), kubeapi.Status(err) == http.StatusNotFound:
+	case errors.Is(err, fs.ErrNotExist), kubeapi.IsNotFound(err):
 		return absent[T](err)
 	}
 	return unreadable[T](err)

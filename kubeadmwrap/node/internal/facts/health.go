@@ -169,7 +169,7 @@ func (f *Facts) askIfReady(k *kubeapi.Kubeconfig, address string) error {
 	}
 	defer api.Close()
 	err = api.Get(f.ctx, "/readyz", nil)
-	if kubeapi.Status(err) == http.StatusNotFound { // Before 1.16.
+	if kubeapi.IsNotFound(err) { // Before 1.16.
 		err = api.Get(f.ctx, "/healthz", nil)
 	}
 	var status *kubeapi.StatusError

@@ -5,6 +5,7 @@ package failure
 import (
 	"errors"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
 
@@ -43,10 +44,21 @@ func System(err error) error {
 
 // Unreachable returns the failure of a read from the API server.
 func Unreachable(err error) error {
-	return &kubeadmwrap.Error{
+	return Masked(mask.Masker{}, &kubeadmwrap.Error{
 		Code:    kubeadmwrap.ErrClusterUnreachable,
 		Message: "the cluster cannot be read: " + err.Error(),
 		Hint:    "`kubeadm-shim status` shows what is wrong",
 		Err:     err,
+	})
+}
+
+// Masked hides the secrets in a failure, such as the password in a URL that it quotes.
+func Masked(m mask.Masker, err error) error {
+	var e *kubeadmwrap.Error
+	if errors.As(err, &e) {
+		e.Message = m.Text(e.Message)
+		e.Hint = m.Text(e.Hint)
+		e.Err = m.Cause(e.Err)
 	}
+	return err
 }

@@ -3,7 +3,6 @@ package goal
 import (
 	"cmp"
 	"errors"
-	"net/http"
 	"slices"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
@@ -79,7 +78,7 @@ func (b build) checkIdentity(f *facts.Facts) error {
 func (b build) confirm(p Plan, f *facts.Facts, a Assessment) Plan {
 	p.Warnings = a.Warnings
 	switch login := f.Login(); {
-	case kubeapi.Status(login.Err) == http.StatusUnauthorized || !f.Credentials().Known():
+	case kubeapi.IsUnauthorized(login.Err) || !f.Credentials().Known():
 		return p.refuse(cannotLogIn(f, login.Err))
 	case f.Role() == facts.Worker && !f.KubeletHasCertificate():
 		return p.refuse(cannotLogIn(f, f.Certificate(facts.KubeletConf).Err))

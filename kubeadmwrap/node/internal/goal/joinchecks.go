@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/hex"
 	"net"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,7 +34,9 @@ func invitationOf(r Request) facts.Invitation {
 // control plane would pull its images.
 func joinRehearsal(r Request) []string {
 	call := cmdline.Parse(r.Args)
-	if r.Settings.On("control-plane") && (call.Has("config") || !call.Has("certificate-key")) || facts.Skips(r.skipped(), "preflight") {
+	// A worker's checks would object to a CA that was copied here, and a config file cannot be made a worker's.
+	canPassAsWorker := !r.Settings.On("control-plane") || (call.Has("certificate-key") && !call.Has("config"))
+	if !canPassAsWorker || facts.Skips(r.skipped(), "preflight") {
 		return nil
 	}
 	for _, flag := range []string{"control-plane", "experimental-control-plane", "certificate-key", "apiserver-advertise-address", "apiserver-bind-port", "dry-run"} {
@@ -71,7 +72,7 @@ func foreseeJoin(f *facts.Facts, r Request, role facts.Role, warn func(string)) 
 
 	target := f.Target(in)
 	switch {
-	case kubeapi.Status(target.Err) != 0 && kubeapi.Status(target.Err) < http.StatusTooManyRequests:
+	case kubeapi.IsWithheld(target.Err):
 		return hiddenClusterInfo(target.Err)
 	case !target.Known(): // kubeadm waits for five minutes, and the cluster may be up by then.
 		warn("the cluster at " + in.Address + " does not answer, so the token and the CA hash are not checked: " + target.Err.Error())
@@ -79,7 +80,7 @@ func foreseeJoin(f *facts.Facts, r Request, role facts.Role, warn func(string)) 
 	case in.CAHashes != nil && !target.Value.Pinned:
 		return failure.New(failure.OtherCluster,
 			"the cluster at "+in.Address+" has the CA "+strings.Join(target.Value.CAHashes, ",")+", which is not the one given", askAgain)
-	case kubeapi.Status(target.Value.Config.Err) == http.StatusUnauthorized:
+	case kubeapi.IsUnauthorized(target.Value.Config.Err):
 		return failure.Usage("the cluster at "+in.Address+" does not accept the token", askAgain)
 	case role == facts.Worker || !target.Value.Config.Known():
 		return nil
@@ -120,7 +121,7 @@ func checkCertificateKey(key string) error {
 
 func hiddenClusterInfo(cause error) error {
 	hint := "allow anonymous requests for it, or join with --discovery-file"
-	if kubeapi.Status(cause) == http.StatusNotFound {
+	if kubeapi.IsNotFound(cause) {
 		hint = "run `kubeadm init phase bootstrap-token` on a control plane, which makes it again"
 	}
 	return failure.New(kubeadmwrap.ErrClusterUnreachable, "no node can join by token, since it cannot read cluster-info without credentials: "+cause.Error(), hint)

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -93,8 +92,7 @@ func (g JoinInfo) checkNodesCanJoin(f *facts.Facts) error {
 	case g.ControlPlane && config.Value.Endpoint == "":
 		return noControlPlaneEndpoint()
 	}
-	switch info := f.PublicClusterInfo(); kubeapi.Status(info.Err) {
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
+	if info := f.PublicClusterInfo(); kubeapi.IsWithheld(info.Err) {
 		return hiddenClusterInfo(info.Err)
 	}
 	return nil
