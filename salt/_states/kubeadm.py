@@ -80,7 +80,7 @@ def reset(name: str, **kwargs: Any) -> Dict[str, Any]:
     Take this node out of its cluster. It needs ``force: True``.
 
     last_control_plane
-        Even the last control plane of a cluster that has other nodes, or at the cost of etcd's quorum.
+        Even the last control plane of a cluster that has other nodes, or at the cost of the quorum.
     no_backup
         Keep no copy of the last control plane's keys and etcd data.
     """
