@@ -81,7 +81,7 @@ func TestKubeadmThatMisbehavesLater(t *testing.T) {
 		assert.Empty(h, h.sh(sleeping).OK())
 
 		h.standIn("v1.34.3", "trap 'echo got HUP; exit 7' HUP; sleep 1000 & touch started; wait")
-		hungUp := h.sh("kubeadm-shim init & until test -e started; do sleep 0.05; done; kill -HUP $!; wait $!").Reply().Failed("interrupted")
+		hungUp := h.sh("env --default-signal=HUP kubeadm-shim init & until test -e started; do sleep 0.05; done; kill -HUP $!; wait $!").Reply().Failed("interrupted")
 		assert.Equal(h, []any{7, "got HUP\n"}, []any{hungUp.ExitCode, hungUp.Stdout})
 		assert.Empty(h, h.sh(sleeping).OK())
 	})

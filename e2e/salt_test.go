@@ -66,7 +66,7 @@ func TestSaltFilesLoadInRealSalt(t *testing.T) {
 		h.sh("mkdir /etc/salt; " + salt + " saltutil.sync_all").OK()
 		assert.Contains(h, h.sh(salt+" kubeadm.config_images_list image_repository=m.example kubernetes_version=v"+newRelease).OK(), "- m.example/kube-proxy:v"+newRelease)
 		assert.Contains(h, h.sh(salt+" kubeadm.init upload_certs=True control_plane_endpoint=e dry_run=True ignore_preflight_errors=all").OK(), "--certificate-key")
-		assert.Contains(h, h.sh(salt+" state.single kubeadm.initialized name=x test=True").OK(), "Would initialise")
+		assert.Contains(h, h.sh(salt+" state.single kubeadm.initialized name=x ignore_preflight_errors=all test=True").OK(), "Would initialise")
 	})
 }
 

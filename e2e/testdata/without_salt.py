@@ -78,7 +78,9 @@ class Module(unittest.TestCase):
 
 class States(unittest.TestCase):
     def test_results(self):
-        would = states(test=True).initialized("x", token="abcdef.s3cr3t0123456789")
+        initialized = states(test=True).initialized
+        self.assertIn("(preflight)", initialized("x")["comment"])  # This host has no runtime.
+        would = initialized("x", token="abcdef.s3cr3t0123456789", ignore_preflight_errors="all")
         self.assertIsNone(would["result"])
         self.assertEqual(["run kubeadm init"], would["changes"]["actions"])
         self.assertNotIn("s3cr3t", json.dumps(would))
