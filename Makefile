@@ -27,7 +27,7 @@ test:
 # The share of the goals' statements that the tests reach with no cluster.
 cover:
 	@profile=$$(mktemp); trap 'rm -f $$profile' EXIT; \
-	go test -count=1 -coverprofile=$$profile -coverpkg=./kubeadmwrap/node/... ./kubeadmwrap/node/... >/dev/null && \
+	go test -count=1 -short -coverprofile=$$profile -coverpkg=./kubeadmwrap/node/... ./kubeadmwrap/node/... >/dev/null && \
 	go tool cover -func=$$profile | awk '/^total:/ { print "The tests of the goals cover " $$3 "; 85% is required."; exit $$3 + 0 < 85 }'
 
 # RUN picks tests, as in RUN=LifeCycle/1.34.3. KEEP=1 leaves the lab of a failed test up.
