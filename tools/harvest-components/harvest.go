@@ -1,0 +1,113 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/accepted"
+)
+
+type options struct {
+	kinds    []accepted.Kind
+	thorough bool
+}
+
+// answers holds what one program made of the names of one kind.
+type answers map[string]accepted.Answer
+
+// A survey finds out which names of one kind the components accept.
+type survey struct {
+	kind       accepted.Kind
+	components []string
+	// listed returns the names that a --help text has. It is nil if help has none.
+	listed func(help string) []string
+	probe  func(p *program, names []string, opts options) (answers, error)
+}
+
+// surveys are in the order in which they run: a later one may read what an earlier one recorded.
+var surveys = []survey{
+	{accepted.Flag, accepted.Components, listedFlags, probeFlags},
+}
+
+func harvest(targets []string, opts options) error {
+	programs, err := readHelp(targets)
+	if err != nil {
+		return err
+	}
+	var failures []error // One program's failure does not keep the others from being recorded.
+	for _, s := range surveys {
+		if !slices.Contains(opts.kinds, s.kind) {
+			continue
+		}
+		known, err := knownNames(s, programs)
+		if err != nil {
+			return err
+		}
+		for _, p := range programs {
+			if !slices.Contains(s.components, p.component) {
+				continue
+			}
+			if err := record(s, p, known.of(s.kind, p.component), opts); err != nil {
+				failures = append(failures, fmt.Errorf("%s, %s: %w", p, s.kind, err))
+			}
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// readHelp returns the programs of the targets. All help is read before any probing, so that each
+// program is probed for the names that the others list.
+func readHelp(targets []string) ([]*program, error) {
+	var all []*program
+	for _, target := range targets {
+		programs, err := programsOf(target)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, programs...)
+	}
+	for _, p := range all {
+		help, err := p.run("--help")
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", p, err)
+		}
+		if len(listedFlags(help)) == 0 {
+			return nil, fmt.Errorf("%s lists no flags:\n%s", p, help)
+		}
+		p.help = help
+	}
+	return all, nil
+}
+
+// record probes a program for those names that its recording does not answer, and saves it.
+func record(s survey, p *program, names []string, opts options) error {
+	recording, err := accepted.Load(p.component, p.version)
+	if errors.Is(err, fs.ErrNotExist) {
+		recording = accepted.Recording{}
+	} else if err != nil {
+		return err
+	}
+	var open []string
+	for _, name := range names {
+		verdict := recording[accepted.Key{Kind: s.kind, Name: name}].Verdict
+		if verdict == accepted.NotProbed || (opts.thorough && verdict == accepted.Absent) {
+			open = append(open, name)
+		}
+	}
+	if len(open) == 0 {
+		return nil
+	}
+
+	startsBefore := p.starts
+	found, err := s.probe(p, open, opts)
+	if err != nil {
+		return err
+	}
+	for name, answer := range found {
+		recording[accepted.Key{Kind: s.kind, Name: name}] = answer
+	}
+	fmt.Printf("%s, %s: %d names in %d starts\n", p, s.kind, len(found), p.starts-startsBefore)
+	return recording.Save(p.component, p.version)
+}
