@@ -29,6 +29,7 @@ type survey struct {
 // surveys are in the order in which they run: a later one may read what an earlier one recorded.
 var surveys = []survey{
 	{accepted.Flag, accepted.Components, listedFlags, probeFlags},
+	{accepted.Gate, accepted.Components, listedGates, probeGates},
 }
 
 func harvest(targets []string, opts options) error {
