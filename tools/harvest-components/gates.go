@@ -83,8 +83,15 @@ func probeGates(p *program, names []string, opts options) (answers, error) {
 	}
 
 	inHelp := gatesInHelp(p.help)
+	inMetrics, err := shownGates(p, existing)
+	if err != nil {
+		return nil, err
+	}
 	for _, name := range existing {
 		answer, isListed := inHelp[name]
+		if !isListed {
+			answer = inMetrics[name]
+		}
 		answer.Verdict = accepted.Accepted
 		answer.Hidden = !isListed
 		_, cannotBeOn := blamedOn[name]
@@ -102,6 +109,27 @@ func probeGates(p *program, names []string, opts options) (answers, error) {
 		found[name] = answer
 	}
 	return found, nil
+}
+
+// shownGates returns the gates in the program's metrics, where those that help hides have their
+// defaults. It fails if there is one that nothing else knows.
+func shownGates(p *program, existing []string) (answers, error) {
+	page, err := readMetrics(p)
+	if err != nil {
+		return nil, err
+	}
+	gates := gatesInMetrics(page)
+	var missed []string
+	for name := range gates {
+		isRecorded := p.recorded[accepted.Key{Kind: accepted.Gate, Name: name}].Verdict == accepted.Accepted
+		if !isRecorded && !slices.Contains(existing, name) {
+			missed = append(missed, name)
+		}
+	}
+	if len(missed) > 0 {
+		return nil, fmt.Errorf("its metrics name the gates %v: add them to candidates/gate.txt", missed)
+	}
+	return gates, nil
 }
 
 func gateSieve(p *program, value string) sieve {

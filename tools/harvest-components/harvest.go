@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log"
 	"slices"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/accepted"
@@ -30,14 +31,23 @@ type survey struct {
 var surveys = []survey{
 	{accepted.Flag, accepted.Components, listedFlags, probeFlags},
 	{accepted.Gate, accepted.Components, listedGates, probeGates},
+	{accepted.AdmissionPlugin, []string{accepted.APIServer}, listedPlugins, probePlugins},
+	{accepted.Controller, []string{accepted.ControllerManager}, listedControllers, probeControllers},
+	{accepted.API, []string{accepted.APIServer}, nil, probeAPIs},
+	{accepted.FlagValue, accepted.Components, nil, probeFlagValues},
+	{accepted.Field, []string{accepted.Kubelet, accepted.Proxy}, nil, probeFields},
+	{accepted.FieldValue, []string{accepted.Kubelet, accepted.Proxy}, nil, probeFieldValues},
 }
 
 func harvest(targets []string, opts options) error {
+	if err := writeKeyPair(); err != nil {
+		return err
+	}
 	programs, err := readHelp(targets)
 	if err != nil {
 		return err
 	}
-	var failures []error // One program's failure does not keep the others from being recorded.
+	failures := 0 // One program's failure does not keep the others from being recorded.
 	for _, s := range surveys {
 		if !slices.Contains(opts.kinds, s.kind) {
 			continue
@@ -51,11 +61,15 @@ func harvest(targets []string, opts options) error {
 				continue
 			}
 			if err := record(s, p, known.of(s.kind, p.component), opts); err != nil {
-				failures = append(failures, fmt.Errorf("%s, %s: %w", p, s.kind, err))
+				log.Printf("%s, %s: %v", p, s.kind, err)
+				failures++
 			}
 		}
 	}
-	return errors.Join(failures...)
+	if failures > 0 {
+		return fmt.Errorf("%d probes failed", failures)
+	}
+	return nil
 }
 
 // readHelp returns the programs of the targets. All help is read before any probing, so that each
@@ -101,10 +115,14 @@ func record(s survey, p *program, names []string, opts options) error {
 		return nil
 	}
 
+	p.recorded = recording
 	startsBefore := p.starts
 	found, err := s.probe(p, open, opts)
 	if err != nil {
 		return err
+	}
+	if len(found) == 0 {
+		return nil
 	}
 	for name, answer := range found {
 		recording[accepted.Key{Kind: s.kind, Name: name}] = answer

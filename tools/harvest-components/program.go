@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/accepted"
 )
 
 const (
@@ -22,8 +24,9 @@ type program struct {
 	component string
 	version   string
 	path      string
-	help      string // What --help prints.
-	starts    int    // How often it was started.
+	help      string             // What --help prints.
+	recorded  accepted.Recording // What is known of it so far.
+	starts    int                // How often it was started.
 }
 
 func (p *program) String() string { return p.component + " " + p.version }
@@ -33,6 +36,11 @@ func (p *program) run(args ...string) (string, error) { return p.runUntil(nil, a
 
 // runUntil is like run, but also ends the program once it prints a line that matches stop.
 func (p *program) runUntil(stop *regexp.Regexp, args ...string) (string, error) {
+	return p.watch(args, stop, func() {})
+}
+
+// watch is like runUntil, and calls beforeStop while the program still runs.
+func (p *program) watch(args []string, stop *regexp.Regexp, beforeStop func()) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, p.path, args...)
@@ -57,6 +65,7 @@ func (p *program) runUntil(stop *regexp.Regexp, args ...string) (string, error) 
 			break
 		}
 		if stop != nil && stop.MatchString(line) {
+			beforeStop()
 			_ = cmd.Process.Kill() // It may have exited already.
 			break
 		}

@@ -60,8 +60,8 @@ const (
 	Absent Verdict = "absent"
 	// Ignored is for a field that the component called unknown before it went on without it.
 	Ignored Verdict = "ignored"
-	// Unchecked is for a value of a setting for which a made-up value got just as far.
-	// The component checks that setting later than the probe reaches, or never.
+	// Unchecked is for a value, or an API version, in whose place a made-up one got just as far.
+	// The component checks it later than the probe reaches, or never.
 	Unchecked Verdict = "unchecked"
 )
 
