@@ -54,8 +54,8 @@ generate:
 harvest:
 	@test -n "$(RELEASE)" || { echo "usage: make harvest RELEASE=1.35.0"; exit 2; }
 	go run ./tools/harvest $(RELEASE)
-	go run ./tools/harvest-components $(RELEASE)
 	go generate ./...
+	go run ./tools/harvest-components $(RELEASE)
 	go test -count=1 -run RulesExplain ./flagmap
 
 # Records what real kubeadm prints on real clusters, and what fixtures/stored lacks of a released build.
