@@ -102,6 +102,14 @@ func TestJoinedNeedsTheClustersWord(t *testing.T) {
 	assert.Contains(t, s.refuses(joinAs(RoleControlPlane), ErrNotInCluster).Message, "etcd")
 }
 
+func TestJoinedWaitsForTheNodeToBeRegistered(t *testing.T) {
+	s := load(t, release, nodetest.Worker)
+	registered := s.Clone().Objects
+	s.FailObjects("nodes/worker", http.StatusNotFound)
+	s.OnSleep = func() { s.Objects = registered }
+	s.holds(joinAs(RoleWorker))
+}
+
 func TestWorkerThatWasOnlyGivenItsFilesHasNotJoined(t *testing.T) {
 	s := load(t, release, nodetest.Fresh)
 	given := load(t, release, nodetest.InitStarted)

@@ -85,8 +85,8 @@ func (b build) confirm(p Plan, f *facts.Facts, a Assessment) Plan {
 	case !login.Known():
 		return p.refuseAfter(passingTrouble, failure.Unreachable(login.Err))
 	}
-	if err := b.kind.checkMember(f); err != nil {
-		return p.refuse(err)
+	if err := b.kind.checkMember(f); err != nil { // kubeadm's join may end before the kubelet has registered the Node.
+		return p.refuseAfter(2*passingTrouble, err)
 	}
 
 	if err := f.Component(facts.Kubelet).Fault(); err != nil {

@@ -34,6 +34,8 @@ type Machine struct {
 	IgnoresSIGTERM bool
 	// OnKubeadm, if set, is asked before each call of kubeadm is played. If it handles the call, that is all.
 	OnKubeadm func(kubeadmwrap.Command) (exitCode int, handled bool)
+	// OnSleep, if set, is what happens while the shim waits.
+	OnSleep func()
 	// Effects are the changes so far, such as "kubeadm reset", "signal etcd" or "write PATH".
 	Effects []string
 
@@ -89,7 +91,12 @@ func (m *Machine) KubeletVersion(context.Context) (string, error) {
 }
 
 // Sleep oversleeps, so that a wait which cannot end takes few tries.
-func (m *Machine) Sleep(context.Context, time.Duration) { m.Time = m.Time.Add(time.Minute) }
+func (m *Machine) Sleep(context.Context, time.Duration) {
+	m.Time = m.Time.Add(time.Minute)
+	if m.OnSleep != nil {
+		m.OnSleep()
+	}
+}
 
 // CheckKey takes each recorded key for the right one, and any other for a wrong one.
 func (m *Machine) CheckKey(_, key []byte) error {
