@@ -114,6 +114,25 @@ func TestStoredSettingsBlockAnUpgrade(t *testing.T) {
 	requireCode(t, err, ErrNotInCluster)
 }
 
+func TestResumedUpgradeOutlastsTheLeaderElections(t *testing.T) {
+	const jobFailed = "\t[ERROR CreateJob]: it did not complete in 15s"
+	s := load(t, release, nodetest.Single)
+	cutAt(t, s, upgradeWith(), "upgrade "+facts.APIServer)
+	s.failKubeadm("upgrade", "", jobFailed)
+	outcome, err := upgradeWith()(s)
+	requireCode(t, err, kubeadmwrap.ErrPreflight)
+	assert.Len(t, outcome.Actions, 5)
+
+	failing := s.OnKubeadm
+	s.OnKubeadm = func(cmd kubeadmwrap.Command) (int, bool) {
+		s.OnKubeadm = nil
+		return failing(cmd)
+	}
+	_, err = upgradeWith()(s)
+	require.NoError(t, err)
+	s.holds(upgradeWith())
+}
+
 func TestInterruptedUpgrade(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	cutAt(t, s, upgradeWith(), "upgrade "+facts.APIServer)

@@ -2,6 +2,8 @@ package goal
 
 import (
 	"cmp"
+	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +27,8 @@ const (
 type Upgrade struct {
 	To      flagmap.Version
 	Options kubeadmwrap.UpgradeOptions
+
+	retries int // So far in this run.
 }
 
 // UpgradeDetail says what an upgrade is from and to.
@@ -67,18 +71,32 @@ func (g Upgrade) Decide(f *facts.Facts, r Request) Plan {
 	if f.Role() == facts.ControlPlane && (v.cluster.Compare(v.to) < 0 || f.Journal.IsPending(journal.UpgradeApply)) {
 		command = journal.UpgradeApply
 	}
-	r = r.with(upgradeArgs(r, command, v.to))
-	p = g.addSteps(p, f, r, command)
-	if p = checkUpgrade(p, f, r, v); p.Refusal != nil {
+	call := r.with(upgradeArgs(r, command, v.to))
+	p = g.addSteps(p, f, call, command)
+	if p = checkUpgrade(p, f, call, v); p.Refusal != nil {
 		return p
 	}
 	detail.Command = command
 	p.Detail = detail
 	p.Would = "Would upgrade this node to " + v.to.String() + " with kubeadm " + command
 	p.Next = func(after *facts.Facts, err error) Plan {
+		if f.Journal.Upgrading() && failedOnlyItsTestJob(err) && g.retries < testJobRetries {
+			g.retries++
+			after.Journal = f.Journal // A last refusal restores the journal as this run found it.
+			return g.Decide(after, r)
+		}
 		return upgradeEnded(after, f.Journal, v.to, err).holds("Upgraded this node to " + v.to.String() + kubeletNote)
 	}
 	return p
+}
+
+// After an interrupted upgrade, the controller manager and the scheduler are healthy before they
+// hold their leases again. Until then the Job of kubeadm's preflight check cannot run.
+const testJobRetries = 4
+
+func failedOnlyItsTestJob(err error) bool {
+	var e *kubeadmwrap.Error
+	return errors.As(err, &e) && slices.Equal(e.FailedChecks, []string{"CreateJob"})
 }
 
 // awaitCluster refuses for as long as the facts that an upgrade rests on cannot be read.
