@@ -133,6 +133,14 @@ func TestResumedUpgradeOutlastsTheLeaderElections(t *testing.T) {
 	s.holds(upgradeWith())
 }
 
+func TestUpgradeOutlastsAnAPIServerThatIsStarting(t *testing.T) {
+	s := load(t, release, nodetest.SecondOfThree)
+	started := s.Clone().Objects
+	s.Deny("kubernetes-admin", http.StatusForbidden)
+	s.OnSleep = func() { s.Objects = started }
+	s.changes(upgradeWith())
+}
+
 func TestInterruptedUpgrade(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	cutAt(t, s, upgradeWith(), "upgrade "+facts.APIServer)

@@ -162,7 +162,10 @@ func (g Upgrade) addSteps(p Plan, f *facts.Facts, r Request, command string) Pla
 }
 
 func checkUpgrade(p Plan, f *facts.Facts, r Request, v versions) Plan {
-	if err := v.checkSkew(f); err != nil {
+	switch err := v.checkSkew(f); {
+	case errors.Is(err, kubeadmwrap.ErrClusterUnreachable): // An API server that has just started forbids what it will soon allow.
+		return p.refuseAfter(healthPatience, err)
+	case err != nil:
 		return p.refuse(err)
 	}
 	if err := f.ComponentFaults(); err != nil && f.Role() == facts.ControlPlane {
