@@ -99,6 +99,7 @@ type Change struct {
 	Reason string `json:"reason"`
 	File   string `json:"file,omitempty"` // Set, with Line, for a change to a config file.
 	Line   int    `json:"line,omitempty"`
+	Cause  Cause  `json:"-"`
 }
 
 // String describes the change in one line.
@@ -115,7 +116,7 @@ func (c Change) String() string {
 
 // Problem returns the change as a fault of what was written, with the change as its remedy.
 func (c Change) Problem() Problem {
-	p := Problem{Word: c.From, Reason: c.Reason, Hint: "use " + c.To, File: c.File, Line: c.Line}
+	p := Problem{Word: c.From, Reason: c.Reason, Hint: "use " + c.To, File: c.File, Line: c.Line, Cause: c.Cause}
 	switch {
 	case c.From == "":
 		p.Word, p.Hint = c.To, "add it"
@@ -134,6 +135,7 @@ type Problem struct {
 	Hint   string `json:"hint"`
 	File   string `json:"file,omitempty"` // Set, with Line if there is one, for a problem in a config file.
 	Line   int    `json:"line,omitempty"`
+	Cause  Cause  `json:"-"`
 }
 
 // String describes the problem in one line, without its hint.

@@ -136,18 +136,37 @@ func (r Releases) Contains(v Version) bool {
 
 // Why says how v comes to be outside the set, such as "removed in 1.16" or "added in 1.22".
 func (r Releases) Why(v Version) string {
-	why := "removed before 1.13"
+	removed, added := r.around(v)
+	switch {
+	case removed != "" && added != "":
+		return "removed in " + removed + " and back in " + added
+	case removed != "":
+		return "removed in " + removed
+	case added != "":
+		return "added in " + added
+	}
+	return "removed before 1.13"
+}
+
+// Cause is Why for a program. Between two ranges, the cause is the removal.
+func (r Releases) Cause(v Version) Cause {
+	removed, added := r.around(v)
+	if removed == "" && added != "" {
+		return Cause{Kind: CauseAdded, Release: added}
+	}
+	return Cause{Kind: CauseRemoved, Release: removed}
+}
+
+// around returns the release that ends the range before v, and the one that starts the range after it.
+func (r Releases) around(v Version) (removed, added string) {
 	for first, last := range r.ranges {
-		switch {
-		case v.Compare(last) > 0:
-			why = "removed in " + last.next().release()
-		case v.Compare(first) < 0 && strings.HasPrefix(why, "removed in"):
-			return why + " and back in " + first.release()
-		case v.Compare(first) < 0:
-			return "added in " + first.release()
+		if v.Compare(last) > 0 {
+			removed = last.next().release()
+		} else if v.Compare(first) < 0 {
+			return removed, first.release()
 		}
 	}
-	return why
+	return removed, ""
 }
 
 func (v Version) next() Version {

@@ -39,3 +39,20 @@ func TestAVersionMarshalsAsItsText(t *testing.T) {
 	assert.JSONEq(t, `["v1.21.5-eks-1", "v1.30", ""]`, string(text))
 	assert.Error(t, json.Unmarshal([]byte(`["latest"]`), &versions))
 }
+
+func TestCauseAndWhyAgree(t *testing.T) {
+	v := Version{major: 1, minor: 24, patch: 3}
+	for in, want := range map[Releases]struct {
+		cause Cause
+		why   string
+	}{
+		"1.13-1.15":       {Cause{CauseRemoved, "1.16"}, "removed in 1.16"},
+		"1.13-1.24.1":     {Cause{CauseRemoved, "1.24.2"}, "removed in 1.24.2"},
+		"1.26-1.27,1.30+": {Cause{CauseAdded, "1.26"}, "added in 1.26"},
+		"1.13-1.22,1.30+": {Cause{CauseRemoved, "1.23"}, "removed in 1.23 and back in 1.30"},
+		"":                {Cause{CauseRemoved, ""}, "removed before 1.13"},
+	} {
+		assert.Equal(t, want.cause, in.Cause(v), in)
+		assert.Equal(t, want.why, in.Why(v), in)
+	}
+}
