@@ -26,11 +26,11 @@ func (t *translator) translateCommand() {
 		case r.emulate && t.call.On("help"):
 		case r.emulate:
 			t.out.Emulate = r.word
-			t.change(ActionEmulate, r.word, r.drop, t.why(r))
+			t.changeFor(t.cause(r), ActionEmulate, r.word, r.drop, t.why(r))
 			return
 		case r.drop != "":
 			t.out.NoOp = true
-			t.change(ActionDrop, t.written.Path, "", t.why(r)+"; "+r.drop)
+			t.changeFor(t.cause(r), ActionDrop, t.written.Path, "", t.why(r)+"; "+r.drop)
 			return
 		case r.to != "" && !slices.Contains(followed, r):
 			followed = append(followed, r)
@@ -39,7 +39,7 @@ func (t *translator) translateCommand() {
 				continue
 			}
 		}
-		t.refuse(t.written.Path, t.why(first), cmp.Or(hint, "use a release that has it"))
+		t.refuseFor(t.cause(first), t.written.Path, t.why(first), cmp.Or(hint, "use a release that has it"))
 		return
 	}
 
@@ -51,7 +51,7 @@ func (t *translator) translateCommand() {
 		to = followed[len(followed)-1].to + below
 	}
 	t.call = call
-	t.change(ActionMove, from, to, t.why(first))
+	t.changeFor(t.cause(first), ActionMove, from, to, t.why(first))
 	for _, r := range followed {
 		if r.note != "" {
 			t.warn(r.note)

@@ -74,7 +74,10 @@ type Translation struct {
 }
 
 // A Fold is a flag that has to become a field of the config file.
-type Fold struct{ Flag, Value, Reason string }
+type Fold struct {
+	Flag, Value, Reason string
+	Cause               Cause `json:"-"`
+}
 
 // An Action is a kind of change.
 type Action string

@@ -73,11 +73,14 @@ func (t *translator) translateFlag(arg cmdline.Arg) (_ cmdline.Arg, keep bool) {
 	}
 	r := t.find(flagRules, command, arg.Flag)
 	var why string
+	var cause Cause
 	switch {
 	case !command.Knows(arg.Flag): // It was left behind by a move.
 		r = cmp.Or(t.find(flagRules, t.written, arg.Flag), r, t.find(flagRules, t.written, "*"))
-		if why = "not a flag of " + command.Path; r != nil && r.in != "" && !t.in(r.in) {
+		why = "not a flag of " + command.Path
+		if r != nil && r.in != "" && !t.in(r.in) {
 			why = t.why(r)
+			cause = t.cause(r)
 		}
 		if r == nil && !t.written.Knows(arg.Flag) {
 			return arg, true
@@ -94,6 +97,7 @@ func (t *translator) translateFlag(arg cmdline.Arg) (_ cmdline.Arg, keep bool) {
 		return arg, true
 	default:
 		why = t.why(r)
+		cause = t.cause(r)
 	}
 
 	if renamed, ok := t.rename(r, arg); ok {
@@ -101,15 +105,15 @@ func (t *translator) translateFlag(arg cmdline.Arg) (_ cmdline.Arg, keep bool) {
 		if r.toValue != nil {
 			to += "=" + renamed.Value
 		}
-		t.change(ActionRename, arg.Name(), to, why)
+		t.changeFor(cause, ActionRename, arg.Name(), to, why)
 		return renamed, true
 	}
 	if harmless, ok := t.harmless(r, arg); ok {
-		t.change(ActionDrop, arg.Name(), "", why+"; "+harmless)
+		t.changeFor(cause, ActionDrop, arg.Name(), "", why+"; "+harmless)
 	} else if r.fold {
-		t.fold(arg, why)
+		t.fold(cause, arg, why)
 	} else {
-		t.refuse(arg.Name(), why, cmp.Or(r.hint, "leave it out, or use a release that has it"))
+		t.refuseFor(cause, arg.Name(), why, cmp.Or(r.hint, "leave it out, or use a release that has it"))
 	}
 	return arg, false
 }
@@ -149,13 +153,13 @@ func (t *translator) harmless(r *rule, arg cmdline.Arg) (string, bool) {
 	return r.drop, r.drop != "" && (r.dropFor == nil || slices.Contains(r.dropFor, value)) && (r.dropIf == nil || r.dropIf(t, value))
 }
 
-func (t *translator) fold(arg cmdline.Arg, why string) {
+func (t *translator) fold(cause Cause, arg cmdline.Arg, why string) {
 	if !t.opts.Fold {
-		t.refuse(arg.Name(), why, "set it in a config file instead")
+		t.refuseFor(cause, arg.Name(), why, "set it in a config file instead")
 		return
 	}
 	t.out.NeedsConfig = true
-	t.out.Folds = append(t.out.Folds, Fold{Flag: arg.Flag, Value: arg.Value, Reason: why})
+	t.out.Folds = append(t.out.Folds, Fold{Flag: arg.Flag, Value: arg.Value, Reason: why, Cause: cause})
 }
 
 // separateFromConfig takes off the line each flag that may not stand beside --config, or that the
@@ -171,7 +175,7 @@ func (t *translator) separateFromConfig() {
 		if checked == nil || !t.in(checked.in) {
 			loses := !given && t.find(overriddenByConfig, command, arg.Flag) != nil
 			if loses {
-				t.fold(arg, "the config file would override it")
+				t.fold(Cause{}, arg, "the config file would override it")
 			}
 			return arg, !loses
 		}
@@ -188,7 +192,7 @@ func (t *translator) separateFromConfig() {
 		if harmless, ok := t.harmless(r, arg); ok && cmdline.Lookup("").Knows(arg.Flag) {
 			t.change(ActionDrop, arg.Name(), "", why+"; "+harmless)
 		} else {
-			t.fold(arg, why)
+			t.fold(Cause{}, arg, why)
 		}
 		return arg, false
 	})

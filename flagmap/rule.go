@@ -66,6 +66,14 @@ func (t *translator) why(r *rule) string {
 	return r.in.Why(t.version)
 }
 
+// cause is why for a program.
+func (t *translator) cause(r *rule) Cause {
+	if t.in(r.inert) {
+		return Cause{Kind: CauseIgnored, Release: t.version.release()}
+	}
+	return r.in.Cause(t.version)
+}
+
 // noteDeprecation records a word that works today and is on its way out.
 func (t *translator) noteDeprecation(r *rule, from, to string) {
 	if !t.in(r.deprecated) {
@@ -73,6 +81,7 @@ func (t *translator) noteDeprecation(r *rule, from, to string) {
 	}
 	c := Change{Action: ActionDrop, From: from, To: to, Reason: "deprecated"}
 	for first := range r.deprecated.ranges {
+		c.Cause = Cause{Kind: CauseDeprecated, Release: first.release()}
 		c.Reason += " in " + first.release()
 	}
 	if future := (Version{major: t.version.major + 1}); !r.in.Contains(future) {

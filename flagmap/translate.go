@@ -76,13 +76,19 @@ func (t *translator) in(r Releases) bool {
 }
 
 func (t *translator) change(action Action, from, to, reason string) {
-	if c := (Change{Action: action, From: from, To: to, Reason: reason}); !slices.Contains(t.out.Changes, c) {
+	t.changeFor(Cause{}, action, from, to, reason)
+}
+
+func (t *translator) changeFor(cause Cause, action Action, from, to, reason string) {
+	if c := (Change{Action: action, From: from, To: to, Reason: reason, Cause: cause}); !slices.Contains(t.out.Changes, c) {
 		t.out.Changes = append(t.out.Changes, c)
 	}
 }
 
-func (t *translator) refuse(word, reason, hint string) {
-	if p := (Problem{Word: word, Reason: reason, Hint: hint}); !slices.Contains(t.problems, p) {
+func (t *translator) refuse(word, reason, hint string) { t.refuseFor(Cause{}, word, reason, hint) }
+
+func (t *translator) refuseFor(cause Cause, word, reason, hint string) {
+	if p := (Problem{Word: word, Reason: reason, Hint: hint, Cause: cause}); !slices.Contains(t.problems, p) {
 		t.problems = append(t.problems, p)
 	}
 }

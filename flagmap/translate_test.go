@@ -251,7 +251,7 @@ func TestDeprecatedWordsAreReportedAndKept(t *testing.T) {
 	out, err := table(t, "1.20.3").Translate(words("alpha certs renew all"), Options{})
 	require.NoError(t, err)
 	assert.Empty(t, out.Changes)
-	assert.Equal(t, []Change{{Action: ActionRename, From: "alpha certs", To: "certs", Reason: "deprecated in 1.20, removed in 1.21"}}, out.Deprecated)
+	assert.Equal(t, []Change{{Action: ActionRename, From: "alpha certs", To: "certs", Reason: "deprecated in 1.20, removed in 1.21", Cause: Cause{CauseDeprecated, "1.20"}}}, out.Deprecated)
 }
 
 func TestVersions(t *testing.T) {

@@ -41,11 +41,11 @@ func (t *translator) translateSkippedPhases() {
 			}
 		case r.to != "" && exists(r.to):
 			add(r.to)
-			t.change(ActionRename, phase, r.to, t.why(r))
+			t.changeFor(t.cause(r), ActionRename, phase, r.to, t.why(r))
 		case r.drop != "" && (r.dropIf == nil || r.dropIf(t, phase)):
-			t.change(ActionDrop, phase, "", t.why(r)+"; "+r.drop)
+			t.changeFor(t.cause(r), ActionDrop, phase, "", t.why(r)+"; "+r.drop)
 		default:
-			t.refuse(phase, "as a phase to skip, "+t.why(r), r.hint)
+			t.refuseFor(t.cause(r), phase, "as a phase to skip, "+t.why(r), r.hint)
 		}
 	}
 	if len(t.out.Changes) > before {
@@ -85,7 +85,8 @@ func (t *translator) translateGates() {
 		return
 	}
 	var kept []string
-	changed, folded := false, ""
+	var folded Fold
+	changed := false
 	items := strings.Split(value, ",")
 	last := map[string]int{}
 	for at, item := range items {
@@ -103,29 +104,31 @@ func (t *translator) translateGates() {
 		}
 		r := &gateRules[i]
 		why := r.in.Why(t.version)
-		early := strings.HasPrefix(why, "added")
+		cause := r.in.Cause(t.version)
+		early := cause.Kind == CauseAdded
 		switch {
 		case early && on == r.before, !early && on == r.after:
 			changed = true
-			t.change(ActionDrop, name, "", "feature gate "+why+"; this release always behaves as with "+strconv.FormatBool(on))
+			t.changeFor(cause, ActionDrop, name, "", "feature gate "+why+"; this release always behaves as with "+strconv.FormatBool(on))
 		case at < last[name]:
 			changed = true
-			t.change(ActionDrop, name, "", "feature gate "+why+"; a later value overrides this one")
+			t.changeFor(cause, ActionDrop, name, "", "feature gate "+why+"; a later value overrides this one")
 		case !early && r.dualStackOnly && t.call.Command.Is("init *") && t.call.Get("config") != "":
 			kept = append(kept, item) // It is folded into the file, and judged beside the subnets there.
 		case !early && r.dualStackOnly && t.isSingleStack():
 			changed = true
-			t.change(ActionDrop, name, "", "feature gate "+why+"; no subnet is dual-stack, so it changes nothing")
+			t.changeFor(cause, ActionDrop, name, "", "feature gate "+why+"; no subnet is dual-stack, so it changes nothing")
 		case !early && r.field != "":
-			kept, folded = append(kept, item), "feature gate "+name+" "+why+"; it is now "+r.field
+			kept = append(kept, item)
+			folded = Fold{Reason: "feature gate " + name + " " + why + "; it is now " + r.field, Cause: cause}
 		default:
-			t.refuse(name, "feature gate "+why+"; this release always behaves as with "+strconv.FormatBool(!on),
+			t.refuseFor(cause, name, "feature gate "+why+"; this release always behaves as with "+strconv.FormatBool(!on),
 				cmp.Or(r.hint, "remove the gate if that is acceptable, or use a release that has it"))
 		}
 	}
-	if folded != "" {
+	if folded != (Fold{}) {
 		t.call.Remove("feature-gates")
-		t.fold(cmdline.Flag("feature-gates", strings.Join(kept, ",")), folded)
+		t.fold(folded.Cause, cmdline.Flag("feature-gates", strings.Join(kept, ",")), folded.Reason)
 	} else if changed {
 		t.setOrRemove("feature-gates", strings.Join(kept, ","))
 	}
@@ -170,7 +173,7 @@ func (t *translator) translateSocket(arg cmdline.Arg) cmdline.Arg {
 	case t.in(dockershimWithOldKubelet):
 		t.warn(arg.Value + " works only with a kubelet older than 1.24; " + dockershimHint)
 	case t.call.Command.Is(socketWriters...):
-		t.refuse(arg.Value, "dockershim was "+dockershimBuiltIn.Why(t.version), dockershimHint)
+		t.refuseFor(dockershimBuiltIn.Cause(t.version), arg.Value, "dockershim was "+dockershimBuiltIn.Why(t.version), dockershimHint)
 	default:
 		t.warn(arg.Value + ": dockershim was " + dockershimBuiltIn.Why(t.version) + "; " + dockershimHint)
 	}
@@ -184,7 +187,7 @@ func (t *translator) checkPatches(dir string) {
 	for _, target := range targets {
 		r := t.find(patchTargetRules, t.call.Command, target)
 		if r != nil && !t.in(r.in) && !t.skipsAny(r.phases...) {
-			t.refuse(path.Join(dir, target+"*"), "patch target "+t.why(r), r.hint)
+			t.refuseFor(t.cause(r), path.Join(dir, target+"*"), "patch target "+t.why(r), r.hint)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package flagmap
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -154,7 +155,7 @@ func (r Releases) Cause(v Version) Cause {
 	if removed == "" && added != "" {
 		return Cause{Kind: CauseAdded, Release: added}
 	}
-	return Cause{Kind: CauseRemoved, Release: removed}
+	return Cause{Kind: CauseRemoved, Release: cmp.Or(removed, "1.13")}
 }
 
 // around returns the release that ends the range before v, and the one that starts the range after it.

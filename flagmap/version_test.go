@@ -50,7 +50,7 @@ func TestCauseAndWhyAgree(t *testing.T) {
 		"1.13-1.24.1":     {Cause{CauseRemoved, "1.24.2"}, "removed in 1.24.2"},
 		"1.26-1.27,1.30+": {Cause{CauseAdded, "1.26"}, "added in 1.26"},
 		"1.13-1.22,1.30+": {Cause{CauseRemoved, "1.23"}, "removed in 1.23 and back in 1.30"},
-		"":                {Cause{CauseRemoved, ""}, "removed before 1.13"},
+		"":                {Cause{CauseRemoved, "1.13"}, "removed before 1.13"},
 	} {
 		assert.Equal(t, want.cause, in.Cause(v), in)
 		assert.Equal(t, want.why, in.Why(v), in)

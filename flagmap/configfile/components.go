@@ -46,12 +46,12 @@ func (e *editor) onlyReads() bool {
 }
 
 // refuseSetting refuses a setting on which a component would exit, unless the call only reads it.
-func (e *editor) refuseSetting(at *yaml.Node, word, reason, hint string) {
+func (e *editor) refuseSetting(cause flagmap.Cause, at *yaml.Node, word, reason, hint string) {
 	if e.onlyReads() {
 		e.warn(at, word, reason+"; "+hint)
 		return
 	}
-	e.refuse(at, word, reason, hint)
+	e.refuseFor(cause, at, word, reason, hint)
 }
 
 // writes reports whether the call sets up a component from documents of the kind.
@@ -141,10 +141,10 @@ func (j componentJudge) keeps(a arg) bool {
 			switch {
 			case !r.matches(strings.TrimSpace(item)):
 			case r.drop != "":
-				j.change(j.doc, a.value, flagmap.ActionDrop, name+": "+item, "", j.why(r.in)+"; "+r.drop)
+				j.changeFor(r.in.Cause(j.version), j.doc, a.value, flagmap.ActionDrop, name+": "+item, "", j.why(r.in)+"; "+r.drop)
 				return false
 			default:
-				j.refuseSetting(a.value, name+": "+item, "this value was "+j.why(r.in), r.hint)
+				j.refuseSetting(flagmap.Cause{Kind: flagmap.CauseConflict, Release: r.in.Cause(j.version).Release}, a.value, name+": "+item, "this value was "+j.why(r.in), r.hint)
 			}
 			return true
 		})
@@ -172,20 +172,20 @@ func (j componentJudge) keepsRemoved(r *componentFlagRule, a arg) bool {
 		other, both := j.values[r.to]
 		switch {
 		case !both:
-			j.change(j.doc, a.name, flagmap.ActionRename, name, r.to, j.why(r.in))
+			j.changeFor(r.in.Cause(j.version), j.doc, a.name, flagmap.ActionRename, name, r.to, j.why(r.in))
 			setString(a.name, r.to)
 		case other == value:
-			j.change(j.doc, a.name, flagmap.ActionDrop, name, "", j.why(r.in)+"; "+r.to+" says the same")
+			j.changeFor(r.in.Cause(j.version), j.doc, a.name, flagmap.ActionDrop, name, "", j.why(r.in)+"; "+r.to+" says the same")
 		default:
-			j.refuseSetting(a.name, name, j.why(r.in)+"; it says "+value+", and its successor "+r.to+" says "+other, "keep only "+r.to)
+			j.refuseSetting(r.in.Cause(j.version), a.name, name, j.why(r.in)+"; it says "+value+", and its successor "+r.to+" says "+other, "keep only "+r.to)
 		}
 		return !both
 	}
 	if slices.ContainsFunc(r.dropFor, func(d string) bool { return sameValue(d, value) }) || r.dropIf != nil && r.dropIf(j) {
-		j.change(j.doc, a.name, flagmap.ActionDrop, name, "", j.why(r.in)+"; "+cmp.Or(r.note, "this value had no effect"))
+		j.changeFor(r.in.Cause(j.version), j.doc, a.name, flagmap.ActionDrop, name, "", j.why(r.in)+"; "+cmp.Or(r.note, "this value had no effect"))
 		return false
 	}
-	j.refuseSetting(a.name, name+": "+value, j.why(r.in), cmp.Or(r.hint, "remove it if you can do without it; the component would not start with it"))
+	j.refuseSetting(r.in.Cause(j.version), a.name, name+": "+value, j.why(r.in), cmp.Or(r.hint, "remove it if you can do without it; the component would not start with it"))
 	return true
 }
 
@@ -253,23 +253,25 @@ func (j componentJudge) keepsGate(at *yaml.Node, name string, on bool) bool {
 	}
 	r := &gateRules[i]
 	why := "feature gate " + r.in.Why(j.version)
+	cause := r.in.Cause(j.version)
 	final := r.final == either || on == (r.final == alwaysOn)
 	switch {
 	case r.locked.Contains(j.version) && !on && !j.emulatesUnlocked(r):
-		j.refuseSetting(at, name+"=false", "the feature gate is locked to true on "+j.version.String(), "remove it: the feature can no longer be switched off")
+		j.refuseSetting(flagmap.Cause{Kind: flagmap.CauseConflict}, at, name+"=false", "the feature gate is locked to true on "+j.version.String(), "remove it: the feature can no longer be switched off")
 	case r.in.Contains(j.version):
 	case r.unsure.Contains(j.version) && !final:
 		j.warn(at, name, "the feature gate was removed in one of 1.26 to 1.29; if it is gone, the component will not start")
-	case strings.Contains(why, "added"):
-		j.refuseSetting(at, name, why, "remove it; the component would not start with it")
+	case cause.Kind == flagmap.CauseAdded:
+		j.refuseSetting(cause, at, name, why, "remove it; the component would not start with it")
 	case final:
 		if r.unsure.Contains(j.version) {
 			why = "feature gate removed by 1.29"
+			cause.Release = ""
 		}
-		j.change(j.doc, at, flagmap.ActionDrop, name, "", why+"; this release always behaves as with "+strconv.FormatBool(on))
+		j.changeFor(cause, j.doc, at, flagmap.ActionDrop, name, "", why+"; this release always behaves as with "+strconv.FormatBool(on))
 		return false
 	default:
-		j.refuseSetting(at, name+"="+strconv.FormatBool(on), why+"; this release always behaves as with "+strconv.FormatBool(!on), "remove it if that is acceptable")
+		j.refuseSetting(cause, at, name+"="+strconv.FormatBool(on), why+"; this release always behaves as with "+strconv.FormatBool(!on), "remove it if that is acceptable")
 	}
 	return true
 }

@@ -55,6 +55,9 @@ type Result struct {
 	Config  []byte   // What kubeadm is to read; nil if the caller's own file will do.
 	Secrets []string // The tokens and keys in the caller's file.
 	DryRun  bool     // A flag or the file asks for a dry run.
+
+	// Unchecked is set if the caller's file could not be read or parsed, and is left for kubeadm to judge.
+	Unchecked bool
 }
 
 // Placeholder stands in Result.Args for the path of Result.Config.
@@ -114,14 +117,34 @@ func (e *editor) result(more ...flagmap.Problem) (Result, error) {
 
 func (e *editor) in(r flagmap.Releases) bool { return r.Contains(e.table.Version()) }
 
+// A reason is why a field has to go, for a person and for a program.
+type reason struct {
+	text  string
+	cause flagmap.Cause
+}
+
+// outside returns the reason why a release is not among those that have a field.
+func outside(in flagmap.Releases, v flagmap.Version) reason {
+	return reason{text: in.Why(v), cause: in.Cause(v)}
+}
+
 // change records an edit of the document at a node.
 func (e *editor) change(d *document, at *yaml.Node, action flagmap.Action, from, to, reason string) {
+	e.changeFor(flagmap.Cause{}, d, at, action, from, to, reason)
+}
+
+// changeFor is change with a cause that a program may decide on.
+func (e *editor) changeFor(cause flagmap.Cause, d *document, at *yaml.Node, action flagmap.Action, from, to, reason string) {
 	d.edited = true
-	e.out.Changes = append(e.out.Changes, flagmap.Change{Action: action, From: from, To: to, Reason: reason, File: e.name, Line: at.Line})
+	e.out.Changes = append(e.out.Changes, flagmap.Change{Action: action, From: from, To: to, Reason: reason, File: e.name, Line: at.Line, Cause: cause})
 }
 
 func (e *editor) refuse(at *yaml.Node, word, reason, hint string) {
-	e.problems = append(e.problems, flagmap.Problem{Word: word, Reason: reason, Hint: hint, File: e.name, Line: at.Line})
+	e.refuseFor(flagmap.Cause{}, at, word, reason, hint)
+}
+
+func (e *editor) refuseFor(cause flagmap.Cause, at *yaml.Node, word, reason, hint string) {
+	e.problems = append(e.problems, flagmap.Problem{Word: word, Reason: reason, Hint: hint, File: e.name, Line: at.Line, Cause: cause})
 }
 
 func (e *editor) warn(at *yaml.Node, word, reason string) {

@@ -12,6 +12,9 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 )
 
+// byConversion is the cause of what changes only because the file gets another API version.
+var byConversion = flagmap.Cause{Kind: flagmap.CauseConversion}
+
 func (e *editor) newestAPI() api {
 	newest := v1beta4
 	for !e.in(apiRules[newest].in) {
@@ -65,19 +68,20 @@ func (e *editor) convert(toNewest bool) {
 			future, _ := flagmap.ParseVersion("2.0")
 			since, _, _ := strings.Cut(string(rule.deprecated), "-")
 			e.out.Deprecated = append(e.out.Deprecated, flagmap.Change{Action: flagmap.ActionConvert, From: d.api.String(), To: newest.String(),
-				Reason: "deprecated in " + since + ", " + rule.in.Why(future), File: e.name, Line: key.Line})
+				Reason: "deprecated in " + since + ", " + rule.in.Why(future), File: e.name, Line: key.Line,
+				Cause: flagmap.Cause{Kind: flagmap.CauseDeprecated, Release: since}})
 		}
 		if steps && d.api != target {
-			reason := "the newest that this release reads"
+			why := reason{text: "the newest that this release reads", cause: byConversion}
 			switch {
 			case !e.in(rule.in):
-				reason = rule.in.Why(e.table.Version())
+				why = outside(rule.in, e.table.Version())
 			case e.losesTimeout(d):
-				reason = "this release ignores " + clusterTimeout + " in " + rule.name
+				why = reason{text: "this release ignores " + clusterTimeout + " in " + rule.name, cause: flagmap.Cause{Kind: flagmap.CauseIgnored}}
 			case d.api > target:
-				reason = zeroedTimeouts
+				why = reason{text: zeroedTimeouts}
 			}
-			e.change(d, key, flagmap.ActionConvert, d.api.String(), target.String(), reason)
+			e.changeFor(why.cause, d, key, flagmap.ActionConvert, d.api.String(), target.String(), why.text)
 		}
 	}
 	e.mendHalfMigrated()
@@ -113,10 +117,10 @@ func (e *editor) keepOwnKind(d *document, own flagmap.Releases) {
 	key, _ := entry(d.root, "kind")
 	switch {
 	case !e.uses(d.kind) && !e.in(apiRules[v1beta4].in):
-		e.change(d, key, flagmap.ActionDrop, d.kind, "", "this command does not read it, and would reject its API version")
+		e.changeFor(flagmap.Cause{Kind: flagmap.CauseUnused}, d, key, flagmap.ActionDrop, d.kind, "", "this command does not read it, and would reject its API version")
 		e.discard(d)
 	case !e.in(own):
-		e.refuse(key, d.kind, own.Why(e.table.Version()), "pass its settings as flags; the drop-in does that for you")
+		e.refuseFor(own.Cause(e.table.Version()), key, d.kind, own.Why(e.table.Version()), "pass its settings as flags; the drop-in does that for you")
 	}
 }
 
@@ -199,12 +203,12 @@ func (e *editor) removeDormant(d *document, to api) {
 // dropForeign takes out the fields that the next API version lacks, and moves the document to it.
 func (e *editor) dropForeign(d *document, to api) {
 	if d.kind == statusKind && to >= v1beta3 {
-		e.change(d, d.root, flagmap.ActionDrop, statusKind, "", "not in "+to.String()+"; kubeadm keeps it in the cluster")
+		e.changeFor(byConversion, d, d.root, flagmap.ActionDrop, statusKind, "", "not in "+to.String()+"; kubeadm keeps it in the cluster")
 		e.discard(d)
 	}
 	for r, value := range d.fields {
 		if !r.has(to) && (r.has(d.api) || r.isDefault(value)) {
-			e.leave(d, r, value, "not in "+to.String())
+			e.leave(d, r, value, reason{text: "not in " + to.String(), cause: byConversion})
 		}
 	}
 	d.api, d.edited = to, true
@@ -227,7 +231,7 @@ func (e *editor) dropUnread(d *document) {
 			version = e.componentVersion()
 		}
 		if in != "" && r.has(d.api) && !in.Contains(version) && (d.kind != upgradeKind || e.inSection(r.path)) {
-			e.leave(d, r, value, in.Why(version))
+			e.leave(d, r, value, outside(in, version))
 		}
 	}
 }
@@ -239,7 +243,7 @@ func (e *editor) inSection(path string) bool {
 }
 
 // leave takes a field out of the document, and keeps its meaning or refuses.
-func (e *editor) leave(d *document, r *fieldRule, value *yaml.Node, why string) {
+func (e *editor) leave(d *document, r *fieldRule, value *yaml.Node, why reason) {
 	key, _ := entry(d.root, r.path)
 	word := r.path
 	if r.value != "" || r.defaults != nil && !isEmpty(value) {
@@ -247,15 +251,16 @@ func (e *editor) leave(d *document, r *fieldRule, value *yaml.Node, why string) 
 	}
 	switch {
 	case r.isDefault(value):
-		e.change(d, key, flagmap.ActionDrop, word, "", why+"; that is the default")
+		e.changeFor(why.cause, d, key, flagmap.ActionDrop, word, "", why.text+"; that is the default")
 	case !e.uses(d.kind):
-		e.change(d, key, flagmap.ActionDrop, word, "", why+"; this command does not read "+d.kind)
+		unused := flagmap.Cause{Kind: flagmap.CauseUnused, Release: why.cause.Release}
+		e.changeFor(unused, d, key, flagmap.ActionDrop, word, "", why.text+"; this command does not read "+d.kind)
 	case r.harmless != "":
-		e.change(d, key, flagmap.ActionDrop, word, "", why+"; "+r.harmless)
+		e.changeFor(why.cause, d, key, flagmap.ActionDrop, word, "", why.text+"; "+r.harmless)
 	case r.flag != "" && e.call != nil && !e.call.Command.Is("config migrate", "config validate"):
 		e.lift(d, r.path, r.flag, why)
 	default:
-		e.refuse(key, word, why, cmp.Or(r.hint, "remove it and pass "+cmdline.Spell(r.flag)+" instead; the drop-in does that for you"))
+		e.refuseFor(why.cause, key, word, why.text, cmp.Or(r.hint, "remove it and pass "+cmdline.Spell(r.flag)+" instead; the drop-in does that for you"))
 	}
 	remove(d.root, r.path)
 }

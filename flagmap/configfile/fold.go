@@ -57,20 +57,21 @@ func (e *editor) fold(line flagmap.Translation) {
 	folds := slices.Clone(line.Folds)
 	for f := range e.flagFields {
 		var values []string
-		reason := ""
+		var why reason
 		folds = slices.DeleteFunc(folds, func(fold flagmap.Fold) bool {
 			if fold.Flag == f.flag {
-				values, reason = append(values, fold.Value), fold.Reason
+				values = append(values, fold.Value)
+				why = reason{text: fold.Reason, cause: fold.Cause}
 			}
 			return fold.Flag == f.flag
 		})
 		if values != nil {
-			e.foldFlag(f, values, reason)
+			e.foldFlag(f, values, why)
 		}
 	}
 	for _, fold := range folds {
 		e.problems = append(e.problems, flagmap.Problem{Word: cmdline.Spell(fold.Flag), Reason: fold.Reason + ", and no field does the same",
-			Hint: "leave it out, or pass the file's settings as flags instead"})
+			Hint: "leave it out, or pass the file's settings as flags instead", Cause: fold.Cause})
 	}
 	if e.call.Command.Is(onJoin...) && e.doc(joinKind) != nil {
 		e.foldAddress(line.NeedsConfig)
@@ -83,7 +84,7 @@ func (e *editor) fold(line flagmap.Translation) {
 	}
 }
 
-func (e *editor) foldFlag(f flagField, values []string, reason string) {
+func (e *editor) foldFlag(f flagField, values []string, why reason) {
 	version := e.fileAPI()
 	if ownReleases(f.kind) != "" {
 		version = v1beta4
@@ -93,11 +94,13 @@ func (e *editor) foldFlag(f flagField, values []string, reason string) {
 		e.convert(true)
 	}
 	flag, value := cmdline.Spell(f.flag), values[len(values)-1]
-	change := flagmap.Change{Action: flagmap.ActionFold, From: flag, To: f.kind + "." + f.path, Reason: reason}
+	change := flagmap.Change{Action: flagmap.ActionFold, From: flag, To: f.kind + "." + f.path, Reason: why.text, Cause: why.cause}
 
 	switch {
 	case strings.HasPrefix(f.path, "controlPlane.") && get(d.root, "controlPlane") == nil:
-		change.Action, change.To, change.Reason = flagmap.ActionDrop, "", reason+"; a worker's join does not use it"
+		change.Action = flagmap.ActionDrop
+		change.To = ""
+		change.Reason += "; a worker's join does not use it"
 	case strings.HasPrefix(f.path, "bootstrapTokens.0."):
 		e.foldValue(d, flag, strings.Replace(f.path, "0", e.tokenIndex(d, f.flag, value), 1), f.form, values)
 	case f.flag == "token":

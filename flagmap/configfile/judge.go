@@ -43,17 +43,17 @@ func (e *editor) asFlag(table flagmap.Table, d *document, at *yaml.Node, command
 	args := slices.Concat(strings.Fields(command), beside, []string{"--" + flag + "=" + value})
 	line, err := table.Translate(args, flagmap.Options{ListDir: e.opts.ListDir, SocketWorks: e.opts.SocketWorks})
 	if refusal := (*flagmap.Refusal)(nil); errors.As(err, &refusal) {
-		refuse := e.refuse
+		refuse := e.refuseFor
 		if flag == "cri-socket" { // It is the kubelet that would fail, and not kubeadm.
 			refuse = e.refuseSetting
 		}
 		for _, p := range refusal.Problems {
-			refuse(nodeOf(at, p.Word), p.Word, p.Reason, p.Hint)
+			refuse(p.Cause, nodeOf(at, p.Word), p.Word, p.Reason, p.Hint)
 		}
 		return value, false
 	}
 	for _, c := range line.Changes {
-		e.change(d, nodeOf(at, c.From), c.Action, c.From, strings.TrimPrefix(c.To, "--"+flag+"="), c.Reason)
+		e.changeFor(c.Cause, d, nodeOf(at, c.From), c.Action, c.From, strings.TrimPrefix(c.To, "--"+flag+"="), c.Reason)
 	}
 	return cmdline.Parse(line.Args).Get(flag), line.Changes != nil
 }
@@ -93,14 +93,14 @@ func (e *editor) judgeNode(d *document, command string) {
 		if value, changed := e.asFlag(table, d, socket, command, "cri-socket", socket.Value); changed {
 			setString(socket, value)
 		} else if dockershimJustGone.Contains(table.Version()) && e.needsDockershim(value) {
-			e.refuseSetting(socket, value, "dockershim was removed in 1.24", "name the socket of containerd, CRI-O or cri-dockerd instead")
+			e.refuseSetting(flagmap.Cause{Kind: flagmap.CauseRemoved, Release: "1.24"}, socket, value, "dockershim was removed in 1.24", "name the socket of containerd, CRI-O or cri-dockerd instead")
 		}
 	}
 	if dir := get(d.root, "patches.directory"); dir != nil && d.api >= v1beta3 {
 		e.judgePatches(d, dir, command)
 	}
 	if checks := get(d.root, ignoredChecks); slices.ContainsFunc(texts(checks), isAll) && d.api >= v1beta2 && !e.in(ignoreAllInConfig) && !e.migrates() {
-		e.leave(d, &fieldRule{path: ignoredChecks, flag: "ignore-preflight-errors"}, checks, "all is not allowed in a file before 1.28")
+		e.leave(d, &fieldRule{path: ignoredChecks, flag: "ignore-preflight-errors"}, checks, reason{text: "all is not allowed in a file before 1.28"})
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 // lift puts a field on the command line as a flag, where it is then translated like any other.
 // The caller removes the field.
-func (e *editor) lift(d *document, path, flag, why string) {
+func (e *editor) lift(d *document, path, flag string, why reason) {
 	key, node := entry(d.root, path)
 	if node == nil {
 		return
@@ -21,7 +21,9 @@ func (e *editor) lift(d *document, path, flag, why string) {
 	if node.Kind == yaml.SequenceNode {
 		value = cmdline.JoinList(texts(node))
 	}
-	drop := func(because string) { e.change(d, key, flagmap.ActionDrop, path, "", why+"; "+because) }
+	drop := func(because string) {
+		e.changeFor(why.cause, d, key, flagmap.ActionDrop, path, "", why.text+"; "+because)
+	}
 	given, isGiven := e.call.Value(flag)
 	if flag == "patches" && !isGiven {
 		given, isGiven = e.call.Value("experimental-patches")
@@ -32,7 +34,7 @@ func (e *editor) lift(d *document, path, flag, why string) {
 	case isEmpty(node):
 		drop("it is empty")
 	case flag == "dry-run" && value != "false" && !command.Knows(flag) && command.Is("init *", "join *", "upgrade *", "alpha *"):
-		e.refuse(key, path, why+", and this command has no --dry-run", "this release would act for real; rehearse on a spare host")
+		e.refuseFor(why.cause, key, path, why.text+", and this command has no --dry-run", "this release would act for real; rehearse on a spare host")
 	case !command.Knows(flag) && !command.Is("kubeconfig user"),
 		flag == "dry-run" && command.Is("token *"):
 		drop("this command does not use it")
@@ -42,14 +44,14 @@ func (e *editor) lift(d *document, path, flag, why string) {
 			names = []string{"all"}
 		}
 		e.call.Set(flag, cmdline.JoinList(names))
-		e.change(d, key, flagmap.ActionFold, path, cmdline.Spell(flag), why)
+		e.changeFor(why.cause, d, key, flagmap.ActionFold, path, cmdline.Spell(flag), why.text)
 	case isGiven && (flag == "skip-phases" || flag == "dry-run" || sameValue(given, value)):
 		drop(cmdline.Spell(flag) + " is given")
 	case isGiven:
 		folder{editor: e, flag: cmdline.Spell(flag)}.contradicts(key, path, given, value)
 	default:
 		e.call.Set(flag, value)
-		e.change(d, key, flagmap.ActionFold, path, cmdline.Spell(flag), why)
+		e.changeFor(why.cause, d, key, flagmap.ActionFold, path, cmdline.Spell(flag), why.text)
 	}
 }
 
@@ -61,7 +63,7 @@ func (e *editor) replaceByFlags() bool {
 	command, v := e.call.Command, e.table.Version()
 	upgrade := e.doc(upgradeKind)
 	takesConfig := e.table.Accepts(command.Path, "config")
-	const why = "this release's command reads no such file"
+	why := reason{text: "this release's command reads no such file"}
 
 	switch {
 	case !e.table.Accepts(command.Path):
@@ -70,31 +72,31 @@ func (e *editor) replaceByFlags() bool {
 		e.refuse(e.docs[0].root, "--config", "from 1.30 an upgrade reads only an UpgradeConfiguration, and cannot reconfigure the cluster",
 			"edit the kubeadm-config ConfigMap first, then upgrade without this file")
 	case command.Is(onUpgrade...) && upgrade != nil && (!takesConfig || !e.in(upgradeKindIn)):
-		e.liftDocument(upgrade, upgradeKindIn.Why(v))
+		e.liftDocument(upgrade, outside(upgradeKindIn, v))
 	case takesConfig:
 		return false
 	case command.Is(onReset...) && e.doc(resetKind) != nil:
-		e.liftDocument(e.doc(resetKind), resetKindIn.Why(v))
+		e.liftDocument(e.doc(resetKind), outside(resetKindIn, v))
 	case command.Is("init phase certs sa"):
 		e.liftOnly(why, "cert-dir")
 	case command.Is("kubeconfig user", "alpha kubeconfig user"):
 		e.liftOnly(why, "cert-dir", "apiserver-advertise-address", "apiserver-bind-port")
 		for _, field := range [][2]string{{"controlPlaneEndpoint", ""}, {"clusterName", "kubernetes"}} {
 			if value := e.field(clusterKind, field[0]); value != "" && value != field[1] {
-				e.refuse(get(e.doc(clusterKind).root, field[0]), field[0], why+", and has no flag for this", "remove the field, and edit the printed kubeconfig")
+				e.refuseFor(why.cause, get(e.doc(clusterKind).root, field[0]), field[0], why.text+", and has no flag for this", "remove the field, and edit the printed kubeconfig")
 			}
 		}
 	default:
 		return false
 	}
-	e.out.Changes = append(e.out.Changes, flagmap.Change{Action: flagmap.ActionDrop, From: "--config", Reason: why + "; its settings are passed as flags"})
+	e.out.Changes = append(e.out.Changes, flagmap.Change{Action: flagmap.ActionDrop, From: "--config", Reason: why.text + "; its settings are passed as flags"})
 	e.call.Remove("config")
 	e.docs, e.reshaped = nil, false
 	return true
 }
 
 // liftOnly lifts the few fields that a command uses of a cluster's configuration.
-func (e *editor) liftOnly(why string, flags ...string) {
+func (e *editor) liftOnly(why reason, flags ...string) {
 	for f := range e.flagFields {
 		if d := e.doc(f.kind); d != nil && slices.Contains(flags, f.flag) {
 			e.lift(d, f.path, f.flag, why)
@@ -108,16 +110,16 @@ func (e *editor) liftOnly(why string, flags ...string) {
 }
 
 // liftDocument lifts all that the command reads of a ResetConfiguration or an UpgradeConfiguration.
-func (e *editor) liftDocument(d *document, why string) {
-	why = d.kind + " was " + why
+func (e *editor) liftDocument(d *document, why reason) {
+	why.text = d.kind + " was " + why.text
 	if e.in(ownReleases(d.kind)) {
-		why = "this phase takes no --config"
+		why = reason{text: "this phase takes no --config"}
 	}
 	if d.kind == upgradeKind {
 		field := e.section() + ".kubernetesVersion"
 		if key, version := entry(d.root, field); version != nil && version.Value != "" && e.call.Operands() == nil {
 			e.call.Args = append(e.call.Args, cmdline.Operand(version.Value))
-			e.change(d, key, flagmap.ActionFold, field, version.Value, why)
+			e.changeFor(why.cause, d, key, flagmap.ActionFold, field, version.Value, why.text)
 		}
 	}
 	for f := range e.flagFields {

@@ -110,7 +110,8 @@ func (e *editor) read(data []byte) *readProblem {
 // repart notes that the file has to be written with plain separators.
 func (e *editor) repart(line int, what, reason string) {
 	if !e.reshaped {
-		e.out.Changes = append(e.out.Changes, flagmap.Change{Action: flagmap.ActionConvert, From: what, To: "plain separators", Reason: reason, File: e.name, Line: line})
+		e.out.Changes = append(e.out.Changes, flagmap.Change{Action: flagmap.ActionConvert, From: what, To: "plain separators", Reason: reason,
+			File: e.name, Line: line, Cause: flagmap.Cause{Kind: flagmap.CauseMalformed}})
 	}
 	e.reshaped = true
 }

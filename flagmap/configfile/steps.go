@@ -87,7 +87,7 @@ func (e *editor) algorithmToGate(d *document) {
 	case value == nil:
 		return
 	case get(d.root, ecdsaGate) != nil:
-		e.change(d, key, flagmap.ActionDrop, "encryptionAlgorithm", "", "not in v1beta3; the gate PublicKeysECDSA overrode it")
+		e.changeFor(byConversion, d, key, flagmap.ActionDrop, "encryptionAlgorithm", "", "not in v1beta3; the gate PublicKeysECDSA overrode it")
 	case value.Value == "ECDSA-P256" && e.in(ecdsaGateIn) && put(d.root, ecdsaGate, literal("true")) != nil:
 		e.change(d, key, flagmap.ActionMove, "encryptionAlgorithm: ECDSA-P256", ecdsaGate, "a gate before v1beta4")
 	default:

@@ -51,6 +51,7 @@ func Translate(table flagmap.Table, args []string, opts Options) (Result, error)
 			return e.result(unread.Problem)
 		}
 		e.out.Warnings = append(e.out.Warnings, unread.String()+"; the file is passed on unchecked")
+		e.out.Unchecked = true
 		e.out.Args, e.out.DryRun = line.Args, e.isDryRun()
 		return e.result()
 	}

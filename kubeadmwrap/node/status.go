@@ -26,6 +26,9 @@ type Status struct {
 	Healthy  bool     `json:"healthy"`
 	Fault    string   `json:"fault"` // Why a node that is not absent is not healthy.
 
+	// Upgrading is set while an upgrade that the shim began on this node has not finished.
+	Upgrading bool `json:"upgrading"`
+
 	Name       string `json:"name"`
 	Ready      *bool  `json:"ready"` // The Node's condition, which also needs a pod network; nil if unknown.
 	Endpoint   string `json:"endpoint"`
@@ -125,6 +128,7 @@ func (s *Status) addHealth(f *facts.Facts, a goal.Assessment) {
 		s.Fault = fault.Error()
 	}
 	s.Healthy = s.Fault == ""
+	s.Upgrading = f.Journal.Upgrading()
 	s.Warnings = goal.Warnings(f, a)
 	if f.Hidden() != nil {
 		return

@@ -143,9 +143,11 @@ func TestUpgradeOutlastsAnAPIServerThatIsStarting(t *testing.T) {
 
 func TestInterruptedUpgrade(t *testing.T) {
 	s := load(t, release, nodetest.Single)
+	assert.False(t, s.status().Upgrading)
 	cutAt(t, s, upgradeWith(), "upgrade "+facts.APIServer)
 	assert.Contains(t, s.status().Fault, "has not finished")
 	s.Stop(facts.APIServer)
+	assert.True(t, s.status().Upgrading, "whatever the fault is")
 	assert.Contains(t, s.refuses(upgradeWith(), ErrPartial).Hint, "kubeadm-backup-manifests")
 
 	s = load(t, release, nodetest.Single)

@@ -1,4 +1,5 @@
-// Package layout has only a test: that the imports of this module follow its layers.
+// Package layout has only tests: that the imports of this module follow its layers, and that no
+// decision reads the words of a message.
 package layout
 
 import (

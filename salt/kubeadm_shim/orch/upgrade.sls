@@ -12,13 +12,13 @@
 {%- if not status or not status.name %}
 {{ raise(minion ~ " gave no kubeadm.status of a node in a cluster; check that it answers, and apply the state kubeadm_shim") }}
 {%- endif %}
-{%- for part in ["kubelet", "control_plane"] if status.versions[part].split("-")[0].split("+")[0] != version or "upgrade" in status.fault %}
+{%- for part in ["kubelet", "control_plane"] if status.versions[part].split("-")[0].split("+")[0] != version or status.get("upgrading") %}
 {%- do due.append(minion) %}
 {%- endfor %}
 {%- endfor %}
 
 {#- Nothing starts on a sick cluster, unless an earlier run is to be finished. #}
-{%- if due and not steps.statuses[first[0]].versions.cluster.startswith(version) and "upgrade" not in steps.statuses[first[0]].fault %}
+{%- if due and not steps.statuses[first[0]].versions.cluster.startswith(version) and not steps.statuses[first[0]].get("upgrading") %}
 {{ steps.ready(nodes, " before the upgrade") }}
 {{ steps.apply("etcd snapshot", first, cluster.states.etcd_snapshot) }}
 {%- endif %}

@@ -80,7 +80,7 @@ func (c call) judge() {
 		add(Removed, change.Problem(), covered)
 	}
 	for _, fold := range out.Folds {
-		add(Removed, flagmap.Problem{Word: cmdline.Spell(fold.Flag), Reason: fold.Reason, Hint: "move it to the config file"}, covered)
+		add(Removed, flagmap.Problem{Word: cmdline.Spell(fold.Flag), Reason: fold.Reason, Hint: "move it to the config file", Cause: fold.Cause}, covered)
 	}
 	for _, change := range out.Deprecated {
 		add(Deprecated, change.Problem(), covered)

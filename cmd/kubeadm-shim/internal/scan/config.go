@@ -198,12 +198,12 @@ func (c *config) translate(source []byte) (findings []Finding, converted []byte,
 		if refusal := (*flagmap.Refusal)(nil); errors.As(err, &refusal) {
 			problems = refusal.Problems
 		}
-		if slices.ContainsFunc(out.Warnings, func(w string) bool { return strings.HasSuffix(w, "passed on unchecked") }) {
+		if out.Unchecked {
 			return nil, nil, false
 		}
 		covered := true
 		for _, p := range problems {
-			if at := c.offset(p); strings.Contains(p.Word, filler+filler+filler) && !strings.HasPrefix(p.Reason, "removed") || c.isTemplated(p) && !strings.Contains(p.Word, ":") {
+			if at := c.offset(p); c.isTemplated(p) {
 				c.gap(at, "the value comes from a template")
 			} else {
 				findings, covered = append(findings, c.finding(at, Removed, c.asWritten(p), false)), false
@@ -229,17 +229,25 @@ func (c *config) translate(source []byte) (findings []Finding, converted []byte,
 
 // isConsequence reports whether a change merely follows from another, or from how the config was cut out.
 func isConsequence(change flagmap.Change, converts bool) bool {
+	kind := change.Cause.Kind
 	switch {
 	case strings.HasPrefix(change.From, apiGroup):
-		return strings.HasPrefix(change.Reason, "the newest")
-	case change.To == "plain separators", change.Line == 0, strings.Contains(change.Reason, "this command does not read"):
+		return kind == flagmap.CauseConversion
+	case change.Line == 0, kind == flagmap.CauseMalformed, kind == flagmap.CauseUnused:
 		return true
 	}
-	return converts && (change.Action == flagmap.ActionConvert || change.Action == flagmap.ActionMove || strings.HasPrefix(change.Reason, "not in "))
+	return converts && (change.Action == flagmap.ActionConvert || change.Action == flagmap.ActionMove || kind == flagmap.CauseConversion)
 }
 
+// isTemplated reports whether a problem may lie in the filler alone, and not in what the template prints.
 func (c *config) isTemplated(p flagmap.Problem) bool {
-	return p.Line > 0 && p.Line <= len(c.lines) && strings.Contains(p.Reason, "neither a map") && strings.Contains(withHolesForVariables(c.lines[p.Line-1]), string(hole))
+	if strings.Contains(p.Word, filler+filler+filler) {
+		return p.Cause.Kind != flagmap.CauseRemoved // What is removed fails with any value.
+	}
+	if p.Cause.Kind != flagmap.CauseMalformed || p.Line <= 0 || p.Line > len(c.lines) {
+		return false
+	}
+	return strings.Contains(withHolesForVariables(c.lines[p.Line-1]), string(hole))
 }
 
 // asWritten takes the filler off a problem's word.

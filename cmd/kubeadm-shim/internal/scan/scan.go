@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
@@ -38,13 +37,10 @@ type Finding struct {
 // NewFinding returns a problem as a finding at the start of its line.
 func NewFinding(severity string, p flagmap.Problem) Finding {
 	hide := mask.Masker{}.Text
-	f := Finding{File: p.File, Line: max(p.Line, 1), Column: 1, Severity: severity, Found: hide(p.Word), Fix: hide(p.Hint), Reason: hide(p.Reason)}
-	for _, before := range []string{"removed in ", "removed before ", "added in ", "deprecated in ", "accepted by "} {
-		if _, rest, ok := strings.Cut(p.Reason, before); ok && (f.Release == "" || severity == Deprecated && before == "deprecated in ") {
-			f.Release = strings.TrimSuffix(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789."))], ".")
-		}
+	return Finding{
+		File: p.File, Line: max(p.Line, 1), Column: 1, Severity: severity,
+		Found: hide(p.Word), Fix: hide(p.Hint), Reason: hide(p.Reason), Release: p.Cause.Release,
 	}
-	return f
 }
 
 // A Gap is something that could not be checked.

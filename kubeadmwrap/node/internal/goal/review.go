@@ -58,7 +58,7 @@ func (r *Review) translate(command, text string) (blockers []flagmap.Problem, ou
 		blockers = refusal.Problems
 	}
 	for _, change := range out.Changes {
-		if change.Action == flagmap.ActionDrop || change.Action == flagmap.ActionRename {
+		if blocks(change) {
 			blockers = append(blockers, change.Problem())
 		}
 	}
@@ -66,6 +66,16 @@ func (r *Review) translate(command, text string) (blockers []flagmap.Problem, ou
 		blockers[i].Word = mask.Masker{}.Text(blockers[i].Word)
 	}
 	return blockers, out
+}
+
+// blocks reports whether a change is of a setting that the release does not take as it is stored.
+// A value that merely gets another spelling does not block.
+func blocks(change flagmap.Change) bool {
+	if change.Action == flagmap.ActionValue {
+		kind := change.Cause.Kind
+		return kind == flagmap.CauseRemoved || kind == flagmap.CauseAdded || kind == flagmap.CauseConflict
+	}
+	return change.Action == flagmap.ActionDrop || change.Action == flagmap.ActionRename
 }
 
 // addKubeletConfig reviews the first of the two ConfigMaps that there is. A kubelet may read only
@@ -93,7 +103,7 @@ func (r *Review) addConfigMap(command, name, text string) {
 	}
 	blockers, out := r.translate(command, text)
 	for _, change := range out.Changes {
-		isOldAPIVersion := strings.HasPrefix(change.From, "kubeadm.k8s.io/") && !strings.Contains(change.Reason, "ignores")
+		isOldAPIVersion := strings.HasPrefix(change.From, "kubeadm.k8s.io/") && change.Cause.Kind != flagmap.CauseIgnored
 		if isOldAPIVersion || strings.HasPrefix(change.From, "featureGates.") {
 			blockers = append(blockers, change.Problem())
 		}
