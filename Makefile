@@ -1,6 +1,8 @@
 PREFIX ?= /usr/local
 # The real releases that `make test` gets. It also uses any that it has got before; "all" is every one.
 RELEASES ?= 1.23.5 1.34.3
+# The minor releases of etcd that it gets. They take minutes to build, so by default they come only with "all".
+ETCDS ?= $(if $(filter all,$(RELEASES)),3.6 3.5 3.4)
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0-dev)
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
 FUZZTIME ?= 5m
@@ -21,6 +23,7 @@ demo: build
 
 test:
 	@go run ./tools/kube-bin $(RELEASES) >/dev/null || echo "Going on without those releases."
+	@go run ./tools/etcd-bin $(ETCDS) >/dev/null || echo "Going on without that etcd."
 	@left=$$(mktemp); LEFT_OUT=$$left go test -count=1 -timeout 30m $(TESTFLAGS) ./...; status=$$?; \
 	echo; echo "Left out:"; { sort -u $$left; echo "tests on real clusters (make e2e)"; } | sed 's/^/  /'; rm -f $$left; exit $$status
 

@@ -3,15 +3,14 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/accepted"
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/etcdbin"
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/kubebin"
-	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/surface"
 )
 
@@ -42,7 +41,7 @@ func install(targets []string) ([]string, error) {
 			}
 			continue
 		}
-		path, err := installEtcd(minor)
+		path, err := etcdbin.Get(minor)
 		if err != nil {
 			return nil, err
 		}
@@ -52,30 +51,6 @@ func install(targets []string) ([]string, error) {
 }
 
 func etcdVariable(minor string) string { return "HARVEST_ETCD_" + strings.ReplaceAll(minor, ".", "_") }
-
-// etcdScript gets the etcd that the lab uses, and prints its path first.
-const etcdScript = `
-set -euo pipefail
-here=$1
-LAB_CACHE=$(realpath -m "${LAB_CACHE:-$HOME/.cache/kubeadm-lab}")
-say() { echo "$*" >&2; }
-die() { say "$*"; exit 1; }
-source "$here/lib/tools.sh"
-source "$here/lib/etcd.sh"
-mkdir -p "$LAB_CACHE"
-etcd_programs "$2.0"
-`
-
-func installEtcd(minor string) (string, error) {
-	cmd := exec.Command("bash", "-c", etcdScript, "bash", repo.Path("e2e", "lab"), minor)
-	cmd.Stderr = os.Stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("get etcd %s: %w", minor, err)
-	}
-	path, _, _ := strings.Cut(string(out), "\n")
-	return path, nil
-}
 
 // programsOf returns the installed programs of a target.
 func programsOf(target string) ([]*program, error) {

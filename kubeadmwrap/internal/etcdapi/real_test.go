@@ -29,7 +29,8 @@ func TestRealEtcd(t *testing.T) {
 	cache := cmp.Or(os.Getenv("LAB_CACHE"), os.Getenv("HOME")+"/.cache/kubeadm-lab")
 	programs, _ := filepath.Glob(cache + "/etcd-*/etcd")
 	if programs == nil {
-		t.Skip("needs the lab's etcd programs (make e2e)")
+		require.Empty(t, os.Getenv("CI"), "CI lacks etcd")
+		t.Skip("needs etcd (make test RELEASES=all)")
 	}
 	if !sandbox.Inside() {
 		t.Setenv("LAB_CACHE", cache) // The throwaway host has another home directory.
