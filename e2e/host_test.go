@@ -12,12 +12,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubeadmshim/kubeadm-shim/e2e/internal/shimtest"
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/etcdbin"
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/kubebin"
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/sandbox"
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/surface"
 )
 
-func TestMain(m *testing.M) { shimtest.Main(m) }
+func TestMain(m *testing.M) {
+	etcdbin.ExportCache()
+	shimtest.Main(m)
+}
 
 // The releases that `make test` always gets.
 const (
@@ -68,6 +72,16 @@ func needProgram(t *testing.T, release, program string) {
 	if _, err := os.Stat(filepath.Join(kubebin.Dir(release), program)); err != nil {
 		shimtest.Lacks(t, program+" "+release+" (make test RELEASES=all)")
 	}
+}
+
+// needEtcd returns the directory of a real etcd, given as "3.6" or "3.6.5".
+func needEtcd(t *testing.T, version string) string {
+	t.Helper()
+	path, found := etcdbin.Find(version)
+	if !found {
+		shimtest.Lacks(t, "etcd "+version+" (make test RELEASES=all)")
+	}
+	return filepath.Dir(path)
 }
 
 func needTools(t *testing.T, tools ...string) {
