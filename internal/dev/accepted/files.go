@@ -22,8 +22,13 @@ func Versions(component string) []string {
 	for i, file := range files {
 		versions[i] = strings.TrimSuffix(filepath.Base(file), ".txt")
 	}
-	slices.SortFunc(versions, func(a, b string) int { return slices.Compare(numbers(a), numbers(b)) })
+	SortVersions(versions)
 	return versions
+}
+
+// SortVersions puts versions in order, oldest first.
+func SortVersions(versions []string) {
+	slices.SortFunc(versions, func(a, b string) int { return slices.Compare(numbers(a), numbers(b)) })
 }
 
 func numbers(version string) []int {
