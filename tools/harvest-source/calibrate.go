@@ -94,29 +94,49 @@ func agree(read, seen accepted.Answer) bool {
 // sourceAnswer returns the answer for a trusted name in a version that has no recording.
 func sourceAnswer(key accepted.Key, version string, source, recorded accepted.History) accepted.Answer {
 	answer, isInSource := source.Recordings[version][key]
-	if !isInSource {
-		return lacking(key.Kind)
+	if answer.Verdict == accepted.Accepted {
+		return answer
 	}
-	if answer == unsure && key.Kind == accepted.Flag && isOnlyAWord(key, source, recorded) {
-		return lacking(key.Kind)
+	verdicts := verdictsWhereUnsure(key, version, source, recorded)
+	// A real program has the name though no definition was found, so finding none proves nothing.
+	if verdicts[accepted.Accepted] {
+		return unsure
 	}
-	return answer
+	// Real programs show that quoting this word, such as "port" in a log line, does not make it a flag.
+	isOnlyAWord := key.Kind == accepted.Flag && verdicts[accepted.Rejected]
+	if isInSource && !isOnlyAWord {
+		return unsure
+	}
+	return lacking(key.Kind)
 }
 
-// isOnlyAWord reports whether real programs show that quoting a name, such as "port" in a log line,
-// does not make it a flag: some that quote it reject it, and none accepts it.
-func isOnlyAWord(key accepted.Key, source, recorded accepted.History) bool {
-	isRejected := false
-	for version, recording := range recorded.Recordings {
-		if answer, isQuoted := source.Recordings[version][key]; !isQuoted || answer != unsure {
+// verdictsWhereUnsure returns what the real programs next to a version made of a name, if their own
+// source is unsure of it.
+func verdictsWhereUnsure(key accepted.Key, version string, source, recorded accepted.History) map[accepted.Verdict]bool {
+	verdicts := map[accepted.Verdict]bool{}
+	for _, neighbour := range recordedNeighbours(version, source, recorded) {
+		if answer, isInSource := source.Recordings[neighbour][key]; isInSource && answer == unsure {
+			verdicts[recorded.Recordings[neighbour][key].Verdict] = true
+		}
+	}
+	return verdicts
+}
+
+// recordedNeighbours returns the nearest version on each side that was both read and recorded.
+func recordedNeighbours(version string, source, recorded accepted.History) []string {
+	var nearest []string
+	isPast := false
+	for _, other := range source.Versions {
+		isPast = isPast || other == version
+		if recorded.Recordings[other] == nil {
 			continue
 		}
-		if recording[key].Verdict == accepted.Accepted {
-			return false
+		if isPast {
+			return append(nearest, other)
 		}
-		isRejected = isRejected || recording[key].Verdict.Fatal()
+		nearest = []string{other}
 	}
-	return isRejected
+	return nearest
 }
 
 // lacking returns the answer for a name that the source does not have.

@@ -48,7 +48,7 @@ func (p *program) addQuotedWords(pkg *sourcePackage, found names) {
 // definedFlag returns the name of the flag that a call defines, or "".
 func (p *program) definedFlag(call *ast.CallExpr) string {
 	callee := lastName(call.Fun)
-	if copiesGlobalFlag(call) {
+	if adoptsFlag(call) {
 		return normalFlag(p.firstString(call.Args))
 	}
 	match := flagDefiner.FindStringSubmatch(callee)
@@ -71,12 +71,14 @@ func (p *program) definedFlag(call *ast.CallExpr) string {
 	return p.stringOf(call.Args[0])
 }
 
-// copiesGlobalFlag reports whether a call takes over a flag that a library defined for the whole
-// process, such as register(global, local, "v").
-func copiesGlobalFlag(call *ast.CallExpr) bool {
+// adoptsFlag reports whether a call takes over a flag that a library defines,
+// such as register(global, local, "v").
+func adoptsFlag(call *ast.CallExpr) bool {
 	switch lastName(call.Fun) {
 	case "register", "registerDeprecated", "pflagRegister":
 		return len(call.Args) >= 3
+	case "AddFlag": // etcd's library of gates is told the name of its flag.
+		return len(call.Args) == 2
 	case "Register":
 		selector, isSelector := call.Fun.(*ast.SelectorExpr)
 		return isSelector && lastName(selector.X) == "globalflag"

@@ -57,7 +57,7 @@ func (p *program) gateAnswer(value ast.Expr) accepted.Answer {
 		return unsure
 	}
 	if fields := fieldsOf(literal); len(fields) > 0 {
-		return specAnswer(fields)
+		return p.specAnswer(fields)
 	}
 	answer := unsure
 	minor := minorOf(p.version)
@@ -69,22 +69,22 @@ func (p *program) gateAnswer(value ast.Expr) accepted.Answer {
 		fields := fieldsOf(spec)
 		// By default a component stays compatible with the release before its own.
 		if minorIn(fields["Version"]) <= minor && minorIn(fields["MinCompatibilityVersion"]) <= minor-1 {
-			answer = specAnswer(fields)
+			answer = p.specAnswer(fields)
 		}
 	}
 	return answer
 }
 
-func specAnswer(fields map[string]ast.Expr) accepted.Answer {
+func (p *program) specAnswer(fields map[string]ast.Expr) accepted.Answer {
 	answer := accepted.Answer{Verdict: accepted.Accepted, Stage: "ga", Default: "false"}
 	if value, isSet := fields["Default"]; isSet {
-		answer.Default = lastName(value)
+		answer.Default = p.boolOf(value)
 	}
 	if value, isSet := fields["PreRelease"]; isSet {
 		answer.Stage = strings.ToLower(lastName(value))
 	}
-	answer.Locked = lastName(fields["LockToDefault"]) == "true"
-	if answer.Default != "true" && answer.Default != "false" {
+	answer.Locked = p.boolOf(fields["LockToDefault"]) == "true"
+	if answer.Default == "" {
 		return unsure
 	}
 	return answer

@@ -91,3 +91,15 @@ func (p *program) stringOf(expr ast.Expr) string {
 	}
 	return ""
 }
+
+// boolOf returns "true" or "false" for an expression that is a constant Boolean, or else "".
+func (p *program) boolOf(expr ast.Expr) string {
+	if name := lastName(expr); name == "true" || name == "false" {
+		return name
+	}
+	value := p.tree.info.Types[expr].Value
+	if value != nil && value.Kind() == constant.Bool {
+		return value.String()
+	}
+	return ""
+}

@@ -108,12 +108,12 @@ func isGeneratedClient(path string) bool {
 	return isClient && slices.Contains([]string{"applyconfigurations", "informers", "kubernetes", "listers"}, top)
 }
 
-// handWritten leaves out tests and generated files, which are large and define no names.
+// handWritten leaves out tests, their helpers, and generated files, which are large and define no names.
 func handWritten(entries []fs.DirEntry) ([]fs.FileInfo, error) {
 	var kept []fs.FileInfo
 	for _, entry := range entries {
 		name := entry.Name()
-		if strings.HasPrefix(name, "zz_generated") || strings.HasSuffix(name, "_test.go") || strings.HasSuffix(name, ".pb.go") {
+		if strings.HasPrefix(name, "zz_generated") || strings.Contains(name, "_test") || strings.HasSuffix(name, ".pb.go") {
 			continue
 		}
 		info, err := entry.Info()
