@@ -26,6 +26,7 @@ const module = "github.com/kubeadmshim/kubeadm-shim/"
 var layers = []string{
 	"internal/...",
 	"flagmap",
+	"flagmap/internal/component",
 	"flagmap/configfile",
 	"kubeadmwrap/internal/...",
 	"kubeadmwrap",
@@ -52,7 +53,7 @@ var (
 	// These modules tie a program to a few Kubernetes releases, and slow its start.
 	bannedModules = []string{"k8s.io/...", "sigs.k8s.io/...", "go.etcd.io/...", "github.com/coreos/etcd/...", "github.com/etcd-io/..."}
 
-	withoutIO  = []string{"flagmap", "flagmap/configfile", "kubeadmwrap/node/internal/goal"}
+	withoutIO  = []string{"flagmap", "flagmap/internal/component", "flagmap/configfile", "kubeadmwrap/node/internal/goal"}
 	ioPackages = []string{"os", "os/exec", "net/http", "io/fs", "syscall"}
 )
 

@@ -1,0 +1,162 @@
+package component
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+)
+
+// findEtcdRelease works out which etcd will run, and reports whether it could.
+func (j *judge) findEtcdRelease() bool {
+	if j.ImageTag == nil {
+		j.oldest, j.newest = InstalledEtcd(j.Kubeadm, j.Release)
+		return true
+	}
+	tag, _, _ := strings.Cut(j.ImageTag.Value, "@")
+	v, err := flagmap.ParseVersion(tag)
+	if err != nil || !etcdReleases.Contains(v) {
+		if j.Settings != nil {
+			j.warn(j.ImageTag, j.ImageTag.Name+": "+j.ImageTag.Value, j.conflict("it names no release, so the flags are not checked"), "use a tag such as 3.6.5-0")
+		}
+		return false
+	}
+	j.oldest, j.newest = v, v
+	j.checkOwnEtcdFlags()
+	return true
+}
+
+// InstalledEtcd returns the bounds of the etcd that a kubeadm installs for a Kubernetes release.
+func InstalledEtcd(kubeadm, release flagmap.Version) (oldest, newest flagmap.Version) {
+	forKubeadm := installedEtcdOf(kubeadm)
+	oldest, _ = flagmap.ParseVersion(forKubeadm.oldest)
+	newest, _ = flagmap.ParseVersion(forKubeadm.newest)
+	if release.Minor() >= kubeadm.Minor() || sameEtcdForAll.Contains(kubeadm) {
+		return oldest, newest
+	}
+	// For an older release, kubeadm has that release's etcd or a later patch of it.
+	oldest, _ = flagmap.ParseVersion(installedEtcdOf(release).oldest)
+	if oldest.Minor() < newest.Minor() {
+		newest, _ = flagmap.ParseVersion("3." + strconv.Itoa(oldest.Minor()))
+	}
+	return oldest, newest
+}
+
+func installedEtcdOf(v flagmap.Version) installedEtcdRule {
+	i := slices.IndexFunc(installedEtcd, func(r installedEtcdRule) bool { return r.kubeadm.Contains(v) })
+	return installedEtcd[max(i, 0)]
+}
+
+// checkOwnEtcdFlags refuses an etcd that lacks a flag which kubeadm always gives it.
+func (j *judge) checkOwnEtcdFlags() {
+	for _, own := range ownFlags {
+		f := find(flagFacts, Etcd, own.flag)
+		if own.of == Etcd && j.ownFlag(own.flag) != nil && j.standing(f) == missing {
+			j.refuseConflict(j.ImageTag, j.ImageTag.Name+": "+j.ImageTag.Value,
+				"kubeadm "+j.Kubeadm.String()+" sets "+own.flag+", which this etcd does not have", "remove imageTag, or take the flag out with a patch")
+			return
+		}
+	}
+}
+
+// matchEtcdSpellings leaves each setting in one spelling. etcd 3.6 has two for many, and exits if it
+// gets both, although one of them may be kubeadm's.
+func (j *judge) matchEtcdSpellings() {
+	for _, s := range j.Settings {
+		if s.Name == gatesFlag {
+			j.editItems(s, func(item string) string { return j.gateToFlag(s, item) })
+		}
+	}
+	j.index()
+	for _, s := range j.Settings {
+		if gate := etcdGateOf(s.Name); gate != "" {
+			j.flagToGate(s, gate)
+		}
+		other := otherName(Etcd, s.Name)
+		if s.Dropped || !j.accepts(flagFacts, s.Name) || !j.accepts(flagFacts, other) {
+			continue
+		}
+		isOld := strings.HasPrefix(s.Name, "experimental-")
+		if j.ownFlag(other) != nil || (j.flags[other] != nil && isOld && j.ownFlag(s.Name) == nil) {
+			j.useOtherName(s, other, j.conflict("it cannot stand beside "+other))
+		}
+	}
+	j.index()
+}
+
+func etcdGateOf(flag string) string {
+	if i := slices.IndexFunc(etcdGates, func(r etcdGateRule) bool { return r.flag == flag }); i >= 0 {
+		return etcdGates[i].gate
+	}
+	return ""
+}
+
+// gateToFlag turns an item of feature-gates into the flag that it replaced, where this etcd has no
+// gates or kubeadm sets that flag. It returns what is left of the item.
+func (j *judge) gateToFlag(s *Setting, item string) string {
+	gate, on, ok := cutGate(item)
+	i := slices.IndexFunc(etcdGates, func(r etcdGateRule) bool { return r.gate == gate })
+	if !ok || i < 0 {
+		return item
+	}
+	flag, value := etcdGates[i].flag, strconv.FormatBool(on)
+	hasGates := j.accepts(flagFacts, gatesFlag)
+	if !j.accepts(flagFacts, flag) || (hasGates && j.ownFlag(flag) == nil) {
+		return item
+	}
+	why := j.conflict("it cannot stand beside " + flag)
+	if !hasGates {
+		why = j.why(find(flagFacts, Etcd, gatesFlag))
+	}
+	switch other := j.flags[flag]; {
+	case other == nil:
+		j.change(s, flagmap.ActionRename, gatesFlag+": "+item, flag+": "+value, why)
+		s.Split = append(s.Split, Setting{Name: flag, Value: value})
+	case isOff(other.Value) == !on:
+		j.change(s, flagmap.ActionDrop, gatesFlag+": "+item, "", why.because(flag+" says the same"))
+	default:
+		j.refuse(s, gatesFlag+": "+item, why.because(flag+" says "+other.Value), "keep only "+flag)
+	}
+	return ""
+}
+
+// flagToGate turns a flag into the gate that replaced it, where this etcd lacks the flag or gets the gate too.
+func (j *judge) flagToGate(s *Setting, gate string) {
+	on, err := strconv.ParseBool(s.Value)
+	if err != nil || !j.accepts(gateFacts, gate) {
+		return
+	}
+	list := j.flags[gatesFlag]
+	gates := j.value(gatesFlag)
+	if own := j.ownFlag(gatesFlag); own != nil && list == nil {
+		gates = own.value
+	}
+	others := slices.DeleteFunc(strings.Split(gates, ","), func(item string) bool {
+		name, _, _ := cutGate(item)
+		return name == gate || name == ""
+	})
+	getsGate := strings.Contains(","+strings.ReplaceAll(gates, " ", ""), ","+gate+"=")
+	why := j.conflict("it cannot stand beside the feature gate " + gate)
+	if !j.accepts(flagFacts, s.Name) {
+		why = j.why(find(flagFacts, Etcd, s.Name))
+	} else if !getsGate {
+		return
+	}
+
+	item := gate + "=" + strconv.FormatBool(on)
+	if given, isGiven := j.gates[gate]; isGiven && given != on {
+		j.refuse(s, s.Name, why.because("it says "+s.Value+", and "+gatesFlag+" says otherwise"), "keep only the feature gate")
+		s.Dropped = true
+		return
+	}
+	j.change(s, flagmap.ActionRename, s.Name, gatesFlag+": "+item, why)
+	if list == nil {
+		list = s
+		list.Name = gatesFlag
+	} else {
+		s.Dropped = true
+	}
+	list.Value = strings.Join(append(others, item), ",")
+	j.index()
+}

@@ -1,0 +1,75 @@
+package component
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+)
+
+// judgeField judges a field of KubeletConfiguration or KubeProxyConfiguration.
+func (j *judge) judgeField(s *Setting) {
+	if name, _, isGate := gateOfField(s); isGate {
+		s.Dropped = !j.judgeGate(s, name, j.gates[name])
+		return
+	}
+	f := j.nearestField(s.Name)
+	if f == nil { // kubeadm warns of a field that it does not know.
+		return
+	}
+	// kubeadm writes the document anew, so a field has to be known to it and to the component.
+	for _, v := range []flagmap.Version{j.Kubeadm, j.Release} {
+		if f.standingOn(v) == missing {
+			j.judgeLostField(s, f, v)
+			return
+		}
+	}
+	j.judgeSingleValue(s, fieldValueFacts, s.Name)
+}
+
+// nearestField returns the fact about a field, or else about the nearest field that holds it.
+func (j *judge) nearestField(path string) *fact {
+	for {
+		f := find(fieldFacts, j.Component, path)
+		dot := strings.LastIndexByte(path, '.')
+		if f != nil || dot < 0 {
+			return f
+		}
+		path = path[:dot]
+	}
+}
+
+// judgeLostField deals with a field that a release goes on without. That is refused if the field protects something.
+func (j *judge) judgeLostField(s *Setting, f *fact, v flagmap.Version) {
+	r := findFieldRule(j.Component, f.name)
+	if isUnset(s.Value, r.same) {
+		return
+	}
+	why := reason{text: f.in.Why(v) + " (" + j.Component.String() + "), so it would be left out", cause: f.in.Cause(v)}
+	if r.protects == "" {
+		j.warn(s, s.Name, why, "remove it")
+		return
+	}
+	j.refuse(s, s.Name, why.because(r.protects), cmp.Or(r.hint, "remove it if that is acceptable"))
+}
+
+// isUnset reports whether a value says the same as no field. Unless same lists such values, they are the zero values.
+func isUnset(value string, same []string) bool {
+	if same == nil {
+		same = []string{"false", "0"}
+	}
+	return value == "" || slices.ContainsFunc(same, func(other string) bool { return SameValue(other, value) })
+}
+
+// findFieldRule returns the rule for a field, or else for the nearest field that holds it, or an empty one.
+func findFieldRule(of Set, path string) fieldRule {
+	nearest := fieldRule{}
+	for _, r := range fieldRules {
+		holds := path == r.path || strings.HasPrefix(path, r.path+".")
+		if r.of&of != 0 && holds && len(r.path) > len(nearest.path) {
+			nearest = r
+		}
+	}
+	return nearest
+}

@@ -1,0 +1,161 @@
+package component
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+)
+
+// A judge holds one call of Judge while it runs.
+type judge struct {
+	Setup
+	Report
+
+	// The component's own release lies between these. They differ only for etcd.
+	oldest, newest flagmap.Version
+
+	flags   map[string]*Setting // The last of each name.
+	gates   map[string]bool     // The value that each given gate ends up with.
+	unknown []flagmap.Problem   // The names that no release is known to have.
+}
+
+// index finds the flags and gates that count. A gate in a flag beats one in a field.
+func (j *judge) index() {
+	j.flags = map[string]*Setting{}
+	j.gates = map[string]bool{}
+	for _, s := range j.Settings {
+		if name, on, ok := gateOfField(s); ok && !s.Dropped {
+			j.gates[name] = on
+		}
+	}
+	for _, s := range j.Settings {
+		if s.IsField || s.Dropped {
+			continue
+		}
+		j.flags[s.Name] = s
+		if s.Name != gatesFlag {
+			continue
+		}
+		for item := range strings.SplitSeq(s.Value, ",") {
+			if name, on, ok := cutGate(item); ok {
+				j.gates[name] = on
+			}
+		}
+	}
+}
+
+// value returns the value that the caller gave a flag, or "".
+func (j *judge) value(flag string) string {
+	if s := j.flags[flag]; s != nil {
+		return s.Value
+	}
+	return ""
+}
+
+// A reason says why a setting does not work, for people and for programs.
+type reason struct {
+	text  string
+	cause flagmap.Cause
+}
+
+// because returns the reason with more said after it.
+func (r reason) because(more string) reason {
+	r.text += "; " + more
+	return r
+}
+
+// conflict returns the reason for a setting that the release has, and does not take as it is given.
+func (j *judge) conflict(text string) reason {
+	return reason{text: text + " (" + j.Component.String() + ")", cause: flagmap.Cause{Kind: flagmap.CauseConflict}}
+}
+
+// change reports an edit of a setting.
+func (j *judge) change(s *Setting, action flagmap.Action, from, to string, why reason) {
+	change := flagmap.Change{Action: action, From: from, To: to, Reason: why.text, Cause: why.cause, File: s.File, Line: s.Line}
+	if s.ReadOnly {
+		j.Problems = append(j.Problems, change.Problem())
+		return
+	}
+	j.Changes = append(j.Changes, change)
+}
+
+func (j *judge) drop(s *Setting, why reason) {
+	j.change(s, flagmap.ActionDrop, s.Name, "", why)
+	s.Dropped = true
+}
+
+func (j *judge) rename(s *Setting, name string, why reason) {
+	j.change(s, flagmap.ActionRename, s.Name, name, why)
+	s.Name = name
+	j.flags[name] = s
+}
+
+func problem(s *Setting, word string, why reason, hint string) flagmap.Problem {
+	return flagmap.Problem{Word: word, Reason: why.text, Cause: why.cause, Hint: hint, File: s.File, Line: s.Line}
+}
+
+func (j *judge) refuse(s *Setting, word string, why reason, hint string) {
+	j.Problems = append(j.Problems, problem(s, word, why, hint))
+}
+
+func (j *judge) warn(s *Setting, word string, why reason, hint string) {
+	j.Warnings = append(j.Warnings, problem(s, word, why, hint))
+}
+
+// warnOfDoubt passes on a word that the release may or may not have.
+func (j *judge) warnOfDoubt(s *Setting, word string, f *fact) {
+	j.warn(s, word, j.why(f), "if it does not, it will not start")
+}
+
+func (j *judge) noteUnknown(s *Setting, word string) {
+	j.unknown = append(j.unknown, flagmap.Problem{Word: word, File: s.File, Line: s.Line})
+}
+
+// warnOfUnknownNames gives one warning for all of them. They are passed on, since a vendor's build
+// may know them, and so may a release that is newer than the tables.
+func (j *judge) warnOfUnknownNames() {
+	if j.unknown == nil || !flagmap.Supported.Contains(j.Release) {
+		return
+	}
+	const shown = 5
+	warning := j.unknown[0]
+	for _, other := range j.unknown[1:min(len(j.unknown), shown)] {
+		warning.Word += ", " + other.Word
+	}
+	if more := len(j.unknown) - shown; more > 0 {
+		warning.Word += " and " + strconv.Itoa(more) + " more"
+	}
+	warning.Reason = "unknown to every recorded release of " + j.Component.String()
+	warning.Hint = "check the spelling: it does not start with a name that it does not know"
+	j.Warnings = append(j.Warnings, warning)
+}
+
+// editItems replaces each item of a comma-separated value by what edit returns, or drops it for "".
+func (j *judge) editItems(s *Setting, edit func(item string) string) {
+	var kept []string
+	changed := false
+	for written := range strings.SplitSeq(s.Value, ",") {
+		item := strings.TrimSpace(written)
+		if item == "" {
+			continue
+		}
+		edited := edit(item)
+		changed = changed || edited != item
+		if edited != "" {
+			kept = append(kept, edited)
+		}
+	}
+	if !changed {
+		return
+	}
+	s.Value = strings.Join(kept, ",")
+	// Without the flag, kubeadm's own value would come back.
+	s.Dropped = kept == nil && j.ownFlag(s.Name) == nil
+}
+
+// hasItem reports whether a comma-separated value holds the item.
+func hasItem(value, item string) bool {
+	return slices.ContainsFunc(strings.Split(value, ","), func(other string) bool { return strings.TrimSpace(other) == item })
+}
