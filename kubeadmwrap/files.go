@@ -1,6 +1,7 @@
 package kubeadmwrap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -71,6 +72,25 @@ func (f *files) listDir(dir string) ([]string, error) {
 		names[i] = entry.Name()
 	}
 	return names, err
+}
+
+var errNotRegular = errors.New("not a regular file")
+
+// readReferenced reads a patch, or a file that a component is to read. A pipe is left for its real reader.
+func (f *files) readReferenced(path string) ([]byte, error) {
+	path, err := f.resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, cmp.Or(err, errNotRegular)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, configfile.MaxSize+1))
 }
 
 // socketWorks reports whether something listens at the path. A socket that is busy, or closed to

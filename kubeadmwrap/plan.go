@@ -110,7 +110,7 @@ func (c *Client) translate(ctx context.Context, p *Plan, args []string, structur
 		return &Error{Code: ErrUnknownVersion, Message: "kubeadm " + err.Error(), Hint: "KUBEADM_SHIM_MODE=off passes calls on unread", Err: err}
 	}
 	files := &files{ctx: ctx, client: c, args: args}
-	opts := configfile.Options{ReadFile: files.readConfig, ListDir: files.listDir, SocketWorks: files.socketWorks, WorkDir: files.workDir}
+	opts := configfile.Options{ReadFile: files.readConfig, ReadReferenced: files.readReferenced, ListDir: files.listDir, SocketWorks: files.socketWorks, WorkDir: files.workDir}
 
 	var out configfile.Result
 	switch c.Mode {

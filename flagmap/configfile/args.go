@@ -6,6 +6,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/internal/component"
 )
 
 // An argsField is where a component's extra flags stand: a mapping up to v1beta3, and a list of
@@ -13,15 +14,15 @@ import (
 type argsField struct {
 	kinds     []string
 	path      string
-	component component
+	component component.Set
 }
 
 var argsFields = []argsField{
-	{ofCluster, "apiServer.extraArgs", apiServer},
-	{ofCluster, "controllerManager.extraArgs", controllerManager},
-	{ofCluster, "scheduler.extraArgs", scheduler},
-	{ofCluster, "etcd.local.extraArgs", etcd},
-	{ofNode, "nodeRegistration.kubeletExtraArgs", kubelet},
+	{ofCluster, "apiServer.extraArgs", component.APIServer},
+	{ofCluster, "controllerManager.extraArgs", component.ControllerManager},
+	{ofCluster, "scheduler.extraArgs", component.Scheduler},
+	{ofCluster, "etcd.local.extraArgs", component.Etcd},
+	{ofNode, "nodeRegistration.kubeletExtraArgs", component.Kubelet},
 }
 
 // An arg is one extra flag, in either shape.

@@ -3,300 +3,145 @@ package configfile
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/internal/component"
 )
 
-// kubeadm passes extra flags and gates on unread, and a component exits on one that it does not know.
-
-// A component is a set of the programs that kubeadm configures.
-type component uint8
-
-const (
-	apiServer component = 1 << iota
-	controllerManager
-	scheduler
-	kubelet
-	etcd
-
-	controlPlane = apiServer | controllerManager | scheduler
-)
-
-// written returns the components whose settings the call writes or stores. Any other call works
-// whatever those settings are, and is not held up by them.
-func (e *editor) written() component {
-	if e.call == nil {
-		return controlPlane | kubelet
-	}
-	for _, r := range writerRules {
-		if e.call.Command.Is(r.on...) {
-			return r.components
+// judgeComponents gathers each component's settings from wherever the call has them, has them
+// judged together, and writes back what changed.
+func (e *editor) judgeComponents() {
+	for _, c := range component.Each {
+		roads := e.roads(c)
+		if roads == 0 || e.isLeftOut(c) {
+			continue
+		}
+		if c != component.Kubelet {
+			e.judgeComponent(c, roads, e.doc(clusterKind))
+			continue
+		}
+		// A file that is converted may have both kinds, each for another node.
+		nodes := slices.DeleteFunc([]*document{e.doc(initKind), e.doc(joinKind)}, func(d *document) bool { return d == nil || !e.uses(d.kind) })
+		if len(nodes) == 0 {
+			e.judgeComponent(c, roads, nil)
+		}
+		for _, d := range nodes {
+			e.judgeComponent(c, roads, d)
+			roads &^= byDocument
 		}
 	}
-	return 0
 }
 
-// onlyReads reports whether the call looks at the components' settings and sets none of them up.
-func (e *editor) onlyReads() bool {
-	return e.call != nil && e.call.Command.Is(readers...) && !e.opts.Upgrading
+// isLeftOut reports whether the configuration does without a component.
+func (e *editor) isLeftOut(c component.Set) bool {
+	d := e.doc(clusterKind)
+	if d == nil || !e.uses(clusterKind) {
+		return false
+	}
+	noProxy, _ := truth(get(d.root, "proxy.disabled"))
+	return (c == component.Proxy && noProxy) || (c == component.Etcd && get(d.root, "etcd.external") != nil)
+}
+
+// judgeComponent judges one component. Its extraArgs are in d, which may be nil.
+func (e *editor) judgeComponent(c component.Set, roads road, d *document) {
+	if d != nil && (d.api == 0 || !e.uses(d.kind)) {
+		d = nil
+	}
+	fields := e.documentSettings(c)
+	inFile := e.extraArgsSettings(c, d)
+	onLine := e.lineSettings(c)
+	fields.useAsContext(roads&byDocument == 0)
+	inFile.useAsContext(roads&byExtraArgs == 0)
+	onLine.useAsContext(roads&byExtraArgs == 0)
+	var patched patchSettings
+	if roads&byPatches != 0 {
+		patched = e.patchSettings(c)
+	}
+
+	setup := component.Setup{Component: c, Settings: slices.Concat(fields.settings, inFile.settings, onLine.settings, patched.settings)}
+	if d != nil && c == component.Etcd {
+		setup.ImageTag = e.fieldSetting(d, "etcd.local.imageTag")
+	}
+	if len(setup.Settings) == 0 && setup.ImageTag == nil {
+		return
+	}
+	setup.Kubeadm = e.table.Version()
+	setup.Release = e.componentVersion()
+	setup.Incomplete = patched.incomplete || e.hasUnseenSettings(c, roads, d)
+	setup.RemoteRuntime = c == component.Kubelet && e.runtimeIsRemote(d)
+	setup.ExternalCA = c == component.ControllerManager && e.hasExternalCA()
+
+	report := setup.Judge()
+	if report.Changes != nil {
+		fields.save()
+		inFile.save()
+		onLine.save()
+	}
+	// In a running cluster, etcd's release is in the stored configuration.
+	unknownEtcd := c == component.Etcd && d == nil && e.call != nil && !e.call.Command.Is("init *")
+	e.record(report, e.onlyReads() || unknownEtcd)
+	e.warnOfMountedFiles(setup, d)
+}
+
+// record adds a report to the result. With onlyWarn, its problems become warnings.
+func (e *editor) record(report component.Report, onlyWarn bool) {
+	e.out.Changes = append(e.out.Changes, report.Changes...)
+	warnings := report.Warnings
+	if onlyWarn {
+		warnings = slices.Concat(report.Problems, warnings)
+	} else {
+		e.problems = append(e.problems, report.Problems...)
+	}
+	for _, p := range warnings {
+		e.out.Warnings = append(e.out.Warnings, p.String()+"; "+p.Hint)
+	}
+}
+
+// hasUnseenSettings reports whether the component also gets settings that were not gathered.
+func (e *editor) hasUnseenSettings(c component.Set, roads road, d *document) bool {
+	switch {
+	case e.call == nil:
+		joins := d != nil && d.kind == joinKind
+		return joins || e.patchDir() != ""
+	case e.call.Command.Is("join *", "upgrade *"): // The rest is in the cluster.
+		return true
+	case e.opts.Upgrading: // The stored documents are judged one by one, and without the node's patches.
+		return c == component.Kubelet || e.opts.ReadReferenced == nil
+	}
+	return roads&byPatches == 0 && e.patchDir() != ""
+}
+
+func (e *editor) runtimeIsRemote(d *document) bool {
+	socket := ""
+	if d != nil {
+		socket = text(d.root, "nodeRegistration.criSocket")
+	}
+	return socket != "" && !e.needsDockershim(socket)
+}
+
+// hasExternalCA reports whether the node has the CA's certificate without its key.
+func (e *editor) hasExternalCA() bool {
+	dir := cmp.Or(e.field(clusterKind, "certificatesDir"), "/etc/kubernetes/pki")
+	if e.call != nil {
+		dir = cmp.Or(e.call.Get("cert-dir"), dir)
+	}
+	names := e.namesIn(dir)
+	return slices.Contains(names, "ca.crt") && !slices.Contains(names, "ca.key")
+}
+
+// namesIn returns the names in a directory, or none if it cannot be listed.
+func (e *editor) namesIn(dir string) []string {
+	if e.opts.ListDir == nil {
+		return nil
+	}
+	names, _ := e.opts.ListDir(dir)
+	return names
 }
 
 // refuseSetting refuses a setting on which a component would exit, unless the call only reads it.
 func (e *editor) refuseSetting(cause flagmap.Cause, at *yaml.Node, word, reason, hint string) {
-	if e.onlyReads() {
-		e.warn(at, word, reason+"; "+hint)
-		return
-	}
-	e.refuseFor(cause, at, word, reason, hint)
-}
-
-// writes reports whether the call sets up a component from documents of the kind.
-func (e *editor) writes(kind string) bool {
-	switch kind {
-	case kubeletKind:
-		return e.written()&kubelet != 0
-	case proxyKind:
-		return e.call == nil || e.call.Command.Is("init", "init phase addon all", "init phase addon kube-proxy")
-	}
-	return e.written()&controlPlane != 0
-}
-
-// componentVersion returns the release that the components will run.
-func (e *editor) componentVersion() flagmap.Version {
-	name := e.field(clusterKind, "kubernetesVersion")
-	for _, prefix := range []string{"ci/", "release/", "stable-", "latest-"} {
-		name = strings.TrimPrefix(name, prefix)
-	}
-	v, err := flagmap.ParseVersion(name)
-	if _, tooOld := flagmap.For(v); err != nil || tooOld != nil || e.opts.Upgrading || !e.uses(clusterKind) {
-		return e.table.Version()
-	}
-	return v
-}
-
-func (e *editor) judgeComponents(d *document) {
-	j := componentJudge{editor: e, doc: d, version: e.componentVersion()}
-	if gates := get(d.root, "featureGates"); gates != nil && d.api == 0 && (d.kind == kubeletKind || d.kind == proxyKind) && e.writes(d.kind) {
-		var kept []*yaml.Node
-		for name, value := range pairs(gates) {
-			if on, ok := truth(value); !ok || j.keepsGate(name, name.Value, on) {
-				kept = append(kept, name, value)
-			}
-		}
-		if gates.Kind == yaml.MappingNode {
-			gates.Content = kept
-		}
-	}
-	for _, f := range argsFields {
-		n := get(d.root, f.path)
-		if n == nil || d.api == 0 || !slices.Contains(f.kinds, d.kind) || e.written()&f.component == 0 {
-			continue
-		}
-		if f.component == kubelet && e.call != nil && !e.call.Command.Is(kubeletFlagWriters...) {
-			continue
-		}
-		args, _ := readArgs(n)
-		j.component, j.values = f.component, map[string]string{}
-		for _, a := range args {
-			j.values[a.name.Value] = a.value.Value
-		}
-		if kept := slices.DeleteFunc(slices.Clone(args), func(a arg) bool { return !j.keeps(a) }); len(kept) < len(args) {
-			writeArgs(n, kept)
-		}
-	}
-}
-
-// A componentJudge judges the flags of one component in one document.
-type componentJudge struct {
-	*editor
-	doc       *document
-	version   flagmap.Version
-	component component
-	values    map[string]string
-}
-
-func (j componentJudge) why(in flagmap.Releases) string {
-	return in.Why(j.version) + " (" + componentNames[j.component] + ")"
-}
-
-// keeps reports whether the flag stays, perhaps with another name or value.
-func (j componentJudge) keeps(a arg) bool {
-	name, value := a.name.Value, a.value.Value
-	if name == "feature-gates" {
-		return j.keepsGates(a)
-	}
-	if r := j.rule(name); r != nil && !r.in.Contains(j.version) {
-		return j.keepsRemoved(r, a)
-	}
-	for i := range valueRules {
-		r := &valueRules[i]
-		if r.flag != name || r.of&j.component == 0 || r.in.Contains(j.version) {
-			continue
-		}
-		keeps := j.keepsItems(a, func(item string) bool {
-			switch {
-			case !r.matches(strings.TrimSpace(item)):
-			case r.drop != "":
-				j.changeFor(r.in.Cause(j.version), j.doc, a.value, flagmap.ActionDrop, name+": "+item, "", j.why(r.in)+"; "+r.drop)
-				return false
-			default:
-				j.refuseSetting(flagmap.Cause{Kind: flagmap.CauseConflict, Release: r.in.Cause(j.version).Release}, a.value, name+": "+item, "this value was "+j.why(r.in), r.hint)
-			}
-			return true
-		})
-		if !keeps && value != "" {
-			return false
-		}
-	}
-	return true
-}
-
-func (j componentJudge) rule(flag string) *componentFlagRule {
-	for _, rules := range [][]componentFlagRule{removedFlags, addedFlags} {
-		for i := range rules {
-			if r := &rules[i]; r.flag == flag && r.of&j.component != 0 {
-				return r
-			}
-		}
-	}
-	return nil
-}
-
-func (j componentJudge) keepsRemoved(r *componentFlagRule, a arg) bool {
-	name, value := a.name.Value, a.value.Value
-	if successor := j.rule(r.to); r.to != "" && (successor == nil || successor.in.Contains(j.version)) {
-		other, both := j.values[r.to]
-		switch {
-		case !both:
-			j.changeFor(r.in.Cause(j.version), j.doc, a.name, flagmap.ActionRename, name, r.to, j.why(r.in))
-			setString(a.name, r.to)
-		case other == value:
-			j.changeFor(r.in.Cause(j.version), j.doc, a.name, flagmap.ActionDrop, name, "", j.why(r.in)+"; "+r.to+" says the same")
-		default:
-			j.refuseSetting(r.in.Cause(j.version), a.name, name, j.why(r.in)+"; it says "+value+", and its successor "+r.to+" says "+other, "keep only "+r.to)
-		}
-		return !both
-	}
-	if slices.ContainsFunc(r.dropFor, func(d string) bool { return sameValue(d, value) }) || r.dropIf != nil && r.dropIf(j) {
-		j.changeFor(r.in.Cause(j.version), j.doc, a.name, flagmap.ActionDrop, name, "", j.why(r.in)+"; "+cmp.Or(r.note, "this value had no effect"))
-		return false
-	}
-	j.refuseSetting(r.in.Cause(j.version), a.name, name+": "+value, j.why(r.in), cmp.Or(r.hint, "remove it if you can do without it; the component would not start with it"))
-	return true
-}
-
-// keepsItems filters a value that is a list, and reports whether any of it is left.
-func (j componentJudge) keepsItems(a arg, keep func(item string) bool) bool {
-	items := strings.Split(a.value.Value, ",")
-	kept := slices.DeleteFunc(slices.Clone(items), func(item string) bool { return !keep(item) })
-	if len(kept) < len(items) {
-		setString(a.value, strings.Join(kept, ","))
-	}
-	return len(kept) > 0
-}
-
-// keepsGates filters a list of gates. A gate that is repeated is judged by its last value.
-func (j componentJudge) keepsGates(a arg) bool {
-	last := map[string]bool{}
-	for item := range strings.SplitSeq(a.value.Value, ",") {
-		if gate, on, ok := cutGate(item); ok {
-			last[gate] = on
-		}
-	}
-	return j.keepsItems(a, func(item string) bool {
-		gate, on, ok := cutGate(item)
-		if !j.forDigest {
-			on = last[gate]
-		}
-		return !ok || j.keepsGate(a.value, gate, on)
-	})
-}
-
-// cutGate reads NAME=BOOL.
-func cutGate(item string) (name string, on, ok bool) {
-	name, text, _ := strings.Cut(item, "=")
-	on, err := strconv.ParseBool(strings.TrimSpace(text))
-	return strings.TrimSpace(name), on, err == nil
-}
-
-// lockVersion returns the release whose locks hold: the one that the component emulates, or else its own.
-func (j componentJudge) lockVersion() flagmap.Version {
-	if j.component&controlPlane == 0 || !emulatesLocks.Contains(j.version) || j.forDigest {
-		return j.version
-	}
-	for item := range strings.SplitSeq(j.values["emulated-version"], ",") {
-		v, err := flagmap.ParseVersion(strings.TrimPrefix(strings.TrimSpace(item), "kube="))
-		if err != nil || v.HasPatch() || !emulable.Contains(v) {
-			continue
-		}
-		if back := j.version.Minor() - v.Minor(); back > 0 && back <= emulatedMinors {
-			return v
-		}
-	}
-	return j.version
-}
-
-// emulatesUnlocked reports whether the component acts as a release on which the gate can be set.
-func (j componentJudge) emulatesUnlocked(r *gateRule) bool {
-	v := j.lockVersion()
-	return r.in.Contains(v) && !r.locked.Contains(v)
-}
-
-func (j componentJudge) keepsGate(at *yaml.Node, name string, on bool) bool {
-	i, found := slices.BinarySearchFunc(gateRules, name, func(r gateRule, name string) int { return strings.Compare(r.name, name) })
-	if !found {
-		return true
-	}
-	r := &gateRules[i]
-	why := "feature gate " + r.in.Why(j.version)
-	cause := r.in.Cause(j.version)
-	final := r.final == either || on == (r.final == alwaysOn)
-	switch {
-	case r.locked.Contains(j.version) && !on && !j.emulatesUnlocked(r):
-		j.refuseSetting(flagmap.Cause{Kind: flagmap.CauseConflict}, at, name+"=false", "the feature gate is locked to true on "+j.version.String(), "remove it: the feature can no longer be switched off")
-	case r.in.Contains(j.version):
-	case r.unsure.Contains(j.version) && !final:
-		j.warn(at, name, "the feature gate was removed in one of 1.26 to 1.29; if it is gone, the component will not start")
-	case cause.Kind == flagmap.CauseAdded:
-		j.refuseSetting(cause, at, name, why, "remove it; the component would not start with it")
-	case final:
-		if r.unsure.Contains(j.version) {
-			why = "feature gate removed by 1.29"
-			cause.Release = ""
-		}
-		j.changeFor(cause, j.doc, at, flagmap.ActionDrop, name, "", why+"; this release always behaves as with "+strconv.FormatBool(on))
-		return false
-	default:
-		j.refuseSetting(cause, at, name+"="+strconv.FormatBool(on), why+"; this release always behaves as with "+strconv.FormatBool(!on), "remove it if that is acceptable")
-	}
-	return true
-}
-
-// The conditions that rules name.
-
-func anyValue(componentJudge) bool { return true }
-
-func logsToStderr(j componentJudge) bool {
-	toStderr, err := strconv.ParseBool(j.values["logtostderr"])
-	return toStderr || err != nil
-}
-
-func noInTreeCloud(j componentJudge) bool {
-	return j.values["cloud-provider"] == "" || j.values["cloud-provider"] == "external"
-}
-
-func noPolicyConfigMap(j componentJudge) bool { return j.values["policy-configmap"] == "" }
-
-func taintsEvict(j componentJudge) bool {
-	return j.values["enable-taint-manager"] != "false" && !strings.Contains(j.values["feature-gates"], "TaintBasedEvictions=false")
-}
-
-func runtimeIsRemote(j componentJudge) bool {
-	socket := text(j.doc.root, "nodeRegistration.criSocket")
-	byFlag := j.values["container-runtime"] == "remote" || j.values["container-runtime-endpoint"] != ""
-	return byFlag || (socket != "" && !j.needsDockershim(socket))
+	problem := flagmap.Problem{Word: word, Reason: reason, Hint: hint, File: e.name, Line: at.Line, Cause: cause}
+	e.record(component.Report{Problems: []flagmap.Problem{problem}}, e.onlyReads())
 }

@@ -24,6 +24,10 @@ type Options struct {
 	// ReadFile returns the config file that a call names. Convert does not use it.
 	ReadFile func(path string) ([]byte, error)
 
+	// ReadReferenced returns a file that the call leads to: a patch, or one that a component is told
+	// to read. Without it, such files are not judged.
+	ReadReferenced func(path string) ([]byte, error)
+
 	// ListDir is as in flagmap.Options.
 	ListDir func(dir string) ([]string, error)
 
@@ -69,10 +73,10 @@ const Placeholder = "/dev/fd/N"
 // With a refusal, the Result still lists the changes that the rest of the file would need.
 func Convert(table flagmap.Table, name string, data []byte, opts Options) (Result, error) {
 	e := &editor{table: table, opts: opts, name: name}
-	return e.convertFile(data)
+	return e.convertFile(data, true)
 }
 
-func (e *editor) convertFile(data []byte) (Result, error) {
+func (e *editor) convertFile(data []byte, withComponents bool) (Result, error) {
 	if problem := e.read(data); problem != nil {
 		return e.result(problem.Problem)
 	}
@@ -82,6 +86,9 @@ func (e *editor) convertFile(data []byte) (Result, error) {
 	}
 	e.convert(true)
 	e.judge()
+	if withComponents {
+		e.judgeComponents()
+	}
 	if e.out.Config = e.render(); e.out.Config == nil {
 		e.out.Config = data
 	}
@@ -93,8 +100,6 @@ type editor struct {
 	table flagmap.Table
 	opts  Options
 	call  *cmdline.Call // nil when a file is converted by itself.
-
-	forDigest bool // Judge the components' gates as the first release did.
 
 	name     string
 	docs     []*document

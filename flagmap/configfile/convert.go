@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/internal/component"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 )
 
@@ -97,8 +97,8 @@ func (e *editor) convert(toNewest bool) {
 // sets how long init waits and the start-up probe of every static pod, etcd's included.
 func (e *editor) losesTimeout(d *document) bool {
 	timeout := text(d.root, clusterTimeout)
-	return d.kind == clusterKind && d.api == v1beta3 && timeout != "" && !sameValue(timeout, "4m") && e.in(oldTimeoutIgnored) && !e.onlyReads() &&
-		(e.writes(clusterKind) || e.call.Command.Is("init *"))
+	return d.kind == clusterKind && d.api == v1beta3 && timeout != "" && !component.SameValue(timeout, "4m") && e.in(oldTimeoutIgnored) && !e.onlyReads() &&
+		(e.writes(component.ControlPlane) || e.call.Command.Is("init *"))
 }
 
 func (e *editor) refuseUnknownAPI(d *document) {
@@ -171,14 +171,7 @@ func (d *document) fields(yield func(*fieldRule, *yaml.Node) bool) {
 }
 
 func (r *fieldRule) isDefault(value *yaml.Node) bool {
-	return isEmpty(value) || slices.ContainsFunc(r.defaults, func(d string) bool { return sameValue(d, plain(value)) })
-}
-
-// sameValue compares two scalars, as durations if both are.
-func sameValue(a, b string) bool {
-	x, errA := time.ParseDuration(a)
-	y, errB := time.ParseDuration(b)
-	return a == b || errA == nil && errB == nil && x == y
+	return isEmpty(value) || slices.ContainsFunc(r.defaults, func(d string) bool { return component.SameValue(d, plain(value)) })
 }
 
 // removeDormant takes out each field that kubeadm ignores in the document's API version and would obey
@@ -217,18 +210,14 @@ func (e *editor) dropForeign(d *document, to api) {
 
 // dropUnread takes out the fields that the document's API version has and the release does not read.
 func (e *editor) dropUnread(d *document) {
-	setsUp := e.writes(d.kind) && !e.onlyReads()
-	if !e.uses(d.kind) || (d.api == 0 && !setsUp) {
+	if !e.uses(d.kind) || d.api == 0 {
 		return
 	}
+	version := e.table.Version()
 	for r, value := range d.fields {
 		in := r.in
 		if d.kind == resetKind && strings.HasPrefix(r.path, "timeouts") {
 			in = resetTimeoutsIn
-		}
-		version := e.table.Version()
-		if d.api == 0 {
-			version = e.componentVersion()
 		}
 		if in != "" && r.has(d.api) && !in.Contains(version) && (d.kind != upgradeKind || e.inSection(r.path)) {
 			e.leave(d, r, value, outside(in, version))

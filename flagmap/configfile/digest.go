@@ -9,13 +9,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
-	"github.com/kubeadmshim/kubeadm-shim/internal/pyliteral"
 )
 
 // Digests sum up the settings that shape a node, without any secret. Two calls ask for the same
@@ -26,7 +24,7 @@ import (
 //
 // Journals hold these digests, so the way they are made must not change.
 func (s *Settings) Digests() (written, translated string) {
-	translated = s.translatedDigest()
+	translated = firstDigest(s.spellings()[0], s.conversions()[0])
 	docs, complete := decodeDocuments(s.file)
 	if !complete { // A digest without the file would be the same for any settings in it.
 		return translated, translated
@@ -35,54 +33,43 @@ func (s *Settings) Digests() (written, translated string) {
 	return digest(s.args, withoutOneOffs(docs, holdsExtraArgs)), translated
 }
 
-// translatedDigest is the digest that the first release wrote.
-func (s *Settings) translatedDigest() string {
-	args, file := s.args, s.file
-	table := s.editor.table
-	if line, err := table.Translate(args, flagmap.Options{}); err == nil && line.Args != nil && !s.lineWasRefused() {
-		args = line.Args
-	}
-	converter := &editor{table: table, forDigest: true}
-	if converted, err := converter.convertFile(file); err == nil && !s.fileWasRefused() {
-		file = converted.Config
-	}
-	docs, _ := decodeDocuments(file)
-	return digest(args, withoutOneOffs(docs, func(string) bool { return false }))
-}
-
-// The first release refused more than today's rules do, and what it refused went into the digest as
-// it was written: a flag or a gate that a later one overrides, and this gate when it is off.
-const dualStackGate = "IPv6DualStack"
-
-func (s *Settings) lineWasRefused() bool {
-	call := cmdline.Parse(s.args)
-	refusedAlone := func(arg cmdline.Arg) bool {
-		alone := cmdline.Call{Command: call.Command, Args: []cmdline.Arg{arg}}
-		_, err := s.editor.table.Translate(alone.Words(), flagmap.Options{})
-		return err != nil
-	}
-	for _, arg := range call.Args {
-		if arg.Flag != "" && arg.Flag != "feature-gates" && refusedAlone(arg) {
+// WasTranslatedTo reports whether some release of the shim may have given the call this second digest.
+// A release with other rules left more of the call as it was written, so each such form is tried.
+func (s *Settings) WasTranslatedTo(digest string) bool {
+	files := s.conversions()
+	for _, args := range s.spellings() {
+		if slices.ContainsFunc(files, func(file []byte) bool { return firstDigest(args, file) == digest }) {
 			return true
 		}
 	}
-	gates, isPython := pyliteral.Items(call.Get("feature-gates"))
-	if !isPython {
-		gates = strings.Split(call.Get("feature-gates"), ",")
-	}
-	return call.Command.Knows("feature-gates") && slices.ContainsFunc(gates, func(item string) bool {
-		name, on, ok := cutGate(item)
-		return (ok && name == dualStackGate && !on) || refusedAlone(cmdline.Flag("feature-gates", item))
-	})
+	return false
 }
 
-func (s *Settings) fileWasRefused() bool {
-	d := s.editor.doc(clusterKind)
-	if d == nil {
-		return false
+// spellings returns the command line in today's spelling, if it has one, and then as it was written.
+func (s *Settings) spellings() [][]string {
+	if line, err := s.editor.table.Translate(s.args, flagmap.Options{}); err == nil && line.Args != nil {
+		return [][]string{line.Args, s.args}
 	}
-	on, ok := truth(get(d.root, "featureGates."+dualStackGate))
-	return ok && !on
+	return [][]string{s.args}
+}
+
+// conversions returns the file converted whole, converted but for the components' settings, and as
+// it was written. If the whole conversion is refused, the file as it was written comes first.
+func (s *Settings) conversions() [][]byte {
+	files := [][]byte{s.file, s.file, s.file}
+	for i, withComponents := range []bool{true, false} {
+		converter := &editor{table: s.editor.table}
+		if converted, err := converter.convertFile(s.file, withComponents); err == nil {
+			files[i] = converted.Config
+		}
+	}
+	return files
+}
+
+// firstDigest sums up a call as the first release did.
+func firstDigest(args []string, file []byte) string {
+	docs, _ := decodeDocuments(file)
+	return digest(args, withoutOneOffs(docs, func(string) bool { return false }))
 }
 
 // oneOff lists the flags and fields that say how to get in or what to print, and not what the node is to be.

@@ -168,7 +168,18 @@ func TestSecondDigestOfCallsThatWereOnceRefused(t *testing.T) {
 		{initWithFile, "3 Cluster apiServer: {extraArgs: {emulated-version: '1.32', feature-gates: AuthorizeWithSelectors=false}}"},
 		{initWithFile, "3 Cluster apiServer: {extraArgs: {feature-gates: 'SidecarContainers=false,SidecarContainers=true'}}"},
 	} {
-		written, translated := settingsOf(t, c.call, c.file).Digests()
-		assert.Equal(t, written, translated, "%q", c)
+		s := settingsOf(t, c.call, c.file)
+		assert.True(t, s.WasTranslatedTo(firstDigest(s.args, s.file)), "%q", c)
+		assert.False(t, s.WasTranslatedTo(firstDigest(append(s.args, "--node-name=other"), s.file)), "%q", c)
 	}
+}
+
+func TestSecondDigestOfASettingThatOnceHadNoRule(t *testing.T) {
+	const gate = "Cluster apiServer: {extraArgs: {feature-gates: AdvancedAuditing=true}}"
+	converted := "4 Cluster apiServer: {extraArgs: [{name: feature-gates, value: AdvancedAuditing=true}]}"
+	s := settingsOf(t, initWithFile, "3 "+gate)
+	_, today := s.Digests()
+	before := firstDigest(s.args, []byte(file(converted)))
+	assert.NotEqual(t, before, today)
+	assert.True(t, s.WasTranslatedTo(before))
 }

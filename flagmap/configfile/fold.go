@@ -11,6 +11,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/internal/component"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 )
 
@@ -238,7 +239,7 @@ func sameSetting(field, a, b string) bool {
 	case strings.HasPrefix(a, "/"):
 		return path.Clean(a) == path.Clean(b)
 	}
-	return sameValue(a, b)
+	return component.SameValue(a, b)
 }
 
 func (f folder) setBool(field, value string) {

@@ -10,11 +10,11 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/internal/component"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 )
 
-// judge looks at the words inside fields that are bound to a release: gates, phases, sockets and
-// the components' flags.
+// judge looks at the words inside fields that are bound to a release: kubeadm's gates, phases and sockets.
 func (e *editor) judge() {
 	for _, d := range e.docs {
 		if !d.isConfig() && d.api == 0 || !e.uses(d.kind) {
@@ -33,7 +33,6 @@ func (e *editor) judge() {
 			e.judgePhases(d, "apply.skipPhases", "upgrade apply")
 			e.judgePhases(d, "node.skipPhases", "upgrade node")
 		}
-		e.judgeComponents(d)
 	}
 }
 
@@ -85,7 +84,7 @@ func (e *editor) judgePhases(d *document, path, command string) {
 }
 
 func (e *editor) judgeNode(d *document, command string) {
-	if socket := get(d.root, "nodeRegistration.criSocket"); socket != nil && e.writes(kubeletKind) {
+	if socket := get(d.root, "nodeRegistration.criSocket"); socket != nil && e.writes(component.Kubelet) {
 		table, err := flagmap.For(e.componentVersion())
 		if err != nil {
 			table = e.table
@@ -173,20 +172,35 @@ func (e *editor) judgeCluster(d *document) {
 		remove(d.root, "featureGates."+name)
 	}
 
-	if n := get(d.root, "imageRepository"); n != nil && (e.writes(clusterKind) || e.call.Command.Is("config images *")) {
-		for _, r := range registryRules {
-			if n.Value == r.name && e.in(r.elseIn) {
-				e.warn(n, "imageRepository: "+n.Value, r.warning)
-			}
-		}
+	if n := get(d.root, "imageRepository"); n != nil && e.registryWarning(n.Value) != "" {
+		e.warn(n, "imageRepository: "+n.Value, e.registryWarning(n.Value))
 	}
 	if n := get(d.root, "kubernetesVersion"); n != nil && !e.opts.Upgrading {
 		switch v, err := flagmap.ParseVersion(n.Value); {
 		case err != nil:
 		case !v.HasPatch():
 			e.warn(n, "kubernetesVersion: "+n.Value, "kubeadm wants a whole version, such as v"+strings.TrimPrefix(n.Value, "v")+".0")
-		case v.Minor() < e.table.Version().Minor()-1 && e.writes(clusterKind):
+		case v.Minor() < e.table.Version().Minor()-1 && e.writes(component.ControlPlane):
 			e.warn(n, "kubernetesVersion: "+n.Value, "kubeadm "+e.table.Version().String()+" deploys only its own minor release and the one before")
 		}
 	}
+}
+
+// warnOfRegistry is for --image-repository what judgeCluster is for the field.
+func (e *editor) warnOfRegistry() {
+	registry := e.call.Get("image-repository")
+	if warning := e.registryWarning(registry); warning != "" {
+		e.out.Warnings = append(e.out.Warnings, "--image-repository "+registry+": "+warning)
+	}
+}
+
+// registryWarning returns a warning if naming the registry misplaces the image of CoreDNS, or "".
+func (e *editor) registryWarning(registry string) string {
+	usesImage := e.writes(component.ControlPlane) || e.call.Command.Is("config images *", "init phase addon all", "init phase addon coredns")
+	for _, r := range registryRules {
+		if usesImage && registry == r.name && e.in(r.elseIn) && e.field(clusterKind, "dns.imageRepository") == "" {
+			return r.warning
+		}
+	}
+	return ""
 }

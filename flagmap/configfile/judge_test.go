@@ -31,7 +31,7 @@ func TestOnlyWhatWouldFailIsRefused(t *testing.T) {
 		{"1.29.4", "upgrade plan", plainHTTP, "warns"},
 		{"1.29.4", "upgrade apply", plainHTTP, "refused"},
 		{"1.34.3", "init phase upload-config all", plainHTTP, "refused"},
-		{"1.34.3", "config migrate", "3 Init | - Kubelet memorySwap: {swapBehavior: UnlimitedSwap}", "same"},
+		{"1.34.3", "config migrate", "3 Init | - Kubelet memorySwap: {swapBehavior: UnlimitedSwap}", "warns"},
 		{"1.25.3", "config migrate", "3 Init nodeRegistration: {ignorePreflightErrors: [all]}", "same"},
 		{"1.34.3", "config migrate", "3 Cluster featureGates: {EtcdLearnerMode: false}", "refused"},
 		{"1.34.3", "config migrate", "4 Cluster certificateValidityPeriod: 1h", "warns"},

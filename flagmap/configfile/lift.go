@@ -7,6 +7,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/internal/component"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 )
 
@@ -45,7 +46,7 @@ func (e *editor) lift(d *document, path, flag string, why reason) {
 		}
 		e.call.Set(flag, cmdline.JoinList(names))
 		e.changeFor(why.cause, d, key, flagmap.ActionFold, path, cmdline.Spell(flag), why.text)
-	case isGiven && (flag == "skip-phases" || flag == "dry-run" || sameValue(given, value)):
+	case isGiven && (flag == "skip-phases" || flag == "dry-run" || component.SameValue(given, value)):
 		drop(cmdline.Spell(flag) + " is given")
 	case isGiven:
 		folder{editor: e, flag: cmdline.Spell(flag)}.contradicts(key, path, given, value)

@@ -149,10 +149,6 @@ var fieldRules = []fieldRule{
 	{kinds: ofUpgrade, path: "plan.etcdUpgrade", in: "1.33+", harmless: "the plan lists etcd either way"},
 	{kinds: ofCluster, path: "encryptionAlgorithm", value: "ECDSA-P384", since: v1beta4, in: "1.34+", hint: "use ECDSA-P256, or kubeadm 1.34 or later"},
 	{kinds: ofCluster, path: "etcd.external.httpEndpoints", since: v1beta4, in: "1.35+", hint: "remove it, or use kubeadm 1.35 or later"},
-
-	// The components' own documents.
-	{kinds: []string{kubeletKind}, path: "memorySwap.swapBehavior", value: "UnlimitedSwap", in: "1.13-1.29", hint: "use LimitedSwap or NoSwap"},
-	{kinds: []string{kubeletKind}, path: "runOnce", value: "true", in: "1.13-1.31", hint: "remove it: the kubelet has no such mode any more"},
 }
 
 // resetTimeoutsIn is when ResetConfiguration has timeouts.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/internal/component"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 )
 
@@ -70,7 +71,7 @@ func (e *editor) reshapeDown(docs []*document) {
 		switch d.kind {
 		case joinKind:
 			e.move(d, "timeouts.discovery", "discovery.timeout", why, d)
-			if c := e.doc(clusterKind); c != nil && sameValue(text(c.root, clusterTimeout), text(d.root, healthTimeout)) {
+			if c := e.doc(clusterKind); c != nil && component.SameValue(text(c.root, clusterTimeout), text(d.root, healthTimeout)) {
 				e.move(d, healthTimeout, clusterTimeout, why, c)
 			}
 		case clusterKind:
@@ -122,7 +123,7 @@ func (e *editor) move(d *document, from, to, why string, into ...*document) {
 			continue
 		}
 		if there := get(other.root, to); there != nil {
-			if !sameValue(there.Value, value.Value) {
+			if !component.SameValue(there.Value, value.Value) {
 				e.refuse(key, from, "it says "+value.Value+", and "+to+" says "+there.Value, "keep one of the two")
 			}
 		} else if newKey := put(other.root, to, value); newKey != nil {

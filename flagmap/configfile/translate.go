@@ -63,6 +63,10 @@ func Translate(table flagmap.Table, args []string, opts Options) (Result, error)
 	e.fold(line)
 	e.dropOverridden(written)
 	e.judge()
+	if !e.call.On("help") {
+		e.judgeComponents()
+		e.warnOfRegistry()
+	}
 	e.warnOfNoEndpoint()
 	e.out.DryRun = e.isDryRun()
 	if e.out.Config = e.render(); e.out.Config != nil {

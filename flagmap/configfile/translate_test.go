@@ -2,7 +2,6 @@ package configfile
 
 import (
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +19,9 @@ func file(short string) string {
 		apiVersion := apiGroup + "v1beta" + parts[0]
 		if parts[1] == "Kubelet" {
 			apiVersion = "kubelet.config.k8s.io/v1beta1"
+		}
+		if parts[1] == "KubeProxy" {
+			apiVersion = "kubeproxy.config.k8s.io/v1alpha1"
 		}
 		docs = append(docs, "apiVersion: "+apiVersion+"\nkind: "+parts[1]+"Configuration\n"+strings.ReplaceAll(parts[2], "; ", "\n")+"\n")
 	}
@@ -191,8 +193,4 @@ func TestControlPlaneEndpoint(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, warns, len(out.Warnings) == 1)
 	}
-}
-
-func TestGateRulesAreSorted(t *testing.T) {
-	assert.True(t, slices.IsSortedFunc(gateRules, func(a, b gateRule) int { return strings.Compare(a.name, b.name) }))
 }

@@ -249,8 +249,8 @@ func (b build) providedFiles(f *facts.Facts) []string {
 }
 
 func (b build) hasSameSettings(j journal.Journal) bool {
-	written, translated := b.request.Settings.Digests()
-	return j.WrittenSettings == written || j.Settings == translated
+	written, _ := b.request.Settings.Digests()
+	return j.WrittenSettings == written || b.request.Settings.WasTranslatedTo(j.Settings)
 }
 
 func (b build) recordStart(f *facts.Facts, provided []string) step.Step {

@@ -1,0 +1,93 @@
+package configfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/internal/component"
+)
+
+// warnOfMountedFiles warns of a file that a component is to read, in an API version that its release lacks.
+// kubeadm never reads such a file, and it may still be changed before the component starts.
+func (e *editor) warnOfMountedFiles(setup component.Setup, d *document) {
+	for _, s := range setup.Settings {
+		if s.IsField || s.Context || s.Dropped || !component.NamesFile(setup.Component, s.Name) {
+			continue
+		}
+		file := hostPath(setup.Component, d, s.Value)
+		roots, _ := e.readReferenced(file)
+		for _, root := range roots {
+			walk(root, func(n *yaml.Node) { e.warnOfAPIVersion(setup, file, n) }) // An admission configuration holds others.
+		}
+	}
+}
+
+func (e *editor) warnOfAPIVersion(setup component.Setup, file string, n *yaml.Node) {
+	version := get(n, "apiVersion")
+	if version == nil {
+		return
+	}
+	if in, hasRule := component.FileAPIReleases(version.Value, text(n, "kind")); hasRule && !in.Contains(setup.Release) {
+		problem := flagmap.Problem{
+			File: file, Line: version.Line, Word: version.Value,
+			Reason: in.Why(setup.Release) + ", so " + setup.Component.String() + " will not start",
+			Hint:   "rewrite the file in an API version that " + setup.Release.String() + " reads",
+		}
+		e.record(component.Report{Warnings: []flagmap.Problem{problem}}, true)
+	}
+}
+
+// hostPath returns where a path in a component's container lies on the host.
+func hostPath(c component.Set, d *document, inContainer string) string {
+	i := slices.IndexFunc(argsFields, func(f argsField) bool { return f.component == c })
+	if d == nil || c == component.Kubelet {
+		return inContainer
+	}
+	volumes := get(d.root, strings.Replace(argsFields[i].path, "extraArgs", "extraVolumes", 1))
+	if volumes == nil {
+		return inContainer
+	}
+	onHost, longest := inContainer, 0
+	for _, volume := range volumes.Content {
+		mount := path.Clean(text(volume, "mountPath"))
+		rest, isBelow := strings.CutPrefix(path.Clean(inContainer)+"/", mount+"/")
+		if isBelow && len(mount) > longest {
+			onHost, longest = path.Join(text(volume, "hostPath"), rest), len(mount)
+		}
+	}
+	return onHost
+}
+
+// maxReferencedSize is the size of the largest patch or mounted file that is judged.
+const maxReferencedSize = 256 << 10
+
+// readReferenced returns the documents of a patch or a mounted file, and whether it read them all.
+func (e *editor) readReferenced(file string) (roots []*yaml.Node, complete bool) {
+	if e.opts.ReadReferenced == nil || file == "" {
+		return nil, false
+	}
+	data, err := e.opts.ReadReferenced(file)
+	if err != nil || len(data) > maxReferencedSize {
+		return nil, false
+	}
+	aliases := expander{nodes: maxAliasNodes, bytes: MaxSize}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); err != nil {
+			return roots, errors.Is(err, io.EOF)
+		}
+		root, err := aliases.expand(doc.Content[0], 1)
+		if err != nil {
+			return roots, false
+		}
+		roots = append(roots, root)
+	}
+}
