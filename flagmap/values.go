@@ -16,8 +16,10 @@ func (t *translator) translateSkippedPhases() {
 	}
 	given := t.call.List("skip-phases")
 	var phases []string
+	added := map[string]bool{}
 	add := func(phase string) {
-		if !slices.Contains(phases, phase) {
+		if !added[phase] {
+			added[phase] = true
 			phases = append(phases, phase)
 		}
 	}

@@ -64,9 +64,9 @@ func cutVersion(text string) (v Version, rest string, ok bool) {
 	return Version{major: int(parsed.Major()), minor: int(parsed.Minor()), patch: int(parsed.Patch()), parsed: *parsed}, rest, true
 }
 
-// asSemver also serves a Version that was built from its numbers.
+// asSemver also serves the zero Version, which is 0.0.0, and one that was built from its numbers.
 func (v *Version) asSemver() *semver.Version {
-	if v.parsed.Original() != "" {
+	if v.parsed.Original() != "" || *v == (Version{}) {
 		return &v.parsed
 	}
 	built, _ := semver.StrictNewVersion(strconv.Itoa(v.major) + "." + strconv.Itoa(v.minor) + "." + strconv.Itoa(v.patch))
@@ -127,8 +127,9 @@ const Supported Releases = "1.13-1.37"
 
 // Contains reports whether v is in the set.
 func (r Releases) Contains(v Version) bool {
+	release := v.asSemver()
 	for first, last := range r.ranges {
-		if v.Compare(first) >= 0 && v.Compare(last) <= 0 {
+		if release.Compare(&first.parsed) >= 0 && release.Compare(&last.parsed) <= 0 {
 			return true
 		}
 	}
@@ -161,9 +162,9 @@ func (r Releases) Cause(v Version) Cause {
 // around returns the release that ends the range before v, and the one that starts the range after it.
 func (r Releases) around(v Version) (removed, added string) {
 	for first, last := range r.ranges {
-		if v.Compare(last) > 0 {
+		if v.Compare(*last) > 0 {
 			removed = last.next().release()
-		} else if v.Compare(first) < 0 {
+		} else if v.Compare(*first) < 0 {
 			return removed, first.release()
 		}
 	}
@@ -175,22 +176,4 @@ func (v Version) next() Version {
 		return Version{major: v.major, minor: v.minor, patch: v.patch + 1}
 	}
 	return Version{major: v.major, minor: v.minor + 1}
-}
-
-func (r Releases) ranges(yield func(first, last Version) bool) {
-	for text := range strings.SplitSeq(string(r), ",") {
-		first, rest, ok := cutVersion(text)
-		last := first
-		if rest == "+" {
-			last = Version{major: math.MaxInt32}
-		} else if rest != "" {
-			last, _, _ = cutVersion(rest[1:])
-		}
-		if !first.HasPatch() {
-			first = Version{major: first.major, minor: first.minor}
-		}
-		if !ok || !yield(first, last) {
-			return
-		}
-	}
 }

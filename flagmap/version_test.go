@@ -56,3 +56,20 @@ func TestCauseAndWhyAgree(t *testing.T) {
 		assert.Equal(t, want.why, in.Why(v), in)
 	}
 }
+
+func TestContainsDoesNotAllocate(t *testing.T) {
+	v, err := ParseVersion("1.34.3")
+	require.NoError(t, err)
+	for _, v := range []Version{v, {}} {
+		assert.Zero(t, testing.AllocsPerRun(10, func() { Releases("1.14-1.15,1.19.4-1.22,1.30,1.36+").Contains(v) }))
+	}
+}
+
+func BenchmarkContains(b *testing.B) {
+	v, err := ParseVersion("1.34.3")
+	require.NoError(b, err)
+	b.ReportAllocs()
+	for b.Loop() {
+		Releases("1.25-1.29,1.31+").Contains(v)
+	}
+}
