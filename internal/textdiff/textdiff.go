@@ -2,6 +2,7 @@
 package textdiff
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,63 +14,89 @@ const (
 	lookahead = 200
 )
 
-type edit struct {
-	op   byte
-	line string
-}
+// The edits that turn one text into the other are a byte for each line: the mark that it has in the diff.
+const (
+	kept    = ' '
+	removed = '-'
+	added   = '+'
+)
 
 // Unified returns a diff that patch can apply, or "" if the texts are the same.
 func Unified(oldName, oldText, newName, newText string) string {
 	if oldText == newText {
 		return ""
 	}
-	edits := align(slices.Collect(strings.Lines(oldText)), slices.Collect(strings.Lines(newText)))
-	shown := make([]bool, len(edits))
-	for i, e := range edits {
-		for j := max(0, i-context); e.op != ' ' && j <= min(len(edits)-1, i+context); j++ {
-			shown[j] = true
+	d := diff{before: lines(oldText), after: lines(newText)}
+	fmt.Fprintf(&d.out, "--- %s\n+++ %s\n", oldName, newName)
+	edits := align(d.before, d.after)
+	for {
+		from, to, found := nextHunk(edits)
+		if !found {
+			return d.out.String()
 		}
+		d.oldAt += from
+		d.newAt += from
+		d.writeHunk(edits[from:to])
+		edits = edits[to:]
 	}
+}
 
-	var out, hunk strings.Builder
-	fmt.Fprintf(&out, "--- %s\n+++ %s\n", oldName, newName)
-	var before, count [2]int // Lines of the old and the new text, above the hunk and in it.
-	for i, e := range edits {
-		lines := &before
-		if shown[i] {
-			lines = &count
-			hunk.WriteString(string(e.op) + e.line)
-			if !strings.HasSuffix(e.line, "\n") {
-				hunk.WriteString("\n\\ No newline at end of file\n")
-			}
-		}
-		if e.op != '+' {
-			lines[0]++
-		}
-		if e.op != '-' {
-			lines[1]++
-		}
-		if shown[i] && (i+1 == len(edits) || !shown[i+1]) {
-			fmt.Fprintf(&out, "@@ -%d,%d +%d,%d @@\n%s", before[0]+min(1, count[0]), count[0], before[1]+min(1, count[1]), count[1], hunk.String())
-			hunk.Reset()
-			before, count = [2]int{before[0] + count[0], before[1] + count[1]}, [2]int{}
+func lines(text string) []string {
+	return slices.AppendSeq(make([]string, 0, strings.Count(text, "\n")+1), strings.Lines(text))
+}
+
+// nextHunk returns the first run of edits to show: changes whose contexts touch, with those contexts.
+func nextHunk(edits []byte) (from, to int, found bool) {
+	first := slices.IndexFunc(edits, func(edit byte) bool { return edit != kept })
+	if first < 0 {
+		return 0, 0, false
+	}
+	last := first
+	for i := first; i < len(edits) && i <= last+2*context+1; i++ {
+		if edits[i] != kept {
+			last = i
 		}
 	}
-	return out.String()
+	return max(0, first-context), min(len(edits), last+1+context), true
+}
+
+// A diff is a unified diff while it is being written.
+type diff struct {
+	before, after []string
+	oldAt, newAt  int // How many lines of each have been passed.
+	out           strings.Builder
+}
+
+func (d *diff) writeHunk(edits []byte) {
+	oldCount := len(edits) - bytes.Count(edits, []byte{added})
+	newCount := len(edits) - bytes.Count(edits, []byte{removed})
+	fmt.Fprintf(&d.out, "@@ -%d,%d +%d,%d @@\n", d.oldAt+min(1, oldCount), oldCount, d.newAt+min(1, newCount), newCount)
+	for _, edit := range edits {
+		var line string
+		if edit != added {
+			line = d.before[d.oldAt]
+			d.oldAt++
+		}
+		if edit != removed {
+			line = d.after[d.newAt]
+			d.newAt++
+		}
+		d.out.WriteByte(edit)
+		d.out.WriteString(line)
+		if !strings.HasSuffix(line, "\n") {
+			d.out.WriteString("\n\\ No newline at end of file\n")
+		}
+	}
 }
 
 // align walks both texts, and after a difference resumes at the nearest line that they share.
-func align(a, b []string) (edits []edit) {
+func align(a, b []string) (edits []byte) {
 	for len(a) > 0 || len(b) > 0 {
 		i, j := nearestMatch(a, b)
-		for _, line := range a[:i] {
-			edits = append(edits, edit{'-', line})
-		}
-		for _, line := range b[:j] {
-			edits = append(edits, edit{'+', line})
-		}
+		edits = append(edits, bytes.Repeat([]byte{removed}, i)...)
+		edits = append(edits, bytes.Repeat([]byte{added}, j)...)
 		for a, b = a[i:], b[j:]; len(a) > 0 && len(b) > 0 && a[0] == b[0]; a, b = a[1:], b[1:] {
-			edits = append(edits, edit{' ', a[0]})
+			edits = append(edits, kept)
 		}
 	}
 	return edits
