@@ -35,10 +35,12 @@ type arg struct {
 func readArgs(n *yaml.Node) (args []arg, malformed *yaml.Node) {
 	switch n.Kind {
 	case yaml.MappingNode:
+		args = slices.Grow(args, len(n.Content)/2)
 		for name, value := range pairs(n) {
 			args = append(args, arg{name: name, value: value})
 		}
 	case yaml.SequenceNode:
+		args = slices.Grow(args, len(n.Content))
 		for _, item := range n.Content {
 			_, value := entry(item, "value")
 			a := arg{name: get(item, "name"), value: value, item: item}
@@ -63,7 +65,10 @@ func readArgs(n *yaml.Node) (args []arg, malformed *yaml.Node) {
 
 // writeArgs makes args the content of n, in the shape that n.Kind says.
 func writeArgs(n *yaml.Node, args []arg) {
-	n.Content, n.Tag = nil, ""
+	n.Content = make([]*yaml.Node, 0, len(args))
+	n.Tag = ""
+	sharedName := str("name") // The new items share their two keys, which saves two nodes in five.
+	sharedValue := str("value")
 	for _, a := range args {
 		switch {
 		case n.Kind == yaml.MappingNode && a.item != nil:
@@ -88,9 +93,14 @@ func writeArgs(n *yaml.Node, args []arg) {
 		case a.item != nil:
 			n.Content = append(n.Content, a.item)
 		default:
-			valueKey := str("value")
-			item := mapping(str("name"), a.name, valueKey, a.value)
-			item.Line, item.HeadComment, valueKey.FootComment = a.name.Line, a.name.HeadComment, a.name.FootComment
+			valueKey := sharedValue
+			if a.name.FootComment != "" {
+				valueKey = str("value")
+				valueKey.FootComment = a.name.FootComment
+			}
+			item := mapping(sharedName, a.name, valueKey, a.value)
+			item.Line = a.name.Line
+			item.HeadComment = a.name.HeadComment
 			a.name.HeadComment, a.name.FootComment = "", ""
 			setString(a.name, a.name.Value)
 			n.Content = append(n.Content, item)

@@ -87,15 +87,18 @@ func (e *editor) judgeComponent(c component.Set, roads road, d *document) {
 
 // record adds a report to the result. With onlyWarn, its problems become warnings.
 func (e *editor) record(report component.Report, onlyWarn bool) {
-	e.out.Changes = append(e.out.Changes, report.Changes...)
-	warnings := report.Warnings
-	if onlyWarn {
-		warnings = slices.Concat(report.Problems, warnings)
-	} else {
-		e.problems = append(e.problems, report.Problems...)
+	for _, change := range report.Changes {
+		e.addChange(change)
 	}
-	for _, p := range warnings {
-		e.out.Warnings = append(e.out.Warnings, p.String()+"; "+p.Hint)
+	for _, p := range report.Problems {
+		if onlyWarn {
+			e.addWarning(p.String() + "; " + p.Hint)
+		} else {
+			e.addProblem(p)
+		}
+	}
+	for _, p := range report.Warnings {
+		e.addWarning(p.String() + "; " + p.Hint)
 	}
 }
 

@@ -8,6 +8,7 @@ package configfile
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"gopkg.in/yaml.v3"
@@ -109,9 +110,13 @@ type editor struct {
 
 	out      Result
 	problems []flagmap.Problem
+	tally    tally
 }
 
 func (e *editor) result(more ...flagmap.Problem) (Result, error) {
+	if e.tally.unlisted > 0 {
+		e.out.Warnings = append(e.out.Warnings, fmt.Sprintf("%s: %d more changes, problems or warnings like these are not listed", e.name, e.tally.unlisted))
+	}
 	if problems := slices.Concat(e.problems, more); problems != nil {
 		slices.SortStableFunc(problems, func(a, b flagmap.Problem) int { return cmp.Compare(a.Line, b.Line) })
 		e.out.Args, e.out.Config = nil, nil
@@ -141,7 +146,7 @@ func (e *editor) change(d *document, at *yaml.Node, action flagmap.Action, from,
 // changeFor is change with a cause that a program may decide on.
 func (e *editor) changeFor(cause flagmap.Cause, d *document, at *yaml.Node, action flagmap.Action, from, to, reason string) {
 	d.edited = true
-	e.out.Changes = append(e.out.Changes, flagmap.Change{Action: action, From: from, To: to, Reason: reason, File: e.name, Line: at.Line, Cause: cause})
+	e.addChange(flagmap.Change{Action: action, From: from, To: to, Reason: reason, File: e.name, Line: at.Line, Cause: cause})
 }
 
 func (e *editor) refuse(at *yaml.Node, word, reason, hint string) {
@@ -149,11 +154,11 @@ func (e *editor) refuse(at *yaml.Node, word, reason, hint string) {
 }
 
 func (e *editor) refuseFor(cause flagmap.Cause, at *yaml.Node, word, reason, hint string) {
-	e.problems = append(e.problems, flagmap.Problem{Word: word, Reason: reason, Hint: hint, File: e.name, Line: at.Line, Cause: cause})
+	e.addProblem(flagmap.Problem{Word: word, Reason: reason, Hint: hint, File: e.name, Line: at.Line, Cause: cause})
 }
 
 func (e *editor) warn(at *yaml.Node, word, reason string) {
-	e.out.Warnings = append(e.out.Warnings, flagmap.Problem{Word: word, Reason: reason, File: e.name, Line: at.Line}.String())
+	e.addWarning(flagmap.Problem{Word: word, Reason: reason, File: e.name, Line: at.Line}.String())
 }
 
 // doc returns the document of a kind, or nil.

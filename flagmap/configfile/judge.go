@@ -59,7 +59,8 @@ func (e *editor) asFlag(table flagmap.Table, d *document, at *yaml.Node, command
 
 // nodeOf returns the item of a list that is the word, or else the list.
 func nodeOf(list *yaml.Node, word string) *yaml.Node {
-	if i := slices.Index(texts(list), word); i >= 0 {
+	isWord := func(item *yaml.Node) bool { return item.Value == word }
+	if i := slices.IndexFunc(list.Content, isWord); i >= 0 && list.Kind == yaml.SequenceNode {
 		return list.Content[i]
 	}
 	return list
@@ -74,13 +75,14 @@ func (e *editor) judgePhases(d *document, path, command string) {
 	if !changed {
 		return
 	}
-	phases := list(cmdline.SplitList(value))
-	for i, item := range phases.Content {
-		if old := nodeOf(n, item.Value); old != n {
-			phases.Content[i] = old
-		}
+	written := map[string]*yaml.Node{} // A phase that stays keeps its comments and quotes.
+	for _, item := range slices.Backward(n.Content) {
+		written[item.Value] = item
 	}
-	n.Content = phases.Content
+	n.Content = nil
+	for _, phase := range cmdline.SplitList(value) {
+		n.Content = append(n.Content, cmp.Or(written[phase], str(phase)))
+	}
 }
 
 func (e *editor) judgeNode(d *document, command string) {

@@ -76,16 +76,7 @@ func TestOnlyWhatWouldFailIsRefused(t *testing.T) {
 			flag = " --old-config f"
 		}
 		out, err := translate(t, c.release, c.call+flag, c.file, Options{ListDir: listDir})
-		got := "same"
-		switch {
-		case err != nil:
-			got = "refused"
-		case out.Changes != nil:
-			got = "translated"
-		case out.Warnings != nil:
-			got = "warns"
-		}
-		assert.Equal(t, c.want, got, "%s on %s with %s: %v", c.call, c.release, c.file, err)
+		assert.Equal(t, c.want, verdict(out, err), "%s on %s with %s: %v", c.call, c.release, c.file, err)
 	}
 }
 

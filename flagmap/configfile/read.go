@@ -18,6 +18,7 @@ import (
 const (
 	maxDocuments = 64
 	maxDepth     = 100
+	maxValues    = 750_000 // As estimateValues counts them.
 )
 
 // A document is one YAML document of the file.
@@ -69,6 +70,8 @@ func (e *editor) read(data []byte) *readProblem {
 			line++
 		}
 		return e.malformed(line, "encoding", "the line is not valid UTF-8", "save the file as UTF-8")
+	case estimateValues(data) > maxValues:
+		return e.pastLimit(0, "size", "the file has more than the limit of about 750,000 keys, values and comments")
 	}
 
 	whole := strings.ReplaceAll(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n", "\n")
@@ -99,10 +102,10 @@ func (e *editor) read(data []byte) *readProblem {
 		}
 	}
 	p := r.document(chunk.String(), start)
-	if p == nil && r.comments != "" && len(e.docs) > 0 {
+	if p == nil && r.comments.Len() > 0 && len(e.docs) > 0 {
 		last := e.docs[len(e.docs)-1]
-		last.text += r.comments
-		last.foot = joinComments(last.foot, strings.TrimSpace(r.comments))
+		last.text += r.comments.String()
+		last.foot = joinComments(last.foot, strings.TrimSpace(r.comments.String()))
 	}
 	return p
 }
@@ -119,7 +122,7 @@ func (e *editor) repart(line int, what, reason string) {
 type reader struct {
 	*editor
 	expander expander
-	comments string // From documents with no content; they join the next one.
+	comments strings.Builder // From documents with no content; they join the next one.
 	count    int
 }
 
@@ -140,7 +143,7 @@ func (r *reader) document(chunk string, start int) *readProblem {
 	if errors.Is(err, io.EOF) {
 		for l := range strings.Lines(chunk) {
 			if l = strings.TrimSpace(l); l != "" {
-				r.comments += l + "\n"
+				r.comments.WriteString(l + "\n")
 			}
 		}
 		r.repart(start, "empty document", "kubeadm rejects a document of only comments or blank lines")
@@ -166,11 +169,13 @@ func (r *reader) document(chunk string, start int) *readProblem {
 		return r.malformed(root.Line, "YAML", "the document is not a mapping", "start it with `apiVersion:` and `kind:`, and leave a blank after each colon")
 	}
 	d := &document{
-		text: r.comments + strings.TrimSuffix(chunk, "\n") + "\n", root: root,
-		head: joinComments(strings.TrimSpace(r.comments), node.HeadComment), foot: node.FootComment,
+		text: r.comments.String() + strings.TrimSuffix(chunk, "\n") + "\n", root: root,
+		head: joinComments(strings.TrimSpace(r.comments.String()), node.HeadComment), foot: node.FootComment,
 		apiVersion: text(root, "apiVersion"), kind: text(root, "kind"),
 	}
-	if d.api, r.comments = apiNamed(d.apiVersion), ""; !strings.Contains(d.apiVersion, ".k8s.io/") {
+	d.api = apiNamed(d.apiVersion)
+	r.comments.Reset()
+	if !strings.Contains(d.apiVersion, ".k8s.io/") {
 		d.kind = "" // Another project's kind may have the same name.
 	}
 	r.docs = append(r.docs, d)

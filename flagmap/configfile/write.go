@@ -1,11 +1,19 @@
 package configfile
 
 import (
-	"bytes"
+	"errors"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+)
+
+// maxOutput bounds a converted file. Indenting can make deeply nested values a hundred times longer.
+const maxOutput = 4 * MaxSize
+
+var (
+	errOutputTooLarge = errors.New("the converted file would be larger than the limit of 16 MiB")
+	errMeaningLost    = errors.New("the document cannot be written again with the same meaning")
 )
 
 // render returns the file as it is now, or nil if the original still says the same.
@@ -22,51 +30,99 @@ func (e *editor) render() []byte {
 			out = append(out, d.text...)
 			continue
 		}
-		encoded := d.encode()
-		if encoded == nil {
-			e.refuse(d.root, "YAML", "the document cannot be written again with the same meaning", "simplify it: use plain keys, and no tags")
+		encoded, err := d.encode(maxOutput - len(out))
+		if errors.Is(err, errOutputTooLarge) {
+			e.problems = append(e.problems, e.pastLimit(d.root.Line, "size", err.Error()).Problem)
+			return nil
+		}
+		if err != nil {
+			e.refuse(d.root, "YAML", err.Error(), "simplify it: use plain keys, and no tags")
 		}
 		out = append(out, encoded...)
 	}
 	return out
 }
 
-// encode writes the document and reads it back, because the encoder misplaces some comments and
-// folded scalars. It gives up their looks before their meaning, and returns nil if it cannot keep that.
-func (d *document) encode() []byte {
-	isJSON := d.root.Style&yaml.FlowStyle != 0
+// encode writes the document in at most room bytes.
+func (d *document) encode(room int) ([]byte, error) {
+	if d.root.Style&yaml.FlowStyle != 0 {
+		walk(d.root, restyleJSON)
+	}
+	whole := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{d.root}, HeadComment: d.head, FootComment: d.foot}
+	if !isLarge(d.root) {
+		return encodeWhole(whole, room)
+	}
+	w := pieceWriter{out: limitedBuffer{room: room}}
+	err := w.writeAround(whole, d.root, "")
+	return w.out.data, err
+}
+
+// encodeWhole writes a document node and reads it back, because the encoder misplaces some comments
+// and folded scalars. It gives up their looks before their meaning.
+func encodeWhole(doc *yaml.Node, room int) ([]byte, error) {
+	root := doc.Content[0]
 	for _, restyle := range []func(*yaml.Node){
 		func(n *yaml.Node) {
-			switch {
-			case isJSON && isString(n):
-				n.Style = 0
-				setString(n, n.Value)
-			case isJSON:
-				n.Style &^= yaml.FlowStyle
-			case n.Style&yaml.FlowStyle != 0:
+			if n.Style&yaml.FlowStyle != 0 {
 				walk(n, spellNull)
 			}
 		},
 		func(n *yaml.Node) {
-			if n.Style&(yaml.FoldedStyle|yaml.LiteralStyle) != 0 || strings.ContainsAny(n.Value, "\n\u0085\u2028\u2029") {
-				n.Style = yaml.DoubleQuotedStyle
-			}
+			putOnOneLine(n)
 			n.Style &^= yaml.FlowStyle
 			spellNull(n)
 		},
 		func(n *yaml.Node) { n.HeadComment, n.LineComment, n.FootComment = "", "", "" },
 	} {
-		walk(d.root, restyle)
-		var b bytes.Buffer
-		encoder := yaml.NewEncoder(&b)
+		walk(root, restyle)
+		out := limitedBuffer{room: room}
+		encoder := yaml.NewEncoder(&out)
 		encoder.SetIndent(2)
+		err := encoder.Encode(doc)
+		if err == nil {
+			err = encoder.Close()
+		}
+		if out.err != nil {
+			return nil, out.err
+		}
 		var again yaml.Node
-		if encoder.Encode(&yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{d.root}, HeadComment: d.head, FootComment: d.foot}) == nil &&
-			encoder.Close() == nil && yaml.Unmarshal(b.Bytes(), &again) == nil && len(again.Content) == 1 && same(d.root, again.Content[0]) {
-			return b.Bytes()
+		if err == nil && yaml.Unmarshal(out.data, &again) == nil && len(again.Content) == 1 && same(root, again.Content[0]) {
+			return out.data, nil
 		}
 	}
-	return nil
+	return nil, errMeaningLost
+}
+
+// A limitedBuffer keeps what is written to it, until that would be more than room bytes.
+type limitedBuffer struct {
+	data []byte
+	room int
+	err  error
+}
+
+func (b *limitedBuffer) Write(p []byte) (int, error) {
+	if b.err != nil || len(b.data)+len(p) > b.room {
+		b.err = errOutputTooLarge
+		return 0, b.err
+	}
+	b.data = append(b.data, p...)
+	return len(p), nil
+}
+
+// restyleJSON takes away the brackets and the quotes that YAML does not need.
+func restyleJSON(n *yaml.Node) {
+	n.Style &^= yaml.FlowStyle
+	if isString(n) {
+		n.Style = 0
+		setString(n, n.Value)
+	}
+}
+
+// putOnOneLine gives a scalar of several lines double quotes, in which line breaks are escaped.
+func putOnOneLine(n *yaml.Node) {
+	if n.Style&(yaml.FoldedStyle|yaml.LiteralStyle) != 0 || strings.ContainsAny(n.Value, "\n\u0085\u2028\u2029") {
+		n.Style = yaml.DoubleQuotedStyle
+	}
 }
 
 // spellNull keeps a null from being written as an empty string, as it would be inside braces.

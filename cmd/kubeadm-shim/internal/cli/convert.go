@@ -34,6 +34,7 @@ func (a *app) convert(ctx context.Context, to string, args []string) error {
 	if err != nil {
 		return err
 	}
+	limitHeap()
 	name := args[0]
 	data, err := a.read(ctx, name, configfile.MaxSize+1)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"syscall"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
@@ -36,6 +37,7 @@ func execKubeadm(stderr io.Writer, args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	limitHeap()
 	client := s.client()
 	client.OnPlan = func(p *kubeadmwrap.Plan) {
 		announce(stderr, s, p)
@@ -61,18 +63,20 @@ func announce(w io.Writer, s settings, p *kubeadmwrap.Plan) {
 	if p.Problems != nil && !observing {
 		return
 	}
-	if text := ""; !s.quiet() {
+	if !s.quiet() {
+		var text strings.Builder
 		for _, change := range p.Changes {
-			if text += prefix; observing {
-				text += "would translate: "
+			text.WriteString(prefix)
+			if observing {
+				text.WriteString("would translate: ")
 			}
-			text += change.String() + "\n"
+			text.WriteString(change.String() + "\n")
 		}
 		for _, problem := range p.Problems {
-			text += prefix + "would refuse: " + problem.String() + "\n"
+			text.WriteString(prefix + "would refuse: " + problem.String() + "\n")
 		}
-		if text != "" {
-			_, _ = io.WriteString(w, text)
+		if text.Len() > 0 {
+			_, _ = io.WriteString(w, text.String())
 		}
 	}
 	printWarnings(w, p.Warnings)
@@ -85,16 +89,16 @@ func printWarnings(w io.Writer, warnings []string) {
 }
 
 func printError(w io.Writer, err *kubeadmwrap.Error) {
-	text := prefix + err.Message + "\n"
+	lines := []string{prefix + err.Message}
 	if refusal := (*flagmap.Refusal)(nil); errors.As(err, &refusal) {
-		text = prefix + "refused for kubeadm " + refusal.Version.String() + "; nothing was run\n"
+		lines = []string{prefix + "refused for kubeadm " + refusal.Version.String() + "; nothing was run"}
 		for _, p := range refusal.Problems {
-			text += "  " + p.String() + "\n    hint: " + p.Hint + "\n"
+			lines = append(lines, "  "+p.String(), "    hint: "+p.Hint)
 		}
 	} else if err.Hint != "" {
-		text += "  hint: " + err.Hint + "\n"
+		lines = append(lines, "  hint: "+err.Hint)
 	}
-	_, _ = io.WriteString(w, text)
+	_, _ = io.WriteString(w, strings.Join(lines, "\n")+"\n")
 }
 
 func asError(err error) *kubeadmwrap.Error {

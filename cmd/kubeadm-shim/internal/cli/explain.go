@@ -37,6 +37,7 @@ func (a *app) explain(ctx context.Context, to string, args []string) error {
 	if len(args) == 0 {
 		return usageError("explain needs a kubeadm command line", "for example: kubeadm-shim explain --to 1.34 alpha certs renew all")
 	}
+	limitHeap()
 	client := a.settings.client()
 	client.Stdin = a.stdin
 	var plan *kubeadmwrap.Plan

@@ -1,0 +1,17 @@
+package cli
+
+import (
+	"os"
+	"runtime/debug"
+)
+
+// heapLimit is a little more than the largest config file needs once it is parsed.
+const heapLimit = 256 << 20
+
+// limitHeap is for a command that reads one config file. Left alone, Go lets the heap grow to twice
+// what is in use. The limit is soft: near it, garbage is collected sooner, and nothing fails.
+func limitHeap() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(heapLimit)
+	}
+}
