@@ -3,7 +3,7 @@ package flagmap
 const (
 	nothingToDo  = "the step has nothing to do on this release"
 	useWholeStep = "this release has no such step of its own: run the whole command"
-	etcdJoinHint = "run the whole join, or use kubeadm 1.34.3 or later, which has `join phase etcd-join`"
+	etcdJoinHint = "run the whole join, or use a kubeadm that has `join phase etcd-join`: from 1.33.7, or from 1.34.3"
 )
 
 // commandRules cover a command and all below it. The rule with the longest path decides.
@@ -72,7 +72,7 @@ var commandRules = []rule{
 	{word: "join phase preflight", in: "1.14+", to: "alpha preflight node", evidence: docs},
 	{word: "join phase control-plane-join update-status", when: "1.14+", in: "1.14-1.30", deprecated: "1.22-1.30", drop: nothingToDo, evidence: ran | docs},
 	{word: "join phase control-plane-join etcd", when: "1.14+", in: "1.14-1.32", inert: "1.33-1.34", to: "join phase etcd-join", hint: etcdJoinHint, evidence: ran | docs | source},
-	{word: "join phase etcd-join", when: "1.14+", in: "1.34.3+", to: "join phase control-plane-join etcd", hint: etcdJoinHint, evidence: ran | docs},
+	{word: "join phase etcd-join", when: "1.14+", in: "1.33.7-1.33,1.34.3+", to: "join phase control-plane-join etcd", hint: etcdJoinHint, evidence: ran | docs | source},
 	{word: "join phase kubelet-wait-bootstrap", in: "1.35+", hint: useWholeStep, evidence: ran | docs},
 	{word: "join phase wait-control-plane", in: "1.30+", hint: useWholeStep, evidence: ran},
 

@@ -83,6 +83,7 @@ func (e *editor) judgeComponent(c component.Set, roads road, d *document) {
 	unknownEtcd := c == component.Etcd && d == nil && e.call != nil && !e.call.Command.Is("init *")
 	e.record(report, e.onlyReads() || unknownEtcd)
 	e.warnOfMountedFiles(setup, d)
+	e.warnOfLostMount(setup, d)
 }
 
 // record adds a report to the result. With onlyWarn, its problems become warnings.

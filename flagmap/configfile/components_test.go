@@ -115,6 +115,17 @@ func TestAMountedFileInALostAPIVersionGivesAWarning(t *testing.T) {
 	}
 }
 
+func TestFlexVolumesNeedAMountOfTheirOwnFrom136(t *testing.T) {
+	const config = "4 Cluster controllerManager: {extraArgs: [{name: flex-volume-plugin-dir, value: /opt/flex}]"
+	for _, c := range []struct{ release, volumes, want string }{
+		{"1.35.0", "}", "same"},
+		{"1.36.0", "}", "warns"},
+		{"1.36.0", ", extraVolumes: [{hostPath: /opt, mountPath: /opt}]}", "same"},
+	} {
+		assert.Equal(t, c.want, verdict(translate(t, c.release, "init --config f", config+c.volumes, Options{})), c)
+	}
+}
+
 func TestEtcdIsJudgedForTheReleaseThatWillRun(t *testing.T) {
 	const lacksIn35 = "extraArgs: [{name: max-learners, value: '2'}]"
 	for _, c := range []struct{ release, cluster, want string }{

@@ -21,7 +21,7 @@ func (e *editor) warnOfMountedFiles(setup component.Setup, d *document) {
 		if s.IsField || s.Context || s.Dropped || !component.NamesFile(setup.Component, s.Name) {
 			continue
 		}
-		file := hostPath(setup.Component, d, s.Value)
+		file, _ := hostPath(setup.Component, d, s.Value)
 		roots, _ := e.readReferenced(file)
 		for _, root := range roots {
 			walk(root, func(n *yaml.Node) { e.warnOfAPIVersion(setup, file, n) }) // An admission configuration holds others.
@@ -44,15 +44,38 @@ func (e *editor) warnOfAPIVersion(setup component.Setup, file string, n *yaml.No
 	}
 }
 
-// hostPath returns where a path in a component's container lies on the host.
-func hostPath(c component.Set, d *document, inContainer string) string {
+// flexVolumesMounted are the releases of kubeadm that mount the controller manager's flex-volume-plugin-dir.
+const flexVolumesMounted flagmap.Releases = "1.13-1.35"
+
+// warnOfLostMount warns of a directory that the controller manager is told of and would not see.
+func (e *editor) warnOfLostMount(setup component.Setup, d *document) {
+	if setup.Component != component.ControllerManager || flexVolumesMounted.Contains(setup.Kubeadm) {
+		return
+	}
+	for _, s := range setup.Settings {
+		if s.Name != "flex-volume-plugin-dir" || s.Context {
+			continue
+		}
+		if _, isMounted := hostPath(setup.Component, d, s.Value); !isMounted {
+			problem := flagmap.Problem{
+				File: s.File, Line: s.Line, Word: s.Name,
+				Reason: "kubeadm " + setup.Kubeadm.String() + " does not mount this directory, so the controller manager finds no plugin in it",
+				Hint:   "mount it with controllerManager.extraVolumes",
+			}
+			e.record(component.Report{Warnings: []flagmap.Problem{problem}}, true)
+		}
+	}
+}
+
+// hostPath returns where a path in a component's container lies on the host, and whether an extra volume mounts it.
+func hostPath(c component.Set, d *document, inContainer string) (onHost string, isMounted bool) {
 	i := slices.IndexFunc(argsFields, func(f argsField) bool { return f.component == c })
 	if d == nil || c == component.Kubelet {
-		return inContainer
+		return inContainer, false
 	}
 	volumes := get(d.root, strings.Replace(argsFields[i].path, "extraArgs", "extraVolumes", 1))
 	if volumes == nil {
-		return inContainer
+		return inContainer, false
 	}
 	onHost, longest := inContainer, 0
 	for _, volume := range volumes.Content {
@@ -62,7 +85,7 @@ func hostPath(c component.Set, d *document, inContainer string) string {
 			onHost, longest = path.Join(text(volume, "hostPath"), rest), len(mount)
 		}
 	}
-	return onHost
+	return onHost, longest > 0
 }
 
 // maxReferencedSize is the size of the largest patch or mounted file that is judged.

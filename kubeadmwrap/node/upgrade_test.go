@@ -114,6 +114,17 @@ func TestStoredSettingsBlockAnUpgrade(t *testing.T) {
 	requireCode(t, err, ErrNotInCluster)
 }
 
+func TestStoredProxySettingsBlockAnUpgrade(t *testing.T) {
+	const path = "/api/v1/namespaces/kube-system/configmaps/kube-proxy"
+	const config = `{"data": {"config.conf": "apiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: KubeProxyConfiguration\nfeatureGates: {SupportIPVSProxyMode: true}"}}`
+	s := load(t, "1.23.5", nodetest.Single)
+	s.Objects["kubernetes-admin"][path] = nodetest.Answer{Code: http.StatusOK, Body: config}
+	assert.Contains(t, s.refuses(upgradeWith(), ErrUpgradeBlocked).Hint, "edit configmap kube-proxy")
+
+	s.Objects["kubernetes-admin"][path] = nodetest.Answer{Code: http.StatusInternalServerError}
+	s.refuses(upgradeWith(), kubeadmwrap.ErrClusterUnreachable)
+}
+
 func TestResumedUpgradeOutlastsTheLeaderElections(t *testing.T) {
 	const jobFailed = "\t[ERROR CreateJob]: it did not complete in 15s"
 	s := load(t, release, nodetest.Single)

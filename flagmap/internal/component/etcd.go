@@ -11,7 +11,7 @@ import (
 // findEtcdRelease works out which etcd will run, and reports whether it could.
 func (j *judge) findEtcdRelease() bool {
 	if j.ImageTag == nil {
-		j.oldest, j.newest = InstalledEtcd(j.Kubeadm, j.Release)
+		j.oldest, j.newest = etcdBounds(j.Kubeadm, j.Release)
 		return true
 	}
 	tag, _, _ := strings.Cut(j.ImageTag.Value, "@")
@@ -27,8 +27,8 @@ func (j *judge) findEtcdRelease() bool {
 	return true
 }
 
-// InstalledEtcd returns the bounds of the etcd that a kubeadm installs for a Kubernetes release.
-func InstalledEtcd(kubeadm, release flagmap.Version) (oldest, newest flagmap.Version) {
+// etcdBounds returns the bounds of the etcd that a kubeadm installs for a Kubernetes release.
+func etcdBounds(kubeadm, release flagmap.Version) (oldest, newest flagmap.Version) {
 	forKubeadm := installedEtcdOf(kubeadm)
 	oldest, _ = flagmap.ParseVersion(forKubeadm.oldest)
 	newest, _ = flagmap.ParseVersion(forKubeadm.newest)

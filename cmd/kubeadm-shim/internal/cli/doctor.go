@@ -99,7 +99,7 @@ func (a *app) diagnoseKubeadm(ctx context.Context) []diagnosis {
 	if _, err := flagmap.For(k.Version); err != nil {
 		all[1] = diagnosis{"version", fault, err.Error(), "echo 'mode: \"off\"' >>" + settingsFile()}
 	} else if !flagmap.Supported.Contains(k.Version) {
-		all[1] = diagnosis{"version", note, k.Version.String() + " is newer than the table (" + string(flagmap.Supported) + "), so what it changed is not translated", ""}
+		all[1] = diagnosis{"version", note, newerThanTable(k.Version), ""}
 	}
 	if self, err := os.Executable(); err == nil {
 		if err := private.Check(self); err != nil {

@@ -88,7 +88,14 @@ func (a *app) table(ctx context.Context, to string) (flagmap.Table, error) {
 	if err != nil {
 		return table, usageError(err.Error(), "give a release from 1.13 on, in quotes if YAML reads it: 1.30 is not 1.3")
 	}
+	if !flagmap.Supported.Contains(k.Version) {
+		a.reply.warn(newerThanTable(k.Version))
+	}
 	return table, nil
+}
+
+func newerThanTable(v flagmap.Version) string {
+	return v.String() + " is newer than the table (" + string(flagmap.Supported) + "), so what it changed is not translated"
 }
 
 // shellLine returns a command line that can be pasted into a shell.

@@ -21,7 +21,7 @@ type Review struct {
 	table flagmap.Table
 }
 
-// ReviewFor reviews the cluster's stored configuration, the kubelet's flags and the runtime socket.
+// ReviewFor reviews the cluster's stored configurations, the kubelet's flags and the runtime socket.
 // It fails if one of them cannot be read.
 func ReviewFor(f *facts.Facts, table flagmap.Table) (*Review, error) {
 	if f.Role() == facts.NoRole {
@@ -38,6 +38,9 @@ func ReviewFor(f *facts.Facts, table flagmap.Table) (*Review, error) {
 	}
 	r.addConfigMap(command, "kubeadm-config", config.Value.Text)
 	if err := r.addKubeletConfig(f, config.Value.Release()); err != nil {
+		return nil, err
+	}
+	if err := r.addProxyConfig(f); err != nil {
 		return nil, err
 	}
 	for _, path := range facts.KubeletEnvFiles {
@@ -93,6 +96,22 @@ func (r *Review) addKubeletConfig(f *facts.Facts, cluster flagmap.Version) error
 		}
 	}
 	return unreadable
+}
+
+// addProxyConfig reviews kube-proxy's configuration, which a control plane's upgrade carries over.
+// A cluster may do without kube-proxy.
+func (r *Review) addProxyConfig(f *facts.Facts) error {
+	if f.Role() == facts.Worker {
+		return nil
+	}
+	data := f.ConfigMap("kube-proxy")
+	if data.Unreadable() {
+		return failure.Unreachable(data.Err)
+	}
+	if data.Known() {
+		r.addConfigMap("init", "kube-proxy", data.Value["config.conf"])
+	}
+	return nil
 }
 
 func (r *Review) addConfigMap(command, name, text string) {
