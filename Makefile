@@ -43,6 +43,7 @@ bench: build
 	go test -run '^$$' -bench . ./flagmap/...
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go run ./tools/sandbox bin/e2e.test -test.run '^$$' -test.bench DropIn -test.benchtime 2000x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench Check -test.benchtime 9x
+	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench LargeConfig -test.benchtime 1x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go test -tags cluster -run '^$$' -bench . -benchtime 3x ./e2e/cluster
 
 fuzz:
@@ -57,9 +58,9 @@ generate:
 harvest:
 	@test -n "$(RELEASE)" || { echo "usage: make harvest RELEASE=1.35.0"; exit 2; }
 	go run ./tools/harvest $(RELEASE)
-	go generate ./...
 	go run ./tools/harvest-components $(RELEASE)
-	go test -count=1 -run RulesExplain ./flagmap
+	go generate ./...
+	go test -count=1 -run RulesExplain ./flagmap/...
 
 # Records what real kubeadm prints on real clusters, and what fixtures/stored lacks of a released build.
 # RUN=RecordStored records only the latter.

@@ -40,7 +40,8 @@ type host struct {
 }
 
 // onHost runs the test again, in a process on a throwaway host, and there calls work.
-func onHost(t *testing.T, release string, work func(*host)) {
+// Outside that host it returns what the process printed.
+func onHost(t *testing.T, release string, work func(*host)) string {
 	t.Helper()
 	if sandbox.Inside() {
 		h := &host{T: t, release: release, dir: t.TempDir(), bins: "/nonexistent"}
@@ -49,7 +50,7 @@ func onHost(t *testing.T, release string, work func(*host)) {
 		}
 		h.sh("mkdir shim fake work; ln -s " + shimtest.Binary() + " shim/kubeadm; ln -s " + shimtest.Binary() + " shim/").OK()
 		work(h)
-		return
+		return ""
 	}
 	if err := sandbox.Check(); err != nil {
 		shimtest.Lacks(t, "a throwaway host: "+err.Error())
@@ -65,6 +66,7 @@ func onHost(t *testing.T, release string, work func(*host)) {
 		t.Skipf("%s", out)
 	}
 	require.Contains(t, string(out), "--- PASS: "+t.Name()+" ")
+	return string(out)
 }
 
 func needProgram(t *testing.T, release, program string) {
