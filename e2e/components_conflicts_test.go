@@ -45,6 +45,8 @@ var conflicts = []conflict{
 	{gives(apiServer, "insecure-port", "8080"), "invalid port value", false},
 	{gives(apiServer, "emulated-version", "1.30"), "emulation version", false},
 	{gives(accepted.ControllerManager, "cluster-signing-kubelet-serving-cert-file", "/none", "cluster-signing-kubelet-serving-key-file", "/none"), "cannot specify --cluster-signing", true},
+	{gives(accepted.ControllerManager, "emulated-version", "1.30"), "emulation version", false},
+	{gives(accepted.Scheduler, "emulated-version", "1.30"), "emulation version", false},
 	{gives(accepted.Scheduler, "log-json-split-stream", "true"), "LoggingAlphaOptions", false},
 	{gives(accepted.Scheduler, "feature-gates", "CSIMigration=false"), "locked", false},
 	{gives(accepted.Etcd, "discovery-srv", "cluster.invalid"), "multiple discovery", false},
@@ -58,11 +60,10 @@ var conflicts = []conflict{
 	{gives(kubelet, ".imageMaximumGCAge", "12h"), "ImageMaximumGCAge", false},
 	{gives(kubelet, ".imagePullCredentialsVerificationPolicy", "AlwaysVerify"), "KubeletEnsureSecretPulledImages", false},
 	{gives(kubelet, ".memorySwap.swapBehavior", "LimitedSwap"), "NodeSwap", false},
-	{gives(kubelet, ".seccompDefault", "true"), "SeccompDefault", false},
 	{gives(kubelet, ".shutdownGracePeriod", "30s"), "GracefulNodeShutdown", false},
 	{gives(kubelet, ".topologyManagerPolicy", "best-effort"), "TopologyManager", false},
 	{gives(kubelet, ".tracing.samplingRatePerMillion", "10"), "KubeletTracing", false},
-	{gives(accepted.Proxy, ".mode", "nftables"), "mode|NFTables", false},
+	{gives(accepted.Proxy, ".mode", "nftables"), "ProxyMode", false},
 }
 
 // TestConflictsMatchTheComponents holds the rules that no recording covers to the real components.

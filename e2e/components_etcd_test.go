@@ -50,6 +50,6 @@ func (h *host) installEtcd() string {
 	minor := h.etcdTag(h.release)[:len("3.6.")]
 	versions := accepted.Versions(accepted.Etcd)
 	i := slices.IndexFunc(versions, func(v string) bool { return strings.HasPrefix(v, minor) })
-	require.NoError(h, os.Symlink(needEtcd(h.T, versions[i])+"/etcd", h.path("fake/etcd")))
+	require.NoError(h, os.Symlink(needEtcd(h.T, strings.TrimSuffix(minor, "."))+"/etcd", h.path("fake/etcd")))
 	return versions[i]
 }

@@ -81,6 +81,8 @@ func waysToGive(component string, key accepted.Key) []given {
 		return []given{{"feature-gates", name + "=true"}, {"feature-gates", name + "=false"}}
 	case key.Kind == accepted.Flag:
 		return []given{{name, "true"}, {name, "false"}, {name, "10"}, {name, "0"}, {name, "10m"}}
+	case name == "tls-cipher-suites": // HTTP/2 needs the first.
+		return []given{{name, "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256," + value}}
 	case key.Kind == accepted.FlagValue:
 		return []given{{name, value}}
 	case key.Kind == accepted.AdmissionPlugin:

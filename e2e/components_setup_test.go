@@ -83,6 +83,7 @@ func (s setup) config(h *host) string {
 	case accepted.Kubelet:
 		node.set("nodeRegistration.kubeletExtraArgs", s.flags())
 	case accepted.Proxy:
+		cluster["certificatesDir"] = "/etc/kubernetes/unused" // An old dry run fails on a CA that is there.
 		own = mapping{"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration"}
 	}
 	for _, g := range s.given {

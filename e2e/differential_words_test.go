@@ -84,24 +84,26 @@ var needs = []need{
 	{on: []string{"reset *"}, flags: []string{"force"}, notInFile: true},
 	{on: []string{"reset", "reset phase remove-etcd-member"}, flags: []string{"dry-run"}},
 	{on: []string{"upgrade apply", "upgrade apply phase preflight"}, flags: []string{"yes"}},
-	{on: []string{"upgrade apply", "upgrade node", "upgrade apply phase control-plane", "upgrade node phase control-plane"}, flags: []string{"dry-run"}},
+	{on: []string{"upgrade apply", "upgrade node", "upgrade apply phase control-plane", "upgrade node phase control-plane"}, words: "--dry-run --etcd-upgrade=false"},
 	{on: []string{"upgrade apply *", "upgrade plan", "upgrade diff"}, words: "$VERSION"},
 	{on: []string{"alpha kubelet config *", "upgrade node config"}, flags: []string{"kubelet-version", "node-name"}},
 	{on: []string{"kubeconfig user", "alpha kubeconfig user"}, flags: []string{"client-name"}},
 	{on: []string{"config migrate"}, flags: []string{"old-config"}},
 	{on: []string{"config validate", "config upload from-file", "kubeconfig user", "alpha kubeconfig user"}, flags: []string{"config"}},
 	{on: []string{"certs generate-csr", "alpha certs generate-csr"}, words: "--cert-dir /etc/kubernetes/new --kubeconfig-dir /etc/kubernetes/new"},
-	{on: []string{"init phase preflight", "join phase preflight", "upgrade apply phase preflight"}, flags: []string{"dry-run"}}, // There is no runtime to pull images.
+	{on: []string{"init phase preflight", "join phase preflight"}, flags: []string{"dry-run"}}, // There is no runtime to pull images.
 	{on: []string{"completion"}, words: "bash"},
 	{on: []string{"token delete"}, words: "abcdef"},
 }
 
 // reachedByHelp are the commands that do not work here on the newest release that has them.
 var reachedByHelp = []string{
-	"alpha selfhosting pivot",      // It waits for pods.
-	"config images pull",           // It needs a container runtime.
-	"upgrade node phase preflight", // It needs a container runtime.
-	"init phase show-join-command", // kubeadm cannot run it alone.
+	"alpha selfhosting pivot",        // It waits for pods.
+	"config images pull",             // It needs a container runtime.
+	"upgrade node phase preflight",   // It needs a container runtime.
+	"upgrade apply phase preflight",  // It needs a container runtime.
+	"reset phase remove-etcd-member", // It waits for etcd.
+	"init phase show-join-command",   // kubeadm cannot run it alone.
 }
 
 // slowCommands are never picked at random.
@@ -109,8 +111,8 @@ var slowCommands = []string{
 	// They make many RSA keys.
 	"init phase kubeconfig all", "certs generate-csr", "alpha certs generate-csr", "certs renew all", "alpha certs renew all",
 	"join phase control-plane-prepare all", "join phase control-plane-prepare certs", "join phase control-plane-prepare kubeconfig",
-	// Where they have no dry run, they wait for etcd.
-	"join", "join phase control-plane-join all", "join phase control-plane-join etcd", "reset phase remove-etcd-member",
+	// They wait for etcd or for a container runtime.
+	"upgrade apply phase preflight", "join", "join phase control-plane-join all", "join phase control-plane-join etcd", "reset phase remove-etcd-member",
 }
 
 // edgeCalls are calls that chance would miss, with words that the release accepts to little or no effect.

@@ -39,6 +39,9 @@ func (t *translator) translateCommand() {
 				continue
 			}
 		}
+		if t.in(first.inert) && t.call.On("help") { // kubeadm takes the words, and prints the nearest help.
+			return
+		}
 		t.refuseFor(t.cause(first), t.written.Path, t.why(first), cmp.Or(hint, "use a release that has it"))
 		return
 	}

@@ -166,6 +166,8 @@ func TestTranslate(t *testing.T) {
 		{"1.14.0", "reset phase update-cluster-status", "refused reset phase update-cluster-status"},
 		{"1.33.4", "join phase control-plane-join etcd", "refused join phase control-plane-join etcd"},
 		{"1.34.3", "join phase control-plane-join etcd --control-plane", "join phase etcd-join --control-plane"},
+		{"1.33.4", "join phase control-plane-join etcd --help", "same"},
+		{"1.18.8", "alpha phase --help", "same"},
 		{"1.33.7", "join phase control-plane-join etcd --control-plane", "join phase etcd-join --control-plane"},
 		{"1.32.3", "join phase etcd-join", "join phase control-plane-join etcd"},
 		{"1.34.3", "init phase bogus", "same"},

@@ -14,7 +14,7 @@ starts() {
     grep -aqF 'stat /none' "$log"
     ;;
   kube-proxy)
-    sed -n '/^\t  config.conf: |/,/^\t  kubeconfig.conf: |/s/^\t    //p' "$OUT" >"$CASE/proxy.yaml"
+    sed -n '/^\t\?  config.conf: |/,/^\t\?  kubeconfig.conf: |/s/^\t\?    //p' "$OUT" >"$CASE/proxy.yaml"
     timeout 60 kube-proxy --config "$CASE/proxy.yaml" --write-config-to "$CASE/proxy.out" >"$log" 2>&1
     ;;
   *)

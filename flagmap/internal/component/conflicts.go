@@ -1,6 +1,7 @@
 package component
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -13,7 +14,7 @@ func (j *judge) checkNeededGates() {
 		if i < 0 || s.Context || s.Dropped || !j.has(s) {
 			continue
 		}
-		if gate := needRules[i].gate; j.isGateOff(gate) {
+		if gate := needRules[i].gate; j.in(cmp.Or(needRules[i].in, always)) && j.isGateOff(gate) {
 			j.refuseConflict(s, s.Name, "it needs the feature gate "+gate+", which is off on "+j.emulatedRelease().String(),
 				"set the gate "+gate+" to true, or remove "+s.Name)
 		}

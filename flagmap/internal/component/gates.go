@@ -141,7 +141,7 @@ func (j *judge) canEmulate(v flagmap.Version) bool {
 
 func (j *judge) judgeEmulation(s *Setting) {
 	v, ok := j.wantedEmulation()
-	if !ok || j.flags[emulationFlag] != s || j.canEmulate(v) || !j.in(checksEmulation) {
+	if !ok || j.flags[emulationFlag] != s || j.canEmulate(v) || !j.in(emulable) {
 		return
 	}
 	j.refuse(s, s.Name+": "+s.Value, j.conflict(j.oldest.String()+" cannot emulate this release"),

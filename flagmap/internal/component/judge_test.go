@@ -76,6 +76,7 @@ func TestJudge(t *testing.T) {
 		{Scheduler, "1.35.0", "--feature-gates=AllAlpha=true", "refused"},
 		{Scheduler, "1.35.0", "--feature-gates=AllAlpha=true,AllBeta=true", same},
 		{Kubelet, "1.34.3", "featureGates.SidecarContainers=false --feature-gates=SidecarContainers=true", same},
+		{APIServer, "1.31.4", "--emulated-version=1.30", "refused"},
 		{Scheduler, "1.34.3", "--emulated-version=1.32 --feature-gates=DRAExtendedResource=true", "refused"},
 		{Scheduler, "1.34.3", "--emulated-version=1.32 --feature-gates=DRAExtendedResource=false", "--emulated-version=1.32"},
 

@@ -2,15 +2,17 @@ package component
 
 import "github.com/kubeadmshim/kubeadm-shim/flagmap"
 
-// These rules rest on upstream's source. The tests start real components with them where a release has a binary.
+// These rules rest on upstream's source. TestConflictsMatchTheComponents starts real components with
+// most of them. It cannot reach what a kubelet checks only on a working node, such as seccompDefault.
 
 // A needRule is a flag or a field on which a component exits while a feature gate is off.
 type needRule struct {
 	of      Set
 	setting string
 	gate    string
-	value   string   // If set, only this value needs the gate.
-	except  []string // The values that do not need it, if they are not the zero values.
+	value   string           // If set, only this value needs the gate.
+	except  []string         // The values that do not need it, if they are not the zero values.
+	in      flagmap.Releases // If set, only these releases check it.
 }
 
 var needRules = []needRule{
@@ -25,8 +27,8 @@ var needRules = []needRule{
 	{of: ControlPlane | Kubelet, setting: "log-json-split-stream", gate: "LoggingAlphaOptions"},
 	{of: ControlPlane | Kubelet, setting: "log-text-split-stream", gate: "LoggingAlphaOptions"},
 
-	{of: Kubelet, setting: "cpuCFSQuotaPeriod", except: []string{"100ms"}, gate: "CustomCPUCFSQuotaPeriod"},
-	{of: Kubelet, setting: "cpu-cfs-quota-period", except: []string{"100ms"}, gate: "CustomCPUCFSQuotaPeriod"},
+	{of: Kubelet, setting: "cpuCFSQuotaPeriod", except: []string{"100ms"}, gate: "CustomCPUCFSQuotaPeriod", in: "1.20+"},
+	{of: Kubelet, setting: "cpu-cfs-quota-period", except: []string{"100ms"}, gate: "CustomCPUCFSQuotaPeriod", in: "1.20+"},
 	{of: Kubelet, setting: "crashLoopBackOff", gate: "KubeletCrashLoopBackOffMax"},
 	{of: Kubelet, setting: "defaultPodSysctls", gate: "DefaultPodSysctls"},
 	{of: Kubelet, setting: "dynamic-config-dir", gate: "DynamicKubeletConfig"},

@@ -94,7 +94,6 @@ const allAlphaNeedsBeta flagmap.Releases = "1.35+"
 
 // Under --emulated-version, a component has the gates of the emulated release.
 const (
-	emulable        flagmap.Releases = "1.31+"
-	checksEmulation flagmap.Releases = "1.32+" // 1.31 has the flag, and keeps its own gates.
-	emulatedMinors                   = 3       // How far back a component can go.
+	emulable       flagmap.Releases = "1.31+"
+	emulatedMinors                  = 3 // How far back a component can go.
 )
