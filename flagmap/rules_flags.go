@@ -79,9 +79,9 @@ var flagRules = []rule{
 	{on: everywhere, word: "csr-only", in: "1.13-1.21", deprecated: "1.19-1.21", hint: csrHint, evidence: ran | docs},
 	{on: everywhere, word: "csr-dir", in: "1.13-1.21", deprecated: "1.19-1.21", hint: csrHint, evidence: ran | docs},
 	{on: everywhere, word: "use-api", in: "1.13-1.18", deprecated: "1.18", hint: "leave it out to let the local CA sign, or use `certs generate-csr`", evidence: ran | docs},
-	{on: []string{"join"}, word: "skip-phases", in: "1.14+", drop: "it names no phase", dropFor: empty, hint: "this release would run every phase", evidence: docs | source},
-	{on: []string{"reset", "upgrade node"}, word: "skip-phases", in: "1.15+", drop: "it names no phase", dropFor: empty, hint: "this release would run every phase", evidence: docs},
-	{on: []string{"upgrade apply"}, word: "skip-phases", in: "1.32+", drop: "it names no phase", dropFor: empty, hint: "this release would run every phase", evidence: ran},
+	{on: []string{"join"}, word: "skip-phases", in: "1.14+", drop: "it names no phase", dropFor: empty, hint: "this release would run every phase: leave it out, or run the phases that you want one by one", evidence: docs | source},
+	{on: []string{"reset", "upgrade node"}, word: "skip-phases", in: "1.15+", drop: "it names no phase", dropFor: empty, hint: "this release would run every phase: leave it out, or run the phases that you want one by one", evidence: docs},
+	{on: []string{"upgrade apply"}, word: "skip-phases", in: "1.32+", drop: "it names no phase", dropFor: empty, hint: "this release would run every phase: leave it out, or skip phases from kubeadm 1.32 on; an upgrade from 1.19 on leaves out an addon whose ConfigMap is not there", evidence: ran | source},
 
 	// init and its phases.
 	{on: everywhere, word: "skip-preflight-checks", to: "ignore-preflight-errors", toValue: toAll, hint: "use --ignore-preflight-errors", evidence: ran | docs},

@@ -93,7 +93,8 @@ func (p *patchSettings) addOperation(c component.Set, operation *yaml.Node) {
 	steps := strings.Split(strings.TrimPrefix(pointer, "/"), "/")
 	isOfFlags := strings.HasPrefix(pointer, "/spec/containers/0/command") || strings.HasPrefix(pointer, "/spec/containers/0/args")
 	if op == "test" || (c != component.Kubelet && !isOfFlags) {
-		p.incomplete = p.incomplete || (op != "test" && strings.HasPrefix("/spec/containers/0", pointer))
+		holdsTheFlags := slices.Contains([]string{"", "/spec", "/spec/containers", "/spec/containers/0"}, pointer)
+		p.incomplete = p.incomplete || (op != "test" && holdsTheFlags)
 		return
 	}
 	p.incomplete = p.incomplete || op != "add"

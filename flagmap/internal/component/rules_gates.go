@@ -93,7 +93,7 @@ var gateRules = []gateRule{
 const allAlphaNeedsBeta flagmap.Releases = "1.35+"
 
 // Under --emulated-version, a component has the gates of the emulated release.
-const (
-	emulable       flagmap.Releases = "1.31+"
-	emulatedMinors                  = 3 // How far back a component can go.
-)
+const emulable flagmap.Releases = "1.31+"
+
+// emulatedMinors is how far back a component can go.
+const emulatedMinors = 3

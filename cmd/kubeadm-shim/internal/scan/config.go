@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ type config struct {
 	first  int      // The number of its first line.
 	indent string   // What all its lines start with.
 	lines  []string // Without that, and with holes.
+
+	passes map[string]bool // What passesWhenEmpty has found, by flag.
 }
 
 func (f *file) maskedLine(line int) string {
@@ -203,7 +206,7 @@ func (c *config) translate(source []byte) (findings []Finding, converted []byte,
 		}
 		covered := true
 		for _, p := range problems {
-			if at := c.offset(p); c.isTemplated(p) {
+			if at := c.offset(p); c.isTemplated(p, args) {
 				c.gap(at, "the value comes from a template")
 			} else {
 				findings, covered = append(findings, c.finding(at, Removed, c.asWritten(p), false)), false
@@ -240,14 +243,33 @@ func isConsequence(change flagmap.Change, converts bool) bool {
 }
 
 // isTemplated reports whether a problem may lie in the filler alone, and not in what the template prints.
-func (c *config) isTemplated(p flagmap.Problem) bool {
+func (c *config) isTemplated(p flagmap.Problem, args []string) bool {
 	if strings.Contains(p.Word, filler+filler+filler) {
-		return p.Cause.Kind != flagmap.CauseRemoved // What is removed fails with any value.
+		return p.Cause.Kind != flagmap.CauseRemoved || c.passesWhenEmpty(p, args)
 	}
 	if p.Cause.Kind != flagmap.CauseMalformed || p.Line <= 0 || p.Line > len(c.lines) {
 		return false
 	}
 	return strings.Contains(withHolesForVariables(c.lines[p.Line-1]), string(hole))
+}
+
+// passesWhenEmpty tells a removed value from a removed flag, which fails with any value.
+func (c *config) passesWhenEmpty(p flagmap.Problem, args []string) bool {
+	name, _, _ := strings.Cut(p.Word, ": ")
+	if c.passes == nil {
+		c.passes = map[string]bool{}
+	}
+	if _, tried := c.passes[name]; !tried {
+		emptied := regexp.MustCompile(filler+"{3,}").ReplaceAll(c.source(), nil)
+		opts := configfile.Options{ReadFile: func(string) ([]byte, error) { return emptied, nil }, Upgrading: true}
+		out, err := configfile.Translate(c.table, args, opts)
+		refusal := &flagmap.Refusal{}
+		errors.As(err, &refusal)
+		isChanged := slices.ContainsFunc(out.Changes, func(change flagmap.Change) bool { return change.Line == p.Line })
+		isRefused := slices.ContainsFunc(refusal.Problems, func(other flagmap.Problem) bool { return other.Line == p.Line })
+		c.passes[name] = !out.Unchecked && !isChanged && !isRefused
+	}
+	return c.passes[name]
 }
 
 // asWritten takes the filler off a problem's word.
