@@ -33,6 +33,9 @@ type Client struct {
 	// otherwise a folder in the user's cache.
 	CacheDir string
 
+	// Env has variables, as NAME=VALUE, that kubeadm gets beside those of this process, or in their place.
+	Env []string
+
 	// Stdin is read when a call names it as a file, or when kubeadm prompts and Progress is set.
 	Stdin io.Reader
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -39,7 +40,7 @@ func (c *Client) Exec(ctx context.Context, args ...string) (int, error) {
 		}
 		defer file.Close()
 		if file.Path != "" {
-			code, err := proc.Foreground(p.program.Path, withConfig(args, file.Path), p.program.Environ())
+			code, err := proc.Foreground(p.program.Path, withConfig(args, file.Path), c.environ(p))
 			if err != nil {
 				return 0, cannotRun(err)
 			}
@@ -48,8 +49,16 @@ func (c *Client) Exec(ctx context.Context, args ...string) (int, error) {
 		_, _ = unix.FcntlInt(file.File.Fd(), unix.F_SETFD, 0)
 		args = withConfig(args, configcopy.DescriptorPath(int(file.File.Fd())))
 	}
-	err = syscall.Exec(p.program.Path, append([]string{p.program.Path}, args...), p.program.Environ())
+	err = syscall.Exec(p.program.Path, append([]string{p.program.Path}, args...), c.environ(p))
 	return 0, cannotRun(&os.PathError{Op: "exec", Path: p.program.Path, Err: err})
+}
+
+// environ returns kubeadm's environment. Of two variables with one name, exec.Cmd keeps the last.
+func (c *Client) environ(p *Plan) []string {
+	if c.Env == nil {
+		return p.program.Environ()
+	}
+	return (&exec.Cmd{Env: append(p.program.Environ(), c.Env...)}).Environ()
 }
 
 // copyConfig makes the plan's config file: in memory, unless a chroot would hide it or a wrapper
@@ -75,7 +84,7 @@ func (c *Client) start(ctx context.Context, p *Plan, cmd Command) (int, error) {
 	}
 	stdout, stderr := &guardedWriter{to: cmd.Stdout}, &guardedWriter{to: cmd.Stderr}
 	child := proc.Command{
-		Path: p.program.Path, Args: cmd.Args, Env: p.program.Environ(),
+		Path: p.program.Path, Args: cmd.Args, Env: c.environ(p),
 		Stdin: cmd.Stdin, Stdout: stdout, Stderr: stderr, Outlive: c.Lock != nil,
 	}
 	// pass hands a file on at the first descriptor that the caller's own arguments do not name.

@@ -1,0 +1,43 @@
+package drift
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// A Change is one setting that differs. An empty value says that the setting is not there.
+type Change struct{ Component, Setting, From, To string }
+
+func (c Change) String() string {
+	switch {
+	case c.From == "":
+		return c.Component + " has " + c.Setting + "=" + c.To
+	case c.To == "":
+		return c.Component + " lacks " + c.Setting + "=" + c.From
+	}
+	return c.Component + " has " + c.Setting + "=" + c.To + " in place of " + c.From
+}
+
+// Compare returns what turns one set of a component's settings into another, sorted by name.
+func Compare(component string, from, to Settings) (changes []Change) {
+	for name, value := range from.Values {
+		if to.Values[name] != value {
+			changes = append(changes, Change{component, name, value, to.Values[name]})
+		}
+	}
+	for name, value := range to.Values {
+		if from.Values[name] == "" {
+			changes = append(changes, Change{component, name, "", value})
+		}
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.Setting, b.Setting) })
+	return changes
+}
+
+// Keeps reports whether the settings have what an edit made. A flag that a patch repeats keeps it
+// with its last value.
+func (s Settings) Keeps(edit Change) bool {
+	value := s.Values[edit.Setting]
+	return value == edit.To || (edit.To != "" && strings.HasSuffix(value, repeated+edit.To))
+}

@@ -1,0 +1,5 @@
+package drift
+
+var recordedMinors = []int{}
+
+var written = []writtenRow{}
