@@ -55,9 +55,9 @@ type UpgradeOutcome struct {
 
 // EnsureUpgrade does kubeadm's part of taking this node to a version. Installing packages, draining
 // the node and restarting the kubelet are the caller's. A version without a patch number means
-// that of the installed kubeadm.
+// that of the installed kubeadm. It refuses to erase what was edited on the node.
 func (n *Node) EnsureUpgrade(ctx context.Context, to flagmap.Version, opts kubeadmwrap.UpgradeOptions) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Upgrade{To: to, Options: opts})
+	result, err := n.engine().Ensure(ctx, goal.Upgrade{To: to, Options: opts, DiscardDrift: n.DiscardDrift})
 	outcome := outcomeOf(result)
 	if detail, ok := result.Detail.(goal.UpgradeDetail); ok {
 		outcome.Upgrade = (*UpgradeOutcome)(&detail)

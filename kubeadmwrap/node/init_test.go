@@ -199,7 +199,7 @@ func TestResetPartialSparesData(t *testing.T) {
 func TestKeysOfRealInitsAreKnown(t *testing.T) {
 	for recording, foreign := range map[string]bool{nodetest.InitStarted: false, nodetest.Single: false, nodetest.WithWorker: true} {
 		onEachRelease(t, recording, func(t *testing.T, s *subject) {
-			f, err := facts.Observe(t.Context(), s.Machine, "")
+			f, err := facts.Observe(t.Context(), s.Machine, s.Client(), "")
 			require.NoError(t, err)
 			contents := f.EtcdContents()
 			require.NoError(t, contents.Err)

@@ -24,6 +24,9 @@ type Node struct {
 	// finished. It needs proof that the node never finished, and that no data is lost.
 	ResetPartial bool
 
+	// DiscardDrift lets EnsureConfig and EnsureUpgrade erase what was edited on the node.
+	DiscardDrift bool
+
 	host host.Host // Nil for this machine. The tests put a recorded one here.
 }
 
@@ -70,6 +73,9 @@ const (
 	ErrCAExpiring       kubeadmwrap.Code = "ca_expiring"        // No renewal can outlast the CA.
 	ErrLastControlPlane kubeadmwrap.Code = "last_control_plane" // The reset would take the cluster from its other nodes.
 	ErrQuorum           kubeadmwrap.Code = "quorum"             // An etcd member is down, and the goal cannot do without it.
+	ErrDrift            kubeadmwrap.Code = "drift"              // The goal would erase an edit that was made on the node.
+	ErrImmutable        kubeadmwrap.Code = "immutable"          // The setting cannot change in place.
+	ErrRolledBack       kubeadmwrap.Code = "rolled_back"        // The change was tried, failed, and is undone.
 	ErrBusy             kubeadmwrap.Code = "busy"               // Another run has kept the lock for too long.
 )
 
@@ -90,12 +96,15 @@ type Outcome struct {
 	Differences []Difference `json:"differences"`
 	Backup      string       `json:"backup,omitempty"` // The directory of the backup, if one was made.
 
+	Drift []Drift `json:"drift,omitempty"` // The edits that the goal erases, or is refused for.
+
+	Config  *ConfigOutcome  `json:"config,omitempty"`
 	Upgrade *UpgradeOutcome `json:"upgrade,omitempty"`
 	Certs   *CertsOutcome   `json:"certs,omitempty"`
 }
 
 // A Difference is a setting that was asked for and that the running node does not have.
-// Only a new init or join could apply it.
+// EnsureConfig applies those that can change in place.
 type Difference struct {
 	Setting string `json:"setting"`
 	Wanted  string `json:"wanted"`
@@ -106,7 +115,7 @@ func outcomeOf(r engine.Result) *Outcome {
 	o := &Outcome{
 		Changed: r.Changed, Comment: r.Comment, Warnings: r.Warnings, Kubeadm: r.Kubeadm, Runs: r.Runs,
 		Role: Role(r.Role), State: State(r.State), Endpoint: r.Endpoint, CACertHash: r.CACertHash,
-		Actions: orEmpty(r.Actions), Differences: []Difference{}, Backup: r.Backup,
+		Actions: orEmpty(r.Actions), Differences: []Difference{}, Backup: r.Backup, Drift: driftOf(r.Drift),
 	}
 	for _, d := range r.Differences {
 		o.Differences = append(o.Differences, Difference(d))

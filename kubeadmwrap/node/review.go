@@ -2,24 +2,72 @@ package node
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
+	"github.com/kubeadmshim/kubeadm-shim/internal/textdiff"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
 )
 
 // Review judges for a release what an upgrade of this node reads: the cluster's stored
-// configuration, the kubelet's flags and the runtime socket. Blockers would stop kubeadm or a
-// component there; deprecated settings still work. EnsureUpgrade refuses any blocker.
+// configuration, the kubelet's flags, the runtime socket and the machine. Blockers would stop kubeadm
+// or a component there, or on the way; deprecated settings still work. EnsureUpgrade refuses any blocker.
 func (n *Node) Review(ctx context.Context, table flagmap.Table) (blockers, deprecated []flagmap.Problem, err error) {
-	f, err := facts.Observe(ctx, n.engine().Host, "")
+	plan, err := n.PlanUpgrade(ctx, table)
 	if err != nil {
 		return nil, nil, err
+	}
+	return plan.Blockers, plan.Deprecated, nil
+}
+
+// An UpgradeStep is what stands between a node and one release.
+type UpgradeStep struct {
+	To         flagmap.Version
+	Blockers   []flagmap.Problem
+	Deprecated []flagmap.Problem
+	Risks      []flagmap.Problem // The upgrade may fail for them, and usually does not.
+}
+
+// An UpgradePlan is the whole way to a release, and its steps.
+type UpgradePlan struct {
+	UpgradeStep
+	Steps []UpgradeStep // One for each minor release on the way. A problem is listed at the first that it concerns.
+}
+
+// PlanUpgrade is Review, step by step.
+func (n *Node) PlanUpgrade(ctx context.Context, table flagmap.Table) (*UpgradePlan, error) {
+	f, err := facts.Observe(ctx, n.engine().Host, n.Client, "")
+	if err != nil {
+		return nil, err
 	}
 	defer f.Close()
-	review, err := goal.ReviewFor(f, table)
+	reviews, areSteps, err := goal.Route(f, table)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return review.Blockers, review.Deprecated, nil
+	plan := &UpgradePlan{UpgradeStep: UpgradeStep{To: table.Version()}}
+	for _, r := range reviews {
+		plan.Blockers = slices.Concat(plan.Blockers, r.Blockers)
+		plan.Deprecated = slices.Concat(plan.Deprecated, r.Deprecated)
+		plan.Risks = slices.Concat(plan.Risks, r.Risks)
+		if areSteps {
+			plan.Steps = append(plan.Steps, UpgradeStep{r.Table.Version(), r.Blockers, r.Deprecated, r.Risks})
+		}
+	}
+	return plan, nil
+}
+
+// Mend rewrites, after a backup, the stored settings and this node's kubelet flags that block the next
+// step on the way to a release, where the running release takes the result too. It restarts nothing.
+// It returns a unified diff for each file or "configmap/NAME" that it mends, or under Test would mend.
+func (n *Node) Mend(ctx context.Context, table flagmap.Table) (diffs map[string]string, _ *Outcome, _ error) {
+	result, err := n.engine().Ensure(ctx, goal.Mend{To: table})
+	detail, _ := result.Detail.(goal.MendDetail)
+	diffs = map[string]string{}
+	for _, r := range detail.Rewrites {
+		diffs[r.Path] = mask.Masker{}.Text(textdiff.Unified(r.Path, r.Before, r.Path, r.After))
+	}
+	return diffs, outcomeOf(result), err
 }

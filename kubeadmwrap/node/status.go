@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
@@ -37,6 +38,11 @@ type Status struct {
 	Versions     Versions      `json:"versions"`
 	Components   []Component   `json:"components"`
 	Certificates []Certificate `json:"certificates"`
+
+	// Drift is what was edited on this node, and Behind what EnsureConfig would bring forward.
+	// Both are nil if kubeadm, the cluster or the node's files cannot be asked.
+	Drift  []Drift `json:"drift"`
+	Behind []Drift `json:"behind"`
 
 	Etcd *Etcd `json:"etcd,omitempty"` // On a control plane with a stacked etcd that can be read.
 }
@@ -96,7 +102,7 @@ type EtcdMember struct {
 // Status looks at the node once. It works on nodes that the shim did not make, and without kubeadm.
 // A node that is broken is no error.
 func (n *Node) Status(ctx context.Context) (*Status, error) {
-	f, err := facts.Observe(ctx, n.engine().Host, "")
+	f, err := facts.Observe(ctx, n.engine().Host, n.Client, "")
 	if err != nil {
 		return nil, err
 	}
@@ -113,6 +119,9 @@ func (n *Node) Status(ctx context.Context) (*Status, error) {
 		s.addCluster(f)
 		s.addCertificates(f)
 		s.addEtcd(f)
+	}
+	if a.State == goal.Complete && s.Kubeadm.Version.String() != "" && n.engine().Host.IsRoot() {
+		s.addDrift(f)
 	}
 	if s.Versions.Kubelet == "" {
 		s.Versions.Kubelet = cmp.Or(f.InstalledKubelet().Value, Unknown)
@@ -156,6 +165,18 @@ func (s *Status) addCertificates(f *facts.Facts) {
 	all, _ := f.Certificates() // One that is broken is the node's Fault.
 	for _, c := range all {
 		s.Certificates = append(s.Certificates, Certificate{Name: c.Name, Expires: c.Expires, Serial: c.Serial, IsCA: c.IsCA(), External: c.External})
+	}
+}
+
+func (s *Status) addDrift(f *facts.Facts) {
+	edits, behind, err := goal.DriftOf(f, s.Kubeadm.Version)
+	if err != nil {
+		return
+	}
+	s.Drift = orEmpty(driftOf(edits))
+	s.Behind = orEmpty(driftOf(behind))
+	for _, edit := range edits {
+		s.Warnings = append(s.Warnings, "drift: "+mask.Masker{}.Text(edit.String()))
 	}
 }
 

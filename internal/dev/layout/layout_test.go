@@ -32,6 +32,9 @@ var layers = []string{
 	"kubeadmwrap",
 	"kubeadmwrap/node/internal/failure",
 	"kubeadmwrap/node/internal/host",
+	"kubeadmwrap/node/internal/document",
+	"kubeadmwrap/node/internal/drift",
+	"kubeadmwrap/node/internal/render",
 	"kubeadmwrap/node/internal/journal",
 	"kubeadmwrap/node/internal/facts",
 	"kubeadmwrap/node/internal/step",
@@ -53,7 +56,10 @@ var (
 	// These modules tie a program to a few Kubernetes releases, and slow its start.
 	bannedModules = []string{"k8s.io/...", "sigs.k8s.io/...", "go.etcd.io/...", "github.com/coreos/etcd/...", "github.com/etcd-io/..."}
 
-	withoutIO  = []string{"flagmap", "flagmap/internal/component", "flagmap/configfile", "kubeadmwrap/node/internal/goal"}
+	withoutIO  = []string{
+		"flagmap", "flagmap/internal/component", "flagmap/configfile",
+		"kubeadmwrap/node/internal/document", "kubeadmwrap/node/internal/drift", "kubeadmwrap/node/internal/goal",
+	}
 	ioPackages = []string{"os", "os/exec", "net/http", "io/fs", "syscall"}
 )
 

@@ -77,6 +77,32 @@ func (c Client) Keys(ctx context.Context, url string, limit int) (keys []string,
 	return keys, answer.More, nil
 }
 
+// Scan visits each key with its value, until visit returns false.
+func (c Client) Scan(ctx context.Context, url string, visit func(key string, value []byte) bool) error {
+	page := rangeRequest{Key: []byte{0}, End: []byte{0}, Limit: 256}
+	for {
+		var answer struct {
+			KVs  []struct{ Key, Value []byte }
+			More bool
+		}
+		if err := c.call(ctx, url, "kv/range", page, &answer); err != nil {
+			if page.Limit /= 8; page.Limit == 0 { // The page may have been too large.
+				return err
+			}
+			continue
+		}
+		for _, kv := range answer.KVs {
+			if !visit(string(kv.Key), kv.Value) {
+				return nil
+			}
+			page.Key = append(kv.Key, 0)
+		}
+		if !answer.More {
+			return nil
+		}
+	}
+}
+
 // RemoveMember takes a member out of the cluster. One that is gone already is no error.
 func (c Client) RemoveMember(ctx context.Context, url string, id ID) error {
 	request := struct {

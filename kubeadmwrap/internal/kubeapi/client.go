@@ -19,14 +19,14 @@ const (
 	maxBody        = 64 << 20
 )
 
-// A Client reads from one API server.
+// A Client calls one API server.
 type Client struct {
 	server    string
 	header    http.Header // The credentials, sent with every request.
 	transport *http.Transport
 }
 
-// A StatusError is an answer other than 200.
+// A StatusError is an answer that says that a call failed.
 type StatusError struct {
 	Code int
 	Path string
@@ -66,18 +66,21 @@ func (c *Client) Get(ctx context.Context, path string, out any) error {
 	return c.do(ctx, http.MethodGet, path, nil, out)
 }
 
-// AnnotateNode sets one annotation of a Node. It is the only write, for a join that was cut short.
-func (c *Client) AnnotateNode(ctx context.Context, node, name, value string) error {
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": map[string]string{name: value}}})
+// Send makes a call that changes something. The object is nil for a DELETE, and a merge patch for a PATCH.
+func (c *Client) Send(ctx context.Context, method, path string, object any) error {
+	if object == nil {
+		return c.do(ctx, method, path, nil, nil)
+	}
+	payload, err := json.Marshal(object)
 	if err != nil {
 		return err
 	}
-	return c.do(ctx, http.MethodPatch, "/api/v1/nodes/"+url.PathEscape(node), patch, nil)
+	return c.do(ctx, method, path, payload, nil)
 }
 
 // do makes a call and reads the JSON answer into out, unless that is nil.
-func (c *Client) do(ctx context.Context, method, path string, patch []byte, out any) error {
-	body, err := c.sendWithRetries(ctx, method, path, patch)
+func (c *Client) do(ctx context.Context, method, path string, payload []byte, out any) error {
+	body, err := c.sendWithRetries(ctx, method, path, payload)
 	if err != nil || out == nil {
 		return err
 	}
@@ -85,10 +88,10 @@ func (c *Client) do(ctx context.Context, method, path string, patch []byte, out 
 }
 
 // sendWithRetries repeats a request for as long as the server asks for that and the policy allows it.
-func (c *Client) sendWithRetries(ctx context.Context, method, path string, patch []byte) ([]byte, error) {
+func (c *Client) sendWithRetries(ctx context.Context, method, path string, payload []byte) ([]byte, error) {
 	policy := retryPolicyFor(path)
 	for retries := 0; ; retries++ {
-		body, err := c.send(ctx, method, path, patch)
+		body, err := c.send(ctx, method, path, payload)
 		var status *StatusError
 		if !errors.As(err, &status) {
 			return body, err
@@ -103,16 +106,19 @@ func (c *Client) sendWithRetries(ctx context.Context, method, path string, patch
 }
 
 // send makes one request and returns the body of the answer.
-func (c *Client) send(ctx context.Context, method, path string, patch []byte) ([]byte, error) {
+func (c *Client) send(ctx context.Context, method, path string, payload []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.server, "/")+path, bytes.NewReader(patch))
+	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.server, "/")+path, bytes.NewReader(payload))
 	if err != nil {
 		return nil, err
 	}
 	req.Header = c.header.Clone()
-	if patch != nil {
+	switch method {
+	case http.MethodPatch:
 		req.Header.Set("Content-Type", "application/merge-patch+json")
+	case http.MethodPost:
+		req.Header.Set("Content-Type", "application/json")
 	}
 	resp, err := c.transport.RoundTrip(req)
 	if err != nil {
@@ -123,7 +129,7 @@ func (c *Client) send(ctx context.Context, method, path string, patch []byte) ([
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.server, err)
 	}
-	if resp.StatusCode != http.StatusOK {
+	if resp.StatusCode >= http.StatusMultipleChoices {
 		return nil, &StatusError{Code: resp.StatusCode, Path: path, Body: string(body), retryAfter: resp.Header.Get("Retry-After")}
 	}
 	return body, nil

@@ -5,6 +5,8 @@ import "slices"
 // Metadata is the part of an object's metadata that the shim reads.
 type Metadata struct {
 	Name                string
+	ResourceVersion     string
+	DeletionTimestamp   string
 	Labels, Annotations map[string]string
 	OwnerReferences     []struct{ Name string }
 }
@@ -42,13 +44,19 @@ type Pod struct {
 		Containers []struct{ Image string }
 	}
 	Status struct {
-		Conditions conditions
-		PodIP      string
+		Conditions        conditions
+		PodIP             string
+		ContainerStatuses []struct{ RestartCount int }
 	}
 }
 
 // Ready reports whether the pod's containers are up.
 func (p Pod) Ready() bool { return p.Status.Conditions.ready() }
+
+// HasRestarted reports whether one of the pod's containers has ended and been started again.
+func (p Pod) HasRestarted() bool {
+	return slices.ContainsFunc(p.Status.ContainerStatuses, func(c struct{ RestartCount int }) bool { return c.RestartCount > 0 })
+}
 
 // Image returns the image of the pod's first container.
 func (p Pod) Image() string {

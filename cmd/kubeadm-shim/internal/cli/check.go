@@ -19,7 +19,6 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/private"
 	"github.com/kubeadmshim/kubeadm-shim/internal/textdiff"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
 )
 
 const errFindings kubeadmwrap.Code = "findings"
@@ -36,7 +35,7 @@ func checkCommand() command {
 			flags.BoolVar(&c.strict, "strict", false, "exit 1 for what is only deprecated too")
 			flags.BoolVar(&c.fix, "fix", false, "rewrite what is certain")
 			flags.BoolVar(&c.diff, "diff", false, "print what --fix would change, and change nothing")
-			flags.BoolVar(&c.node, "node", false, "judge this node and its cluster's stored configuration")
+			flags.BoolVar(&c.node, "node", false, "judge this node and its cluster's stored configuration, one minor release after another")
 			return c.run
 		},
 	}
@@ -55,14 +54,18 @@ type checkResult struct {
 	*scan.Report
 	Fixed []string `json:"fixed"`
 	Diff  string   `json:"diff"`
+
+	// Of --node.
+	Steps  []nodeStep `json:"steps,omitzero"`
+	Backup string     `json:"backup,omitempty"`
 }
 
 func (c *check) run(ctx context.Context, paths []string) error {
 	switch {
 	case !slices.Contains([]string{"text", "json", "sarif"}, c.format):
 		return usageError("--format is "+c.format, "use text, json or sarif")
-	case c.node && (len(paths) > 0 || c.fix || c.diff):
-		return usageError("--node takes no path, --fix or --diff", "check the repository in a call of its own")
+	case c.node && len(paths) > 0:
+		return usageError("--node takes no path", "check the repository in a call of its own")
 	case !c.node && len(paths) == 0:
 		return usageError("check needs a path, or --node", "for example: kubeadm-shim check --to 1.34 .")
 	case c.diff && c.format == "sarif":
@@ -73,7 +76,12 @@ func (c *check) run(ctx context.Context, paths []string) error {
 		return err
 	}
 	result := checkResult{Fixed: []string{}}
-	if result.Report, err = c.report(ctx, table, paths); err != nil {
+	if c.node {
+		err = c.checkNode(ctx, table, &result)
+	} else {
+		result.Report, err = c.report(ctx, table, paths)
+	}
+	if err != nil {
 		return err
 	}
 	for _, path := range slices.Sorted(maps.Keys(c.diffs)) {
@@ -93,23 +101,16 @@ func (c *check) run(ctx context.Context, paths []string) error {
 		return cmp.Or(c.printText(result.Diff), err)
 	case c.format == "text":
 		coloured := isTerminal(c.stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-		return cmp.Or(c.printText(findingsText(result, coloured)+c.reply.Comment+"\n"), err)
+		text := findingsText(result, coloured)
+		if len(result.Steps) > 0 {
+			text = stepsText(result, coloured)
+		}
+		return cmp.Or(c.printText(text+c.reply.Comment+"\n"), err)
 	}
 	return err
 }
 
 func (c *check) report(ctx context.Context, table flagmap.Table, paths []string) (*scan.Report, error) {
-	if c.node {
-		blockers, deprecated, err := (&node.Node{Client: *c.client()}).Review(ctx, table)
-		report := &scan.Report{Findings: []scan.Finding{}, NotChecked: []scan.Gap{}}
-		for _, p := range blockers {
-			report.Findings = append(report.Findings, scan.NewFinding(scan.Removed, p))
-		}
-		for _, p := range deprecated {
-			report.Findings = append(report.Findings, scan.NewFinding(scan.Deprecated, p))
-		}
-		return report, err
-	}
 	var mend scan.Mender
 	if c.fix || c.diff {
 		mend, c.diffs = c.mend, map[string]string{}

@@ -33,6 +33,9 @@ func summary(result checkResult, v flagmap.Version) string {
 	if len(result.Fixed) > 0 {
 		text += "; mended " + plural(len(result.Fixed), "file")
 	}
+	if result.Backup != "" {
+		text += ", after a backup to " + result.Backup
+	}
 	if len(result.NotChecked) > 0 {
 		text += fmt.Sprintf("; %d not checked", len(result.NotChecked))
 	}

@@ -11,6 +11,7 @@ import (
 // The help of parameters that several goals have.
 const (
 	stdinHelp        = "read the secrets as JSON from stdin, as join-info prints them"
+	discardDriftHelp = "erase what was edited on this node"
 	resetPartialHelp = "reset a half-finished node that cannot be finished"
 )
 
@@ -76,11 +77,24 @@ func Table() []Goal {
 			},
 		},
 		{
+			Name:    "config",
+			Kubeadm: "init",
+			Define: func(p *ParamSet) RunFunc {
+				discardDrift := p.Switch(Param{Name: "discard-drift", Help: discardDriftHelp})
+				return func(ctx context.Context, r *Request) (Report, error) {
+					r.Node.DiscardDrift = *discardDrift
+					return ensured(r.Node.EnsureConfig(ctx, kubeadmwrap.InitOptions{ExtraArgs: r.KubeadmArgs}))
+				}
+			},
+		},
+		{
 			Name:    "upgrade",
 			Kubeadm: "upgrade apply",
 			Define: func(p *ParamSet) RunFunc {
 				to := p.Version(Param{Name: "to", Argument: "version", Required: true, Help: "the `version` to go to"})
+				discardDrift := p.Switch(Param{Name: "discard-drift", Help: discardDriftHelp})
 				return func(ctx context.Context, r *Request) (Report, error) {
+					r.Node.DiscardDrift = *discardDrift
 					return ensured(r.Node.EnsureUpgrade(ctx, *to, kubeadmwrap.UpgradeOptions{ExtraArgs: r.KubeadmArgs}))
 				}
 			},

@@ -122,6 +122,16 @@ func (d Document) Set(path string, value any) {
 	}
 }
 
+// SetList puts a list of texts at a path. An empty one takes the value away.
+func (d Document) SetList(path string, texts []string) {
+	d.Set(path, nil)
+	var list []any
+	for _, text := range texts {
+		list = append(list, text)
+		d.Set(path, list)
+	}
+}
+
 // Overlay sets each value of another document, mapping by mapping.
 func (d Document) Overlay(other Document) {
 	for key, value := range other {

@@ -19,6 +19,15 @@ func (c Change) String() string {
 	return c.Component + " has " + c.Setting + "=" + c.To + " in place of " + c.From
 }
 
+// Reversed returns the change that undoes this one.
+func (c Change) Reversed() Change { return Change{c.Component, c.Setting, c.To, c.From} }
+
+// IsOfSameSetting reports whether two changes are about one thing. Each name of a certificate is a thing of its own.
+func (c Change) IsOfSameSetting(other Change) bool {
+	isName := strings.HasSuffix(c.Setting, "SANs")
+	return c.Component == other.Component && c.Setting == other.Setting && (!isName || c == other)
+}
+
 // Compare returns what turns one set of a component's settings into another, sorted by name.
 func Compare(component string, from, to Settings) (changes []Change) {
 	for name, value := range from.Values {

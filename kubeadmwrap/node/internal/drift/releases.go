@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 )
 
 // A writtenRow is a setting that some recorded releases of kubeadm write by themselves, and others
@@ -14,47 +16,65 @@ type writtenRow struct {
 	minors             []int
 }
 
-// Recorded returns the minor releases whose own settings are known, the oldest first.
-func Recorded() []int { return recordedMinors }
+// An Origin says who made a difference between a rendering and a node's file.
+type Origin int
 
-// EverWritten reports whether a setting is one that kubeadm has changed between recorded releases.
-func EverWritten(component, setting string) bool {
-	return slices.ContainsFunc(written, func(r writtenRow) bool { return r.component == component && r.setting == setting })
+// The origins.
+const (
+	ByHand    Origin = iota
+	ByKubeadm        // The two releases write it differently.
+	Unsure           // No recording tells.
+)
+
+// An Era is the release of kubeadm that wrote a node's files, and the one that renders them now.
+type Era struct{ Wrote, Renders flagmap.Version }
+
+// Origin judges a change from a rendering to the node's file.
+func (e Era) Origin(c Change) Origin {
+	rows := slices.DeleteFunc(slices.Clone(written), func(r writtenRow) bool { return r.component != c.Component || r.setting != c.Setting })
+	varies, sameMinor := len(rows) > 0, e.Wrote.Minor() == e.Renders.Minor()
+	anyRelease := func(value string) bool {
+		return slices.ContainsFunc(recordedVersions(), func(v flagmap.Version) bool { return writes(rows, v, value) })
+	}
+	// An upgrade may leave etcd's manifest as it is, and a patch release may take over what a later minor writes.
+	mayBeOfAnother := c.Component == "etcd" || (e.Wrote.Compare(e.Renders) != 0 && !(isRecorded(e.Wrote) && isRecorded(e.Renders)))
+
+	switch {
+	case !sameMinor && !(hasRecordedMinor(e.Wrote) && hasRecordedMinor(e.Renders)):
+		if varies || c.From != "" {
+			return Unsure
+		}
+	case !varies:
+	case writes(rows, e.Renders, c.From) && writes(rows, e.Wrote, c.To):
+		return ByKubeadm
+	case mayBeOfAnother && anyRelease(c.From) && anyRelease(c.To):
+		return Unsure
+	}
+	return ByHand
 }
 
-func writtenBy(minor int, component, setting string) string {
-	for _, r := range written {
-		if r.component == component && r.setting == setting && slices.Contains(r.minors, minor) {
-			return r.value
-		}
+func recordedVersions() (all []flagmap.Version) {
+	for _, release := range recorded {
+		v, _ := flagmap.ParseVersion(release)
+		all = append(all, v)
 	}
-	return ""
+	return all
 }
 
-// Translate returns the settings that one recorded release has rendered, as another would have.
-// The actual settings fill in what is the node's own.
-func (s Settings) Translate(component string, from, to int, actual Settings) Settings {
-	translated := s
-	for _, r := range written {
-		if r.component != component {
-			continue
-		}
-		have, want := writtenBy(from, component, r.setting), writtenBy(to, component, r.setting)
-		isConfigured := !matches(have, s.Values[r.setting]) && (s.IsFlag(r.setting) || want != "")
-		switch {
-		case have == want || isConfigured:
-		case matches(want, actual.Values[r.setting]):
-			translated = translated.With(r.setting, actual.Values[r.setting])
-		default:
-			translated = translated.With(r.setting, want)
-		}
-	}
-	return translated
+func isRecorded(v flagmap.Version) bool {
+	return slices.ContainsFunc(recordedVersions(), func(r flagmap.Version) bool { return r.Compare(v) == 0 })
 }
 
-func matches(pattern, value string) bool {
-	if !strings.Contains(pattern, "*") {
-		return pattern == value
+func hasRecordedMinor(v flagmap.Version) bool {
+	return slices.ContainsFunc(recordedVersions(), func(r flagmap.Version) bool { return r.Minor() == v.Minor() })
+}
+
+// writes reports whether a release gives the setting of the rows that value, which may be none.
+func writes(rows []writtenRow, v flagmap.Version, value string) bool {
+	for _, r := range rows {
+		if slices.Contains(r.minors, v.Minor()) {
+			return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(r.value), `\*`, ".+") + "$").MatchString(value)
+		}
 	}
-	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".+") + "$").MatchString(value)
+	return value == ""
 }

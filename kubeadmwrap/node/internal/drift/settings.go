@@ -68,12 +68,17 @@ func (s Settings) IsFlag(name string) bool {
 	return at != nil && at[0].isItem && at[0].key == ""
 }
 
-// OfDocument flattens a ClusterConfiguration or a KubeProxyConfiguration.
-func OfDocument(text string) (Settings, error) {
-	return ofDocument(text, func(string, string) bool { return false })
+// OfCluster flattens a ClusterConfiguration.
+func OfCluster(text string) (Settings, error) {
+	s, err := ofDocument(text, func(string, string) bool { return false })
+	const mode = "apiServer.extraArgs.authorization-mode" // Some releases store their default as if it had been given.
+	if s.Values[mode] == "Node,RBAC" {
+		s = s.With(mode, "")
+	}
+	return s, err
 }
 
-// OfKubelet flattens a KubeletConfiguration.
+// OfKubelet flattens a KubeletConfiguration, or kube-proxy's.
 func OfKubelet(text string) (Settings, error) { return ofDocument(text, isKubeletFiller) }
 
 // isKubeletFiller reports whether a value is what kubeadm writes for a field that is not set.

@@ -1,5 +1,5 @@
 package drift
 
-var recordedMinors = []int{}
+var recorded = []string{}
 
 var written = []writtenRow{}

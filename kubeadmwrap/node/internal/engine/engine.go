@@ -135,6 +135,9 @@ func (r *run) report(plan goal.Plan) {
 	if plan.Differences != nil {
 		r.result.Differences = plan.Differences
 	}
+	if plan.Drift != nil {
+		r.result.Drift = plan.Drift
+	}
 	if plan.Detail != nil {
 		r.result.Detail = plan.Detail
 	}
@@ -253,7 +256,7 @@ func (r *run) Warn(warning string) {
 }
 
 func (r *run) LookAgain() (*facts.Facts, error) {
-	f, err := facts.Observe(r.ctx, r.host, r.request.CertDir())
+	f, err := facts.Observe(r.ctx, r.host, r.client, r.request.CertDir())
 	if err != nil {
 		return nil, failure.System(err)
 	}

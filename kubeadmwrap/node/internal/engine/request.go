@@ -3,6 +3,7 @@ package engine
 import (
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -41,6 +42,7 @@ func (r *run) readRequest() error {
 	r.request.Args = args
 	r.request.Settings = settings
 	r.request.Endpoint = r.client.ControlPlaneEndpoint
+	r.request.Environ = slices.Concat(os.Environ(), r.client.Env)
 	r.request.WorkDir, _ = os.Getwd() // Without one, no relative path exists either.
 	r.result.Kubeadm, r.request.KubeadmErr = r.client.Detect(r.ctx)
 	r.request.Kubeadm = r.result.Kubeadm.Version

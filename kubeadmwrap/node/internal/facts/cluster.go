@@ -18,13 +18,16 @@ import (
 // The paths of what kubeadm keeps in a cluster.
 const (
 	system          = "/api/v1/namespaces/kube-system/"
-	configPath      = system + "configmaps/kubeadm-config"
+	ConfigMapsPath  = system + "configmaps"
+	PodsPath        = system + "pods"
+	configPath      = ConfigMapsPath + "/kubeadm-config"
 	ClusterInfoPath = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
 )
 
 // A Login is a connection to an API server that has accepted some credentials.
 type Login struct {
-	File string // The kubeconfig, if it is one of this node's.
+	File    string // The kubeconfig, if it is one of this node's.
+	Address string // Of the server, if it is not the one that the kubeconfig names.
 
 	api    host.API
 	config Fact[StoredConfig]
@@ -90,7 +93,7 @@ func (f *Facts) login(k *kubeapi.Kubeconfig, address string) Fact[Login] {
 	case err != nil && code != http.StatusNotFound && code != http.StatusForbidden:
 		return unreadable[Login](noAnswer{err})
 	}
-	return known(Login{api: api, config: derive(fromRead(object, err), parseStoredConfig)})
+	return known(Login{Address: address, api: api, config: derive(fromRead(object, err), parseStoredConfig)})
 }
 
 // get reads an object. Without a login it is unreadable, never absent.
@@ -117,7 +120,10 @@ func items[T any](l Fact[list[T]]) Fact[[]T] {
 	return known(l.Value.Items)
 }
 
-type configMap struct{ Data map[string]string }
+type configMap struct {
+	Metadata kubeapi.Metadata
+	Data     map[string]string
+}
 
 // StoredConfig is the ClusterConfiguration that kubeadm keeps in the cluster.
 type StoredConfig struct {
@@ -128,7 +134,8 @@ type StoredConfig struct {
 	Etcd       struct{ External *struct{} }
 	DNS, Proxy struct{ Disabled bool }
 	Networking struct {
-		DNSDomain string `yaml:"dnsDomain"`
+		DNSDomain     string `yaml:"dnsDomain"`
+		ServiceSubnet string `yaml:"serviceSubnet"`
 	}
 }
 
@@ -160,7 +167,16 @@ func (f *Facts) StoredConfig() Fact[StoredConfig] {
 
 // ConfigMap returns the data of a ConfigMap of kube-system.
 func (f *Facts) ConfigMap(name string) Fact[map[string]string] {
-	return derive(getOwn[configMap](f, system+"configmaps/"+url.PathEscape(name)), dataOf)
+	return derive(f.configMap(name), dataOf)
+}
+
+// ConfigMapRevision returns the resourceVersion that goes with the data of ConfigMap, or "".
+func (f *Facts) ConfigMapRevision(name string) string {
+	return f.configMap(name).Value.Metadata.ResourceVersion
+}
+
+func (f *Facts) configMap(name string) Fact[configMap] {
+	return getOwn[configMap](f, ConfigMapsPath+"/"+url.PathEscape(name))
 }
 
 func dataOf(object configMap) (map[string]string, error) { return object.Data, nil }
@@ -216,7 +232,7 @@ func (f *Facts) OtherAPIServer() Fact[string] {
 			return unreadable[string](err)
 		}
 		for _, pod := range pods.Value {
-			advertised := pod.Metadata.Annotations["kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"]
+			advertised := pod.Metadata.Annotations[endpointAnnotation]
 			address := cmp.Or(advertised, net.JoinHostPort(pod.Status.PodIP, "6443"))
 			isOwn := pod.Spec.NodeName == own.Value || f.IsOwnAddress(address)
 			if !isOwn && f.APIServerFault(address) == nil {

@@ -1,4 +1,5 @@
-// Package facts observes a node: its files, processes, journal, cluster and etcd. It changes nothing.
+// Package facts observes a node: its files, processes, journal, cluster and etcd. It changes nothing
+// but the cache of package render.
 //
 // Start at [Observe]. Whatever can fail to be read is a [Fact], which is known, absent or
 // unreadable. Each is read when it is first asked for, and then stays the same.
@@ -10,9 +11,11 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
 )
 
 // A Fact is known, absent or unreadable. Absent means that the thing was seen not to be there.
@@ -64,22 +67,24 @@ type Facts struct {
 	Now     time.Time
 	Journal journal.Journal // Empty if there is none, or if this user may not read it.
 
-	ctx     context.Context
-	host    host.Reader
-	certDir string
-	read    map[string]any
-	closers []func()
+	renderer render.Renderer
+	ctx      context.Context
+	host     host.Reader
+	certDir  string
+	read     map[string]any
+	closers  []func()
 }
 
 // Observe begins a look at the node. certDir is where the caller says that the certificates are,
 // or empty. It fails only for a journal that cannot be used.
-func Observe(ctx context.Context, h host.Reader, certDir string) (*Facts, error) {
+func Observe(ctx context.Context, h host.Host, client kubeadmwrap.Client, certDir string) (*Facts, error) {
 	j, err := journal.Read(h)
 	hiddenFromUser := errors.Is(err, fs.ErrPermission) && !h.IsRoot()
 	if err != nil && !hiddenFromUser {
 		return nil, err
 	}
-	return &Facts{Now: h.Now(), Journal: j, ctx: ctx, host: h, certDir: certDir, read: map[string]any{}}, nil
+	renderer := render.Renderer{Host: h, Client: client}
+	return &Facts{Now: h.Now(), Journal: j, renderer: renderer, ctx: ctx, host: h, certDir: certDir, read: map[string]any{}}, nil
 }
 
 // Close ends the connections that the look has opened.

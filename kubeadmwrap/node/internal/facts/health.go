@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
@@ -85,11 +86,10 @@ func (f *Facts) Component(name string) Component {
 }
 
 func (f *Facts) probeKubelet() Component {
-	port := cmp.Or(f.kubeletSetting("healthz-port", "healthzPort"), "10248")
-	if port == "0" {
+	address := f.kubeletHealthAddress()
+	if address.Port() == 0 {
 		return Component{Kubelet, Skipped, "its health port is switched off"}
 	}
-	address := localAddress(f.kubeletSetting("healthz-bind-address", "healthzBindAddress"), port)
 	_, err := f.host.Fetch(f.ctx, "http://"+address.String()+"/healthz")
 	return probed(Kubelet, err)
 }
@@ -184,8 +184,11 @@ func (f *Facts) askIfReady(k *kubeapi.Kubeconfig, address string) error {
 
 func (f *Facts) processes() host.Processes { return once(f, "processes", f.host.Processes) }
 
-// Process returns the process of a static pod, by the port that it serves.
+// Process returns the process of a static pod or of the kubelet, by the port that it serves.
 func (f *Facts) Process(component string) Fact[host.Process] {
+	if component == Kubelet {
+		return f.kubeletProcess()
+	}
 	address := f.Manifest(component).Value.servingAddress(component)
 	if address.IsValid() {
 		return f.listener(component, address)
@@ -230,6 +233,25 @@ func (f *Facts) StartFault(component string) error {
 	return nil
 }
 
+// StartedAfter reports whether a component is known to run in a process that began after that time.
+func (f *Facts) StartedAfter(component string, t time.Time) bool {
+	process := f.Process(component)
+	return process.Known() && process.Value.Started.Add(startSlack).After(t)
+}
+
+// ProbeFault returns why the kubelet would find a static pod dead, and so end it, or nil.
+func (f *Facts) ProbeFault(component string) error {
+	probe := f.Manifest(component).Value.probe
+	address := localAddress(probe.Host, probe.Port)
+	if !address.IsValid() {
+		return nil
+	}
+	if _, err := f.host.Fetch(f.ctx, strings.ToLower(cmp.Or(probe.Scheme, "http"))+"://"+address.String()+probe.Path); err != nil {
+		return fmt.Errorf("the kubelet's probe of %s fails: %w", component, err)
+	}
+	return nil
+}
+
 // Unsettled returns nil once every static pod runs as its manifest says, and is healthy.
 func (f *Facts) Unsettled() error {
 	if err := f.ComponentFaults(); err != nil {
@@ -244,7 +266,9 @@ func (f *Facts) Unsettled() error {
 		if !pod.Known() {
 			return pod.Err
 		}
-		if pod.Value.Image() != manifest.Value.Image || !pod.Value.Ready() {
+		// A webhook may rewrite the image of the mirror pod, so a process that is newer than its manifest will do.
+		isNew := pod.Value.Image() == manifest.Value.Image || f.StartedAfter(name, f.File(ManifestPath(name)).Value.ModTime())
+		if !isNew || !pod.Value.Ready() {
 			return errors.New(name + " is not yet ready with " + manifest.Value.Image)
 		}
 	}

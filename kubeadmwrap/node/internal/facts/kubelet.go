@@ -3,52 +3,13 @@ package facts
 import (
 	"cmp"
 	"errors"
+	"net/netip"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
-
-// KubeletEnvFiles are read by the packaged unit. A later one beats an earlier one.
-var KubeletEnvFiles = []string{KubeletEnv, "/etc/default/kubelet", "/etc/sysconfig/kubelet"}
-
-// A KubeletFlag is one flag in one of the kubelet's environment files.
-type KubeletFlag struct {
-	Name, Value string
-	Line        int
-}
-
-// KubeletFlags returns the flags in one of KubeletEnvFiles, in order.
-func (f *Facts) KubeletFlags(path string) Fact[[]KubeletFlag] {
-	return derive(f.Content(path), func(text []byte) (flags []KubeletFlag, _ error) {
-		unquote := strings.NewReplacer(`"`, "", "'", "")
-		for i, line := range strings.Split(string(text), "\n") {
-			variable, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-			if strings.HasPrefix(variable, "KUBELET_") {
-				flags = append(flags, parseFlags(strings.Fields(unquote.Replace(value)), i+1)...)
-			}
-		}
-		return flags, nil
-	})
-}
-
-func parseFlags(words []string, line int) (flags []KubeletFlag) {
-	for i, word := range words {
-		flag, isFlag := strings.CutPrefix(word, "--")
-		if !isFlag {
-			continue
-		}
-		name, value, inline := strings.Cut(flag, "=")
-		switch {
-		case inline:
-		case i+1 < len(words) && !strings.HasPrefix(words[i+1], "-"):
-			value = words[i+1]
-		default:
-			value = "true"
-		}
-		flags = append(flags, KubeletFlag{name, value, line})
-	}
-	return flags
-}
 
 // kubeletSetting returns the kubelet's last flag of that name, or else a field of its config files.
 func (f *Facts) kubeletSetting(flag, field string) (value string) {
@@ -59,7 +20,7 @@ func (f *Facts) kubeletSetting(flag, field string) (value string) {
 		})
 		value = cmp.Or(fields[field].Value, value)
 	}
-	for _, path := range KubeletEnvFiles {
+	for _, path := range f.KubeletFlagFiles() {
 		for _, given := range f.KubeletFlags(path).Value {
 			if given.Name == flag {
 				value = given.Value
@@ -68,6 +29,9 @@ func (f *Facts) kubeletSetting(flag, field string) (value string) {
 	}
 	return value
 }
+
+// KubeletFlag returns the last value that the kubelet is given for a flag, or "".
+func (f *Facts) KubeletFlag(name string) string { return f.kubeletSetting(name, "") }
 
 // RuntimeSocket returns the kubelet's CRI socket. A kubelet that is told none uses its own dockershim.
 func (f *Facts) RuntimeSocket() string {
@@ -86,4 +50,24 @@ func (f *Facts) InstalledKubelet() Fact[string] {
 		}
 		return version, nil
 	})
+}
+
+func (f *Facts) kubeletHealthAddress() netip.AddrPort {
+	port := cmp.Or(f.kubeletSetting("healthz-port", "healthzPort"), "10248")
+	return localAddress(f.kubeletSetting("healthz-bind-address", "healthzBindAddress"), port)
+}
+
+func (f *Facts) kubeletProcess() Fact[host.Process] {
+	if address := f.kubeletHealthAddress(); address.Port() != 0 {
+		return f.listener(Kubelet, address)
+	}
+	if running := f.Running(Kubelet); running != nil {
+		return known(running[0])
+	}
+	return absent[host.Process](errors.New("the kubelet is not running"))
+}
+
+// UsesCgroupV1 reports whether the machine is known to have the old cgroup hierarchy.
+func (f *Facts) UsesCgroupV1() bool {
+	return f.File("/sys/fs/cgroup/cgroup.controllers").Absent() && f.Exists("/sys/fs/cgroup/memory")
 }

@@ -48,19 +48,27 @@ type Manifest struct {
 	PodName string
 	Image   string
 	Command []string
+	Env     []string // NAME=VALUE
 
-	probe  probe
-	mounts map[string]string // The host's path, by the container's.
+	endpoint string // Where kubeadm was told that an API server is. Before 1.18 it leaves no such note.
+	probe    probe
+	mounts   map[string]string // The host's path, by the container's.
 }
+
+const endpointAnnotation = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"
 
 type probe struct{ Host, Port, Path, Scheme string }
 
 type podFile struct {
-	Metadata struct{ Name string }
-	Spec     struct {
+	Metadata struct {
+		Name        string
+		Annotations map[string]string
+	}
+	Spec struct {
 		Containers []struct {
 			Image         string
 			Command, Args []string
+			Env           []struct{ Name, Value string }
 			Ports         []struct {
 				Name string
 				Port string `yaml:"containerPort"`
@@ -88,23 +96,32 @@ func (f *Facts) Manifest(component string) Fact[Manifest] {
 func (f *Facts) manifestAt(path string) Fact[Manifest] {
 	return once(f, "manifest "+path, func() Fact[Manifest] {
 		return derive(f.Content(path), func(text []byte) (Manifest, error) {
-			var pod podFile
-			if yaml.Unmarshal(text, &pod) != nil || len(pod.Spec.Containers) == 0 {
-				return Manifest{}, fmt.Errorf("%s is not the manifest of a pod", path)
-			}
-			return pod.manifest(), nil
+			return ParseManifest(path, text)
 		})
 	})
+}
+
+// ParseManifest reads the text of a manifest. The path is for the error.
+func ParseManifest(path string, text []byte) (Manifest, error) {
+	var pod podFile
+	if yaml.Unmarshal(text, &pod) != nil || len(pod.Spec.Containers) == 0 {
+		return Manifest{}, fmt.Errorf("%s is not the manifest of a pod", path)
+	}
+	return pod.manifest(), nil
 }
 
 func (pod podFile) manifest() Manifest {
 	container := pod.Spec.Containers[0]
 	m := Manifest{
-		PodName: pod.Metadata.Name,
-		Image:   container.Image,
-		Command: slices.Concat(container.Command, container.Args),
-		probe:   container.Liveness.HTTP,
-		mounts:  map[string]string{},
+		PodName:  pod.Metadata.Name,
+		Image:    container.Image,
+		Command:  slices.Concat(container.Command, container.Args),
+		endpoint: pod.Metadata.Annotations[endpointAnnotation],
+		probe:    container.Liveness.HTTP,
+		mounts:   map[string]string{},
+	}
+	for _, variable := range container.Env {
+		m.Env = append(m.Env, variable.Name+"="+variable.Value)
 	}
 	for _, port := range container.Ports {
 		if port.Name == m.probe.Port {
@@ -171,6 +188,16 @@ func (f *Facts) MissingInput(component string) error {
 		}
 	}
 	return nil
+}
+
+// Twin returns another file that the kubelet reads as the component's pod, or "". Either may win.
+func (f *Facts) Twin(component string) string {
+	for _, file := range f.StrayManifests() {
+		if f.manifestAt(file).Value.PodName == component {
+			return file
+		}
+	}
+	return ""
 }
 
 // StrayManifests returns the files that the kubelet reads as static pods and that nobody can have

@@ -23,6 +23,9 @@ const (
 	CAExpiring       kubeadmwrap.Code = "ca_expiring"
 	LastControlPlane kubeadmwrap.Code = "last_control_plane"
 	Quorum           kubeadmwrap.Code = "quorum"
+	Drift            kubeadmwrap.Code = "drift"
+	Immutable        kubeadmwrap.Code = "immutable"
+	RolledBack       kubeadmwrap.Code = "rolled_back"
 	Busy             kubeadmwrap.Code = "busy"
 )
 
@@ -50,6 +53,20 @@ func Unreachable(err error) error {
 		Hint:    "`kubeadm-shim status` shows what is wrong",
 		Err:     err,
 	})
+}
+
+// WithHint adds another way out to a failure.
+func WithHint(err error, hint string) error {
+	var e *kubeadmwrap.Error
+	if errors.As(System(err), &e) {
+		return &kubeadmwrap.Error{Code: e.Code, Message: e.Message, Hint: e.Hint + "; " + hint, Err: e.Err}
+	}
+	return nil
+}
+
+// WasStopped reports whether the caller's time ran out, or the caller gave up.
+func WasStopped(err error) bool {
+	return errors.Is(err, kubeadmwrap.ErrTimeout) || errors.Is(err, kubeadmwrap.ErrInterrupted)
 }
 
 // Masked hides the secrets in a failure, such as the password in a URL that it quotes.

@@ -143,7 +143,7 @@ func (b build) withPatches(p Plan, f *facts.Facts) Plan {
 func ended(f *facts.Facts, comment string, err error) Plan {
 	switch {
 	case err == nil:
-		p := Plan{Steps: []step.Step{step.RecordFinish()}, Report: Report{State: Complete}}
+		p := Plan{Steps: []step.Step{step.RecordFinish(), step.RecordApplied{}}, Report: Report{State: Complete}}
 		return p.holds(comment + " at " + f.Endpoint())
 	case f.Role() == facts.NoRole && !f.ResetUnderWay():
 		return Plan{Failure: err, Report: Report{State: Absent}}
@@ -190,7 +190,7 @@ func (b build) resume(p Plan, f *facts.Facts, a Assessment) Plan {
 	// The kubelet and etcd go on by themselves, and may overtake the run.
 	before, next := b.kind.finishedPhases(f), p.Next
 	p.Next = func(after *facts.Facts, err error) Plan {
-		if err != nil && !wasStopped(err) && len(b.kind.finishedPhases(after)) > len(before) {
+		if err != nil && !failure.WasStopped(err) && len(b.kind.finishedPhases(after)) > len(before) {
 			return b.resume(Plan{}, after, a)
 		}
 		return next(after, err)

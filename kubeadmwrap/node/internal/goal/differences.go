@@ -22,9 +22,9 @@ const otherSettings = "other settings"
 
 func (d Difference) warning() string {
 	if d.Setting == otherSettings {
-		return "the node was built with other settings than those given now; ensure does not change a running node"
+		return "the node was built with other settings than those given now; `ensure config` changes what a running node allows"
 	}
-	return fmt.Sprintf("%s is %q on this node, not %q; ensure does not change a running node", d.Setting, d.Actual, d.Wanted)
+	return fmt.Sprintf("%s is %q on this node, not %q; `ensure config` changes what a running node allows", d.Setting, d.Actual, d.Wanted)
 }
 
 // A comparison collects the differences between a request and a node.

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
@@ -37,6 +38,7 @@ type Request struct {
 	KubeadmErr error           // Why that is not known.
 	Endpoint   string          // The control-plane endpoint of a call that sets none.
 	WorkDir    string
+	Environ    []string // That of kubeadm, as NAME=VALUE.
 }
 
 // with returns the request for another call that names the same config file.
@@ -112,7 +114,8 @@ type Plan struct {
 type Report struct {
 	State       State
 	Differences []Difference
-	Detail      any // Of a type that the goal names.
+	Drift       []drift.Change // The edits that a plan erases, or is refused for.
+	Detail      any            // Of a type that the goal names.
 }
 
 // passingTrouble is how long a cluster may not answer, as while etcd chooses a leader.
@@ -163,15 +166,11 @@ func NotInCluster() error {
 func refusedAtOnce(err error) bool {
 	var e *kubeadmwrap.Error
 	switch {
-	case !errors.As(err, &e) || wasStopped(err):
+	case !errors.As(err, &e) || failure.WasStopped(err):
 		return false
 	case e.Result == nil:
 		return e.Code == kubeadmwrap.ErrCannotRun
 	}
 	const firstSignalCode = 128
 	return !e.Result.Changed && e.Result.ExitCode < firstSignalCode
-}
-
-func wasStopped(err error) bool {
-	return errors.Is(err, kubeadmwrap.ErrTimeout) || errors.Is(err, kubeadmwrap.ErrInterrupted)
 }

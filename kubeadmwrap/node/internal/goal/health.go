@@ -41,6 +41,8 @@ func Fault(f *facts.Facts, a Assessment) error {
 		return fmt.Errorf("the Node cannot be read from the cluster: %w", f.Node().Err)
 	case f.Journal.Upgrading():
 		return errors.New("an upgrade to " + f.Journal.Pending.Version + " has not finished")
+	case f.Journal.Change != nil:
+		return errors.New("a change of its configuration has not finished; `kubeadm-shim ensure config` undoes it")
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
@@ -25,8 +24,9 @@ const (
 
 // Upgrade does kubeadm's part of taking this node to a version. Its Detail is an UpgradeDetail.
 type Upgrade struct {
-	To      flagmap.Version
-	Options kubeadmwrap.UpgradeOptions
+	To           flagmap.Version
+	Options      kubeadmwrap.UpgradeOptions
+	DiscardDrift bool
 
 	retries int // So far in this run.
 }
@@ -64,7 +64,7 @@ func (g Upgrade) Decide(f *facts.Facts, r Request) Plan {
 		kubeletNote = "; the kubelet is still " + v.kubelet.String() + ": install the new one and restart it"
 	}
 	if v.areReached() && f.Journal.Pending == nil {
-		return p.holds("This node is at " + v.to.String() + " already" + kubeletNote)
+		return checkPatchesAreInEffect(p.holds("This node is at "+v.to.String()+" already"+kubeletNote), f, r)
 	}
 
 	command := journal.UpgradeNode
@@ -73,7 +73,7 @@ func (g Upgrade) Decide(f *facts.Facts, r Request) Plan {
 	}
 	call := r.with(upgradeArgs(r, command, v.to))
 	p = g.addSteps(p, f, call, command)
-	if p = checkUpgrade(p, f, call, v); p.Refusal != nil {
+	if p = g.check(p, f, call, v); p.Refusal != nil {
 		return p
 	}
 	detail.Command = command
@@ -104,12 +104,23 @@ func awaitCluster(p Plan, f *facts.Facts) Plan {
 	if p.Refusal != nil {
 		return p
 	}
+	if f.Journal.Change != nil {
+		return p.refuse(failure.New(failure.Partial, "a change of this node's configuration has not finished", "run `kubeadm-shim ensure config` first"))
+	}
 	if f.Journal.Upgrading() && f.Role() == facts.ControlPlane {
 		if err := f.Unsettled(); err != nil {
 			return p.refuseAfter(settleLimit, failure.New(failure.Partial,
 				"an upgrade to "+f.Journal.Pending.Version+" was interrupted, and the control plane has not settled: "+err.Error(),
 				"kubeadm's copies of the old manifests are in "+facts.KubernetesDir+"/tmp/kubeadm-backup-manifests-*: put back that of the failing component, then run this again"))
 		}
+	}
+	return awaitStoredConfig(p, f)
+}
+
+// awaitStoredConfig refuses for as long as the cluster's configuration or this Node cannot be read.
+func awaitStoredConfig(p Plan, f *facts.Facts) Plan {
+	if p.Refusal != nil {
+		return p
 	}
 	switch config := f.StoredConfig(); {
 	case config.Absent():
@@ -138,9 +149,8 @@ func upgradeArgs(r Request, command string, to flagmap.Version) []string {
 
 func (g Upgrade) addSteps(p Plan, f *facts.Facts, r Request, command string) Plan {
 	var risk step.Risk
-	keepsEtcd := r.Settings.Has("etcd-upgrade") && !r.Settings.On("etcd-upgrade")
 	for _, component := range facts.StaticPods {
-		if f.Manifest(component).Absent() || (component == facts.Etcd && keepsEtcd) {
+		if f.Manifest(component).Absent() || !rewrites(r, component) {
 			continue
 		}
 		risk.Restarts = append(risk.Restarts, component)
@@ -161,7 +171,7 @@ func (g Upgrade) addSteps(p Plan, f *facts.Facts, r Request, command string) Pla
 	return p
 }
 
-func checkUpgrade(p Plan, f *facts.Facts, r Request, v versions) Plan {
+func (g Upgrade) check(p Plan, f *facts.Facts, r Request, v versions) Plan {
 	switch err := v.checkSkew(f); {
 	case errors.Is(err, kubeadmwrap.ErrClusterUnreachable): // An API server that has just started forbids what it will soon allow.
 		return p.refuseAfter(healthPatience, err)
@@ -174,7 +184,10 @@ func checkUpgrade(p Plan, f *facts.Facts, r Request, v versions) Plan {
 	if err := checkPatchesAreKept(f, r); err != nil {
 		return p.refuse(err)
 	}
-	return p.refuse(checkStoredSettings(f, v.to))
+	if p = checkStoredSettings(p, f, v.to); p.Refusal != nil {
+		return p
+	}
+	return g.checkDrift(p, f, r)
 }
 
 func checkPatchesExist(f *facts.Facts, dir string) error {
@@ -192,26 +205,23 @@ func checkPatchesAreKept(f *facts.Facts, r Request) error {
 	return checkPatchesExist(f, r.path("patches"))
 }
 
-func checkStoredSettings(f *facts.Facts, to flagmap.Version) error {
+func checkStoredSettings(p Plan, f *facts.Facts, to flagmap.Version) Plan {
 	table, err := flagmap.For(to)
 	if err != nil {
-		return failure.New(failure.VersionSkew, err.Error(), "upgrade with `kubeadm upgrade` itself")
+		return p.refuse(failure.New(failure.VersionSkew, err.Error(), "upgrade with `kubeadm upgrade` itself"))
 	}
 	review, err := ReviewFor(f, table)
-	if err != nil || review.Blockers == nil {
-		return err
+	if err != nil {
+		return p.refuse(err)
 	}
-	var all, hints []string
-	for _, problem := range review.Blockers {
-		all = append(all, problem.String())
-		hints = append(hints, problem.Word+": "+problem.Hint)
+	for _, risk := range review.Risks {
+		p.warn(risk.Word + ": " + risk.Reason + "; " + risk.Hint)
 	}
-	return &kubeadmwrap.Error{
-		Code:    failure.UpgradeBlocked,
-		Message: "these settings would stop a component on " + to.String() + ": " + strings.Join(all, "; "),
-		Hint:    strings.Join(hints, "; "),
-		Err:     &flagmap.Refusal{Version: to, Problems: review.Blockers},
+	if review.Blockers == nil {
+		return p
 	}
+	blocked := refusalOf(failure.UpgradeBlocked, "these settings would stop a component on "+to.String(), &flagmap.Refusal{Version: to, Problems: review.Blockers})
+	return p.refuse(failure.WithHint(blocked, "`kubeadm-shim check --node --fix` mends what is certain"))
 }
 
 // upgradeEnded decides how the result of an upgrade is recorded.
@@ -224,5 +234,5 @@ func upgradeEnded(f *facts.Facts, before journal.Journal, to flagmap.Version, er
 	case f.Role() == facts.ControlPlane && oldest.Compare(to) != 0:
 		return Plan{Failure: failure.New(failure.Partial, "kubeadm succeeded and left a component at "+oldest.String(), "run it again without --skip-phases")}
 	}
-	return Plan{Steps: []step.Step{step.RecordFinish()}, Report: Report{State: Complete}}
+	return Plan{Steps: []step.Step{step.RecordFinish(), step.RecordApplied{}}, Report: Report{State: Complete}}
 }

@@ -41,6 +41,8 @@ type Host interface {
 
 	// Signal sends a signal to this very process, unless it has ended.
 	Signal(p Process, signal syscall.Signal)
+	// Systemctl runs systemctl, as kubeadm does to restart the kubelet.
+	Systemctl(ctx context.Context, args ...string) error
 }
 
 // A Reader is the part of a Host that observing needs.
@@ -63,6 +65,8 @@ type Reader interface {
 	Processes() Processes
 	// KubeletVersion returns what `kubelet --version` prints.
 	KubeletVersion(ctx context.Context) (string, error)
+	// KubeletJournal returns the last lines that systemd has of the kubelet.
+	KubeletJournal(ctx context.Context) (string, error)
 
 	// Addresses returns the machine's own IP addresses.
 	Addresses() ([]netip.Addr, error)
@@ -85,7 +89,7 @@ var ErrLocked = errors.New("another run, or its kubeadm, has it")
 // An API is a connection to an API server.
 type API interface {
 	Get(ctx context.Context, path string, out any) error
-	AnnotateNode(ctx context.Context, node, name, value string) error
+	Send(ctx context.Context, method, path string, object any) error
 	Close()
 }
 

@@ -4,6 +4,7 @@ package journal
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,6 +58,7 @@ type Journal struct {
 
 	Pending *Pending `json:"pending,omitempty"`
 	Reset   *Reset   `json:"reset,omitempty"`
+	Change  *Change  `json:"change,omitempty"`
 
 	// Steps are those that the last run began, unless it ended well. All but the last one finished.
 	Steps []string `json:"steps,omitempty"`
@@ -79,6 +81,24 @@ type Reset struct {
 
 	ExternalEtcd bool `json:"external_etcd,omitempty"` // Its data is not to be touched, even on this machine.
 }
+
+// Change is a change of configuration that has begun, and has been neither proved nor undone.
+type Change struct {
+	Started time.Time     `json:"started"`
+	Backup  string        `json:"backup"`
+	CertDir string        `json:"cert_dir"`
+	Files   []ChangedFile `json:"files"` // In the order in which they are replaced.
+}
+
+// A ChangedFile is one that a Change replaces.
+type ChangedFile struct {
+	Component string `json:"component"`
+	Path      string `json:"path"`   // Or "configmap/NAME".
+	Digest    string `json:"digest"` // Of the new content. A file that has another is not undone.
+}
+
+// Digest sums up the content of a ChangedFile.
+func Digest(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
 
 // Read returns the journal of this life of the node, which is empty if there is none.
 func Read(h host.Reader) (Journal, error) {
@@ -162,7 +182,7 @@ func Update(h host.Host, change func(*Journal)) error {
 
 // Forget removes the journal.
 func Forget(h host.Host) error {
-	return failure.System(errors.Join(h.Remove(File), h.Remove(LifeFile)))
+	return failure.System(errors.Join(h.Remove(AppliedFile), h.Remove(File), h.Remove(LifeFile)))
 }
 
 // IsPending reports whether one of the goals has begun and has not been seen to finish.

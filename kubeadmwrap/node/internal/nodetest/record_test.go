@@ -26,6 +26,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
@@ -44,7 +45,7 @@ func TestRecordThisNode(t *testing.T) {
 		Servers: map[string]Answer{}, Objects: map[string]map[string]Answer{}, EtcdCalls: map[string]Answer{},
 	}}
 	r.recordFiles(t)
-	f, err := facts.Observe(t.Context(), r, "")
+	f, err := facts.Observe(t.Context(), r, kubeadmwrap.Client{}, "")
 	require.NoError(t, err)
 	askEverything(t.Context(), f)
 	r.askAsEveryUser(t.Context(), f)

@@ -31,7 +31,7 @@ type Identity struct {
 	Version                     string // Of Kubernetes.
 	ControlPlane                bool
 
-	EtcdTag   string          // Empty for kubeadm's choice.
+	EtcdTag   string          // For a configuration that names none. Empty for kubeadm's choice.
 	EtcdFlags []document.Flag // How its member first joined.
 
 	ExternalCA bool

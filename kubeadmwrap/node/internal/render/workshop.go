@@ -139,7 +139,7 @@ func (w *workshop) withIdentity(cluster document.Document) document.Document {
 	if cluster.Get("etcd.external") != nil {
 		return cluster
 	}
-	if w.id.EtcdTag != "" {
+	if w.id.EtcdTag != "" && cluster.Text("etcd.local.imageTag") == "" {
 		cluster.Set("etcd.local.imageTag", w.id.EtcdTag)
 	}
 	for _, flag := range w.id.EtcdFlags {

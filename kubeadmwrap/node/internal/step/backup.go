@@ -19,8 +19,8 @@ const (
 	backupRoot = "/var/backups/kubeadm-shim"
 	timeLayout = "20060102T150405.000Z"
 
-	certificateBackupsKept = 5
-	snapshotLimit          = 30 * time.Minute
+	backupsKept   = 5 // Of each kind but that before a reset.
+	snapshotLimit = 30 * time.Minute
 )
 
 // TimeName returns a file name that sorts by time.
@@ -42,6 +42,10 @@ type Backup struct {
 
 	forReset bool // It has the manifests too, and is never pruned.
 	withEtcd bool
+
+	forChange bool // It has the manifests too, and the two fields below.
+	files     []string
+	documents []facts.StoredDocument
 }
 
 // BackupBeforeRenewal keeps the certificates, their keys and the kubeconfigs.
@@ -54,6 +58,13 @@ func BackupBeforeReset(now time.Time, withEtcd bool) Backup {
 	return Backup{Dir: path.Join(backupRoot, TimeName(now)+"-reset"), forReset: true, withEtcd: withEtcd}
 }
 
+const changeSuffix = "-config"
+
+// BackupBeforeChange also keeps the manifests, some more files, and documents that the cluster stores.
+func BackupBeforeChange(now time.Time, files []string, documents []facts.StoredDocument) Backup {
+	return Backup{Dir: path.Join(backupRoot, TimeName(now)+changeSuffix), forChange: true, files: files, documents: documents}
+}
+
 func (s Backup) Describe() Description {
 	what := "the certificates"
 	switch {
@@ -61,6 +72,8 @@ func (s Backup) Describe() Description {
 		what = "the keys, the manifests and etcd's data"
 	case s.forReset:
 		what = "the keys and the manifests"
+	case s.forChange:
+		what = "the configuration"
 	}
 	return Description{Action: "back up " + what + " to " + s.Dir}
 }
@@ -79,8 +92,13 @@ func (s Backup) Do(env Env) error {
 		_ = h.Remove(draft) // It may be what fills the disk.
 		return s.failure(err)
 	}
-	if !s.forReset {
-		KeepNewest(h, backupRoot, certificateBackupsKept, isTimeName)
+	switch {
+	case s.forChange:
+		KeepNewest(h, backupRoot, backupsKept, func(name string) bool {
+			return strings.HasSuffix(name, changeSuffix) && isTimeName(strings.TrimSuffix(name, changeSuffix))
+		})
+	case !s.forReset:
+		KeepNewest(h, backupRoot, backupsKept, isTimeName)
 	}
 	return nil
 }
@@ -100,13 +118,13 @@ func (s Backup) failure(err error) error {
 
 func (s Backup) fill(env Env, dir string) error {
 	h, f := env.Host(), env.Facts()
-	sources := []string{f.CertDir()}
+	sources := append([]string{f.CertDir()}, s.files...)
 	names := f.Names(facts.KubernetesDir)
 	if names.Unreadable() {
 		return names.Err
 	}
 	for _, name := range names.Value {
-		if strings.HasSuffix(name, ".conf") || (s.forReset && name == path.Base(facts.ManifestDir)) {
+		if strings.HasSuffix(name, ".conf") || ((s.forReset || s.forChange) && name == path.Base(facts.ManifestDir)) {
 			sources = append(sources, path.Join(facts.KubernetesDir, name))
 		}
 	}
@@ -115,7 +133,12 @@ func (s Backup) fill(env Env, dir string) error {
 		return err
 	}
 	for _, source := range sources {
-		if err := copyTree(h, source, placeInBackup(dir, f.CertDir(), source)); err != nil {
+		if err := copyTree(h, source, PlaceInBackup(dir, f.CertDir(), source)); err != nil {
+			return err
+		}
+	}
+	for _, d := range s.documents {
+		if err := host.WriteFile(h, PlaceInBackup(dir, f.CertDir(), d.Path()), []byte(d.Text)); err != nil {
 			return err
 		}
 	}
@@ -125,8 +148,8 @@ func (s Backup) fill(env Env, dir string) error {
 	return nil
 }
 
-// placeInBackup returns where a backup has a file of the node. The certificates are always in pki.
-func placeInBackup(backup, certDir, file string) string {
+// PlaceInBackup returns where a backup has a file of the node. The certificates are always in pki.
+func PlaceInBackup(backup, certDir, file string) string {
 	if file == certDir || strings.HasPrefix(file, certDir+"/") {
 		return path.Join(backup, "pki", strings.TrimPrefix(file, certDir))
 	}

@@ -2,6 +2,8 @@ package step
 
 import (
 	"cmp"
+	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
@@ -50,7 +52,8 @@ func (FinishKubeletStart) Do(env Env) error {
 			return err
 		}
 		defer api.Close()
-		return api.AnnotateNode(env.Context(), f.Name().Value, facts.SocketAnnotation, f.RuntimeSocket())
+		patch := object{"metadata": object{"annotations": object{facts.SocketAnnotation: f.RuntimeSocket()}}}
+		return api.Send(env.Context(), http.MethodPatch, "/api/v1/nodes/"+url.PathEscape(f.Name().Value), patch)
 	}
 	if err := env.Await("the Node to be registered", registrationLimit, annotate); err != nil {
 		return err

@@ -1,24 +1,56 @@
 package step
 
 import (
+	"reflect"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
 )
 
 // Record changes the journal.
 type Record struct {
 	alwaysDue
+	Action string // Usually none.
 	Change func(*journal.Journal)
 }
 
-func (Record) Describe() Description { return Description{} }
-func (s Record) Do(env Env) error    { return journal.Update(env.Host(), s.Change) }
+func (s Record) Describe() Description { return Description{Action: s.Action} }
+func (s Record) Do(env Env) error      { return journal.Update(env.Host(), s.Change) }
 
 // RecordFinish records that the pending init, join or upgrade has finished.
 func RecordFinish() Step { return Record{Change: (*journal.Journal).Finish} }
+
+// RecordApplied records the configuration from which the node's files were written. Without that
+// record a node is still judged rightly or too strictly, so a failure is only a warning.
+type RecordApplied struct {
+	// Configuration is nil after a run of kubeadm, which has used the stored one and the journal's patches.
+	Configuration *render.Configuration
+}
+
+func (RecordApplied) Describe() Description { return Description{} }
+
+func (s RecordApplied) Done(f *facts.Facts) bool {
+	return s.Configuration != nil && reflect.DeepEqual(f.Applied().Value, *s.Configuration)
+}
+
+func (s RecordApplied) Do(env Env) error {
+	f, c := env.Facts(), s.Configuration
+	if c == nil {
+		stored, patches := f.StoredConfiguration(), f.Patches(f.Journal.Patches)
+		if !stored.Known() || !patches.Known() {
+			return env.Host().Remove(journal.AppliedFile)
+		}
+		c = &stored.Value
+		c.Patches = patches.Value
+	}
+	if err := journal.WriteApplied(env.Host(), *c); err != nil {
+		env.Warn("this node's configuration is not recorded, so a later change of it may pass for drift: " + err.Error())
+	}
+	return nil
+}
 
 // RestoreJournal takes back the record of a run that kubeadm refused before it changed anything.
 type RestoreJournal struct {

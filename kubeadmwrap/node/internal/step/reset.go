@@ -112,7 +112,7 @@ func (s PutBack) Do(env Env) error {
 		return errors.New("the journal does not say where the backup is")
 	}
 	for _, file := range s.Files {
-		if err := copyFile(env.Host(), placeInBackup(reset.Backup, reset.CertDir, file), file, 0o600); err != nil {
+		if err := copyFile(env.Host(), PlaceInBackup(reset.Backup, reset.CertDir, file), file, 0o600); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,111 @@
+package facts
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
+)
+
+// Render returns what the installed kubeadm would write for a node.
+func (f *Facts) Render(c render.Configuration, id render.Identity) Fact[render.Rendering] {
+	return once(f, fmt.Sprintf("render %q %v", c, id), func() Fact[render.Rendering] {
+		rendering, err := f.renderer.Render(f.ctx, c, id)
+		if err != nil {
+			return unreadable[render.Rendering](err)
+		}
+		return known(rendering)
+	})
+}
+
+// Issue returns a new certificate and its key, by the paths at which they belong.
+func (f *Facts) Issue(c render.Configuration, id render.Identity, file CertificateFile) (map[string]string, error) {
+	pair := strings.TrimSuffix(file.Path, ".crt")
+	cert, key, err := f.renderer.Issue(f.ctx, c, id, file.Name, file.CA, pair)
+	return map[string]string{file.Path: cert, pair + ".key": key}, err
+}
+
+// SystemdResolvConf is what kubeadm gives the kubelet on a machine that runs systemd-resolved.
+const SystemdResolvConf = "/run/systemd/resolve/resolv.conf"
+
+// Identity returns what is this node's own, by its files. A worker's has no Version.
+func (f *Facts) Identity() Fact[render.Identity] {
+	name := f.Name()
+	if !name.Known() {
+		return unreadable[render.Identity](name.Err)
+	}
+	id := render.Identity{Name: name.Value, Socket: f.RuntimeSocket(), Address: f.unusedAddress()}
+	if f.kubeletSetting("", "resolvConf") == SystemdResolvConf {
+		id.ResolvConf = SystemdResolvConf
+	}
+	if f.Role() != ControlPlane {
+		return known(id)
+	}
+
+	pod, etcd := f.Manifest(APIServer), f.Manifest(Etcd).Value
+	if !pod.Known() {
+		return unreadable[render.Identity](pod.Err)
+	}
+	id.ControlPlane = true
+	id.Address, id.Port = pod.Value.advertised()
+	id.Version = ImageVersion(pod.Value.Image).String()
+	if id.Address == "" || id.Version == "" {
+		return unreadable[render.Identity](errors.New(ManifestPath(APIServer) + " shows no advertised address, or no version"))
+	}
+	_, id.EtcdTag = drift.SplitImage(etcd.Image)
+	for _, flag := range []string{"initial-cluster", "initial-cluster-state"} {
+		if value := etcd.Flag(flag); value != "" {
+			id.EtcdFlags = append(id.EtcdFlags, document.Flag{Name: flag, Value: value})
+		}
+	}
+	id.ExternalCA = f.File(f.CertDir() + "/ca.key").Absent()
+	id.Dirs = f.optionalMounts()
+	id.ProxyEnv = f.sharedProxyEnv()
+	return known(id)
+}
+
+// unusedAddress is for a worker. kubeadm wants an address of the cluster's family, and writes it nowhere.
+func (f *Facts) unusedAddress() string {
+	if first, _, _ := strings.Cut(f.StoredConfig().Value.Networking.ServiceSubnet, ","); strings.Contains(first, ":") {
+		return "2001:db8::1"
+	}
+	return "192.0.2.1"
+}
+
+// advertised returns the address and port that kubeadm was given. A flag may have been put over them.
+func (m Manifest) advertised() (address, port string) {
+	if i := strings.LastIndexByte(m.endpoint, ':'); i > 0 {
+		return strings.Trim(m.endpoint[:i], "[]"), m.endpoint[i+1:]
+	}
+	return m.Flag("advertise-address"), cmp.Or(m.Flag("secure-port"), "6443")
+}
+
+// optionalMounts returns the directories that kubeadm has mounted because the machine had them.
+func (f *Facts) optionalMounts() []string {
+	dirs := map[string]bool{}
+	for _, component := range []string{APIServer, ControllerManager} {
+		for _, dir := range f.Manifest(component).Value.mounts {
+			if strings.HasPrefix(dir, "/etc/pki") || strings.HasSuffix(dir, "/ca-certificates") || strings.HasSuffix(dir, "/volume/exec") {
+				dirs[dir] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(dirs))
+}
+
+// sharedProxyEnv returns the proxy variables that kubeadm's environment had. It gives them to all three components.
+func (f *Facts) sharedProxyEnv() []string {
+	shared := render.ProxyEnv(f.Manifest(APIServer).Value.Env)
+	for _, component := range []string{ControllerManager, Scheduler} {
+		if pod := f.Manifest(component); pod.Known() {
+			shared = slices.DeleteFunc(shared, func(variable string) bool { return !slices.Contains(pod.Value.Env, variable) })
+		}
+	}
+	return shared
+}

@@ -1,0 +1,359 @@
+package goal
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
+)
+
+// Config makes this node run a configuration, and then has the cluster store it. Its Detail is a ConfigDetail.
+type Config struct {
+	Options      kubeadmwrap.InitOptions
+	DiscardDrift bool
+}
+
+// ConfigDetail lists the changes to the node, and then those to what the cluster stores.
+type ConfigDetail struct{ Changes []drift.Change }
+
+func (Config) Name() string     { return "config" }
+func (g Config) Args() []string { return g.Options.Args() }
+
+func (g Config) Decide(f *facts.Facts, r Request) Plan {
+	if err := checkInitWords(r); err != nil {
+		return Plan{}.refuse(err)
+	}
+	if f.Journal.Change != nil {
+		return undoInterrupted(f, func(after *facts.Facts) Plan { return g.Decide(after, r) })
+	}
+	p := awaitStoredConfig(planFor(f), f)
+	if p.Refusal != nil {
+		return p
+	}
+	c, err := newChange(f, r)
+	p.Warnings = slices.Concat(p.Warnings, c.wish.warnings, c.rendering.Warnings)
+	if err != nil {
+		return p.refuse(err)
+	}
+	p.Detail = ConfigDetail{slices.Concat(c.ofNode, c.ofStored)}
+	if p = g.check(p, c); p.Refusal != nil {
+		return p
+	}
+	return c.addSteps(p)
+}
+
+// checkInitWords takes all that init does, so that one call may serve both goals.
+func checkInitWords(r Request) error {
+	call := cmdline.Parse(r.Args)
+	if operands := call.Operands(); operands != nil {
+		return failure.Usage(fmt.Sprintf("ensure config does not take %q", operands[0]), "name a file with --config")
+	}
+	for _, arg := range call.Args {
+		if arg.Flag != "" && !call.Command.Knows(arg.Flag) {
+			return failure.Usage("--"+arg.Flag+" is no flag of `kubeadm init`", "a component's own flags go in the config file, as extraArgs")
+		}
+	}
+	return r.KubeadmErr
+}
+
+// A change is the way from a node, and what its cluster stores, to a wish.
+type change struct {
+	survey
+	request   Request
+	wish      wish
+	rendering render.Rendering
+
+	ofNode   []drift.Change
+	ofStored []drift.Change
+	stores   []step.Store
+	proxy    *step.Store // kube-proxy's document has to be stored before it can be tried.
+}
+
+func newChange(f *facts.Facts, r Request) (c change, err error) {
+	c.request = r
+	table, err := runningTable(f, r.Kubeadm)
+	if err != nil {
+		return c, err
+	}
+	if c.survey, err = newSurvey(f, r.Kubeadm); err != nil {
+		return c, err
+	}
+	if c.wish, err = readWish(c.survey, r, table); err != nil {
+		return c, err
+	}
+	rendering := f.Render(c.wish.Configuration, c.id)
+	if !rendering.Known() {
+		return c, failure.System(rendering.Err)
+	}
+	c.rendering = rendering.Value
+	if c.ofNode, err = c.changes(c.wish.Configuration, c.rendering); err != nil {
+		return c, err
+	}
+	return c, c.compareStored()
+}
+
+// runningTable returns the rules for the release that the node runs, which the installed kubeadm has to be of.
+func runningTable(f *facts.Facts, kubeadm flagmap.Version) (flagmap.Table, error) {
+	v := readVersions(f, kubeadm, kubeadm)
+	if f.Role() == facts.Worker {
+		v.from, v.newest = v.kubelet, v.kubelet
+	}
+	const finish = "finish the upgrade first"
+	switch {
+	case v.from.String() == "":
+		return flagmap.Table{}, failure.New(failure.UnknownState, "the version of this node cannot be read", "`kubeadm-shim status` shows what is wrong")
+	case f.Journal.Upgrading() || v.from.Minor() != v.newest.Minor():
+		return flagmap.Table{}, skew(finish, "an upgrade of this node has not finished")
+	case f.Role() == facts.ControlPlane && v.cluster.Minor() > v.from.Minor():
+		return flagmap.Table{}, skew(finish, "the cluster is at %v, and this control plane at %v", v.cluster, v.from)
+	case kubeadm.Minor() != v.from.Minor():
+		return flagmap.Table{}, skew(fmt.Sprintf("%s, or install kubeadm 1.%d", finish, v.from.Minor()), "kubeadm %v would not write the files of a node at %v", kubeadm, v.from)
+	}
+	return flagmap.For(v.from)
+}
+
+// compareStored finds the documents that the cluster has to store. Both sides get kubeadm's defaults first.
+func (c *change) compareStored() error {
+	present := c.stored
+	if c.wish.Proxy != "" {
+		proxy := c.node.Stored(document.ProxyKind)
+		if !proxy.Known() {
+			return failure.Unreachable(proxy.Err)
+		}
+		present.Proxy = proxy.Value.Text
+	}
+	present.Patches = c.wish.Patches // So the rendering may be one that is at hand.
+	if rendering := c.node.Render(present, c.id); rendering.Known() {
+		present = rendering.Value.Complete
+	}
+	wanted := c.rendering.Complete
+	c.compareDocument(document.ClusterKind, present.Cluster, wanted.Cluster)
+	c.compareDocument(document.KubeletKind, present.Kubelet, wanted.Kubelet)
+	c.compareDocument(document.ProxyKind, present.Proxy, wanted.Proxy)
+	return nil
+}
+
+func (c *change) compareDocument(kind, present, wanted string) {
+	if present == wanted {
+		return
+	}
+	flatten := drift.OfKubelet
+	if kind == document.ClusterKind {
+		flatten = drift.OfCluster
+	}
+	from, _ := flatten(present) // One that cannot be read differs in everything.
+	to, _ := flatten(wanted)
+	store := step.Store{Old: c.node.Stored(kind).Value, Text: wanted}
+	changes := drift.Compare(store.Old.Path(), from, to)
+	c.ofStored = append(c.ofStored, changes...)
+	switch {
+	case changes == nil:
+	case kind == document.ProxyKind:
+		c.proxy = &store
+	default:
+		c.stores = append(c.stores, store)
+	}
+}
+
+func (g Config) check(p Plan, c change) Plan {
+	f := c.node
+	if c.ofStored != nil && !c.id.ControlPlane {
+		return p.refuse(failure.New(failure.RoleMismatch, "the cluster stores another configuration, and a worker cannot change that: "+listed(c.ofStored),
+			"run this on a control plane first"))
+	}
+	if c.ofNode == nil {
+		return p
+	}
+	if err := checkFixedSettings(c.ofNode); err != nil {
+		return p.refuse(err)
+	}
+	for _, component := range c.changing() {
+		if twin := f.Twin(component); twin != "" {
+			return p.refuse(failure.New(failure.UnknownState, "the kubelet reads "+twin+" as "+component+" too, and may run that in place of the manifest",
+				"move it out of "+facts.ManifestDir))
+		}
+	}
+	edits, unsure, err := c.erased(c.rendering)
+	if err != nil {
+		return p.refuse(err)
+	}
+	p.warnOfUnsure(unsure)
+	edits = append(edits, c.erasedNames(c.ofNode)...)
+	e := erasure{survey: c.survey, edits: edits, wanted: c.wish.Configuration, patchDir: c.wish.patchDir, where: "in the config file"}
+	if p = e.guard(p, g.DiscardDrift); p.Refusal != nil {
+		return p
+	}
+	return p.refuse(checkEncryption(f, c.rendering.Files[facts.APIServer]))
+}
+
+// changing returns the components that take a change, in order.
+func (c change) changing() []string {
+	return slices.DeleteFunc(slices.Clone(changeOrder), func(component string) bool {
+		return !slices.ContainsFunc(c.ofNode, func(change drift.Change) bool { return change.Component == component })
+	})
+}
+
+func (c change) addSteps(p Plan) Plan {
+	f := c.node
+	trials, record, err := c.trials()
+	if err != nil {
+		return p.refuse(failure.System(err))
+	}
+	if c.ofNode == nil && c.ofStored == nil {
+		p = p.holds("This node runs that configuration, and the cluster stores it")
+	} else {
+		backup := step.BackupBeforeChange(f.Now, []string{facts.KubeletConfig}, c.replacedDocuments())
+		record.Backup = backup.Dir
+		p.Steps = []step.Step{backup}
+		p.Done, p.Would = c.comment("Changed"), c.comment("Would change")
+	}
+	if trials != nil {
+		p.Steps = append(p.Steps, step.Record{Change: func(j *journal.Journal) { j.Change = &record }})
+		p.Steps = append(p.Steps, trials...)
+		done := p.Done
+		p.Next = func(after *facts.Facts, err error) Plan { return afterTrials(after, done, err) }
+	}
+	p.Steps = append(p.Steps, c.records(trials != nil)...)
+	if c.stores != nil {
+		p.Steps = append(p.Steps, step.KeepHistory{Configuration: c.stored})
+	}
+	for _, store := range c.stores {
+		p.Steps = append(p.Steps, store)
+	}
+	return c.checkHealth(p)
+}
+
+func (c change) comment(verb string) string {
+	what := c.changing()
+	if c.proxy != nil {
+		what = append(what, facts.Proxy)
+	}
+	if c.ofStored != nil {
+		what = append(what, "what the cluster stores")
+	}
+	return verb + " " + strings.Join(what, ", ")
+}
+
+func (c change) replacedDocuments() (documents []facts.StoredDocument) {
+	for _, store := range c.stores {
+		documents = append(documents, store.Old)
+	}
+	if c.proxy != nil {
+		documents = append(documents, c.proxy.Old)
+	}
+	return documents
+}
+
+// trials returns the steps that are undone if one of them fails, and the record from which that is done.
+func (c change) trials() (steps []step.Step, record journal.Change, _ error) {
+	record = journal.Change{Started: c.node.Now.UTC(), CertDir: c.node.CertDir()}
+	for _, component := range c.changing() {
+		s, err := c.reconfigure(component)
+		if err != nil {
+			return nil, record, err
+		}
+		steps = append(steps, s)
+		for _, path := range slices.Sorted(maps.Keys(s.Files)) {
+			record.Files = append(record.Files, journal.ChangedFile{Component: component, Path: path, Digest: journal.Digest(s.Files[path])})
+		}
+	}
+	if steps != nil {
+		steps = append(steps, awaitWorkingNode)
+	}
+	if c.proxy != nil {
+		steps = append(steps, *c.proxy, step.ProveProxy{}, step.RollProxy{Text: c.proxy.Text})
+		record.Files = append(record.Files, journal.ChangedFile{Component: facts.Proxy, Path: c.proxy.Old.Path(), Digest: journal.Digest(c.proxy.Text)})
+	}
+	return steps, record, nil
+}
+
+// awaitWorkingNode catches a change with which one component lives, and others do not.
+var awaitWorkingNode = step.Await{What: "the whole node to work", Limit: settleLimit, Pending: func(f *facts.Facts) error {
+	return cmp.Or(f.ComponentFaults(), f.StoredConfig().Err, f.Node().Err)
+}}
+
+func (c change) reconfigure(component string) (step.Reconfigure, error) {
+	s := step.Reconfigure{Component: component, Files: map[string]string{}}
+	changes := slices.DeleteFunc(slices.Clone(c.ofNode), func(change drift.Change) bool { return change.Component != component })
+	for _, cert := range namedCertificates {
+		if !slices.ContainsFunc(changes, cert.has) {
+			continue
+		}
+		pair, err := c.node.Issue(c.wish.Configuration, c.id, cert.file(c.node))
+		if err != nil {
+			return s, err
+		}
+		maps.Copy(s.Files, pair)
+		changes = slices.DeleteFunc(changes, cert.has)
+	}
+	if len(changes) > 0 {
+		s.Files[fileOf(component)] = c.rendering.Files[component]
+	}
+
+	if component != facts.Kubelet {
+		s.Risk.Restarts = []string{component}
+	}
+	// A kubelet that puts its pods in other cgroups starts them all anew.
+	movesPods := component == facts.Kubelet && slices.ContainsFunc(changes, func(change drift.Change) bool { return strings.HasPrefix(change.Setting, "cgroup") })
+	if component == facts.Etcd || movesPods {
+		s.Risk.Etcd = step.EtcdRestarts
+	}
+	return s, nil
+}
+
+// records returns the steps that keep what this node now runs, unless all that is on record.
+func (c change) records(endsChange bool) []step.Step {
+	applied := render.Configuration{Cluster: c.stored.Cluster, Kubelet: c.stored.Kubelet, Patches: c.wish.Patches}
+	for _, store := range c.stores {
+		if store.Old.Key == document.ClusterKind {
+			applied.Cluster = store.Text
+		} else {
+			applied.Kubelet = store.Text
+		}
+	}
+	update := func(j *journal.Journal) {
+		j.Change = nil
+		j.Patches = c.wish.patchDir
+		if j.Built == journal.Init && c.request.Config != nil { // So `ensure init` takes the new file for this node's.
+			j.WrittenSettings, _ = c.request.Settings.Digests()
+		}
+	}
+	updated := c.node.Journal
+	update(&updated)
+	if !endsChange && reflect.DeepEqual(updated, c.node.Journal) && reflect.DeepEqual(applied, c.node.Applied().Value) {
+		return nil
+	}
+	return []step.Step{step.Record{Change: update}, step.RecordApplied{Configuration: &applied}}
+}
+
+// checkHealth wants each component healthy that the plan leaves alone. One that it changes may be mended by that.
+func (c change) checkHealth(p Plan) Plan {
+	f := c.node
+	for _, component := range f.Components() {
+		if fault := component.Fault(); fault != nil && !slices.Contains(c.changing(), component.Name) {
+			return p.refuseAfter(healthPatience, unhealthy("this node is not healthy", fault))
+		}
+	}
+	if c.proxy != nil && !f.ProxyPod().Known() {
+		return p.refuseAfter(healthPatience, failure.New(failure.Unhealthy, "a change to kube-proxy cannot be tried here: "+f.ProxyPod().Err.Error(),
+			"run this on a control plane that runs kube-proxy"))
+	}
+	isStale := f.Process(facts.Kubelet).Known() && !f.StartedAfter(facts.Kubelet, f.File(facts.KubeletConfig).Value.ModTime())
+	if isStale && !slices.Contains(c.changing(), facts.Kubelet) {
+		p.warn("the kubelet was started before " + facts.KubeletConfig + " was written; restart it, if that has changed anything")
+	}
+	return p
+}

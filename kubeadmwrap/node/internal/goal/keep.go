@@ -1,0 +1,155 @@
+package goal
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
+)
+
+// defaultPatchDir is suggested to a node that has no patches yet.
+const defaultPatchDir = facts.KubernetesDir + "/patches"
+
+// An erasure is a set of edits that a goal would take away.
+type erasure struct {
+	survey
+	edits    []drift.Change
+	wanted   render.Configuration
+	patchDir string // That of the wanted patches, or "".
+	where    string // Says where a setting is to be put.
+}
+
+// refusal says how to keep the edits.
+func (e erasure) refusal() error {
+	var ways []string
+	if settings := e.asSettings(); settings != nil {
+		ways = append(ways, "as a setting: put "+strings.Join(settings, " and ")+" "+e.where)
+	}
+	if commands, dir := e.asPatches(); commands != nil {
+		ways = append(ways, "as a patch: run `"+strings.Join(commands, " && ")+"`, and then this again with --patches "+dir)
+	}
+	hint := "if patches made this, pass their directory as --patches"
+	if ways != nil {
+		hint = "keep it " + strings.Join(ways, "; or ") + "; " + hint
+	}
+	return failure.New(failure.Drift, "this would erase what was edited on this node: "+listed(e.edits), hint+"; to let it go, pass --discard-drift")
+}
+
+func listed(changes []drift.Change) string {
+	var all []string
+	for _, change := range changes {
+		all = append(all, change.String())
+	}
+	return strings.Join(all, "; ")
+}
+
+// asSettings returns the fields that would keep the edits for which there is one.
+func (e erasure) asSettings() (settings []string) {
+	rendering := e.node.Render(e.wanted, e.id).Value
+	for _, edit := range e.edits {
+		_, actual, _ := e.sides(edit.Component, rendering)
+		field := ""
+		for _, source := range extraArgsOf {
+			if source.component == edit.Component && actual.IsFlag(edit.Setting) {
+				field = source.prefix + edit.Setting
+			}
+		}
+		for _, c := range namedCertificates {
+			if c.has(edit) {
+				field = c.field
+			}
+		}
+		if edit.Component == facts.Kubelet && edit.To != "" {
+			field = "KubeletConfiguration." + edit.Setting
+		}
+		if field != "" {
+			settings = append(settings, field+": "+edit.To)
+		}
+	}
+	return settings
+}
+
+// asPatches returns commands that write a patch for each component, if kubeadm shows that this keeps its edits.
+func (e erasure) asPatches() (commands []string, dir string) {
+	dir = cmp.Or(e.patchDir, defaultPatchDir)
+	rendering, present := e.node.Render(e.wanted, e.id).Value, e.node.Patches(dir).Value
+	for _, component := range e.components(rendering) {
+		rendered, actual, _ := e.sides(component, rendering)
+		edits := slices.DeleteFunc(slices.Clone(e.edits), func(edit drift.Change) bool {
+			return edit.Component != component || slices.ContainsFunc(namedCertificates, func(c namedCertificate) bool { return c.has(edit) })
+		})
+		if len(edits) == 0 {
+			continue
+		}
+		name, patch := freePatchName(component, present), drift.Patch(rendered, actual, edits)
+		trial := e.wanted
+		trial.Patches = map[string]string{name: patch}
+		maps.Copy(trial.Patches, present)
+		patched, err := e.settings(component, e.node.Render(trial, e.id).Value.Files[component])
+		if err == nil && !slices.ContainsFunc(edits, func(edit drift.Change) bool { return !patched.Keeps(edit) }) {
+			commands = append(commands, "printf %s "+shellQuoted(patch)+" >"+shellQuoted(path.Join(dir, name)))
+		}
+	}
+	if commands != nil {
+		commands = slices.Insert(commands, 0, "mkdir -p "+shellQuoted(dir))
+	}
+	return commands, dir
+}
+
+// freePatchName returns a name that kubeadm takes for a JSON patch, and applies after the usual ones.
+func freePatchName(component string, present map[string]string) string {
+	if component == facts.Kubelet {
+		component = "kubeletconfiguration"
+	}
+	for n := 1; ; n++ {
+		name := fmt.Sprintf("%s_kept%d+json.json", component, n)
+		if _, taken := present[name]; !taken {
+			return name
+		}
+	}
+}
+
+func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+// guard refuses a plan that erases the edits, unless the caller lets them go.
+func (e erasure) guard(p Plan, discard bool) Plan {
+	p.Drift = e.edits
+	switch {
+	case len(e.edits) == 0:
+	case discard:
+		p.warn("these edits are discarded: " + listed(e.edits))
+	default:
+		return p.refuse(e.refusal())
+	}
+	return p
+}
+
+func (p *Plan) warnOfUnsure(unsure []drift.Change) {
+	if len(unsure) > 0 {
+		p.warn("these differences go, and nothing shows whether kubeadm or a person made them: " + listed(unsure))
+	}
+}
+
+// checkEncryption refuses a manifest with which the API server could not read all that etcd holds.
+func checkEncryption(f *facts.Facts, manifest string) error {
+	next, err := facts.ParseManifest("the new manifest", []byte(manifest))
+	if manifest == "" || err != nil {
+		return err
+	}
+	const hint = "put `identity` first among the providers on every control plane, rewrite the objects as \"Decrypt Confidential Data\" " +
+		"in the Kubernetes documentation says, and only then take the key away"
+	switch object := f.UnreadableWith(next); {
+	case object.Known():
+		return failure.New(failure.Immutable, "etcd still holds objects that the API server could no longer decrypt, such as "+object.Value, hint)
+	case object.Unreadable():
+		return failure.New(failure.Immutable, "keys for encryption at rest would go, and nothing shows that no object needs them: "+object.Err.Error(), hint)
+	}
+	return nil
+}

@@ -1,0 +1,218 @@
+package goal
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
+)
+
+// Mend rewrites the settings that block the next step of an upgrade, where the running release takes
+// the result too. It restarts nothing. Its Detail is a MendDetail.
+type Mend struct{ To flagmap.Table }
+
+// MendDetail lists what is rewritten.
+type MendDetail struct{ Rewrites []Rewrite }
+
+// A Rewrite is the old and the new text of a file, or of "configmap/NAME".
+type Rewrite struct{ Path, Before, After string }
+
+func (Mend) Name() string   { return "mend" }
+func (Mend) Args() []string { return nil }
+
+func (g Mend) Decide(f *facts.Facts, _ Request) Plan {
+	p := awaitStoredConfig(planFor(f), f)
+	if p.Refusal != nil {
+		return p
+	}
+	from := readVersions(f, g.To.Version(), g.To.Version()).from
+	m := mender{node: f, now: tableOf(from.Minor()), next: g.To}
+	if from.Minor()+1 < g.To.Version().Minor() {
+		m.next = tableOf(from.Minor() + 1)
+	}
+	if _, err := ReviewFor(f, m.next); err != nil || from.Minor() > g.To.Version().Minor() {
+		return p.refuse(err)
+	}
+
+	var detail MendDetail
+	var files []string
+	var documents []facts.StoredDocument
+	for _, kind := range []string{document.ClusterKind, document.KubeletKind, document.ProxyKind} {
+		if f.Role() != facts.ControlPlane { // A worker may not write them.
+			break
+		}
+		if stored := f.Stored(kind).Value; stored.Text != "" {
+			if text := m.document(stored.Text); text != stored.Text {
+				documents = append(documents, stored)
+				detail.Rewrites = append(detail.Rewrites, Rewrite{stored.Path(), stored.Text, text})
+				p.Steps = append(p.Steps, step.Store{Old: stored, Text: text})
+			}
+		}
+	}
+	if stored := f.StoredConfiguration(); p.Steps != nil && stored.Known() {
+		p.Steps = slices.Insert(p.Steps, 0, step.Step(step.KeepHistory{Configuration: stored.Value}))
+	}
+	for _, path := range f.KubeletFlagFiles() {
+		if before, after := string(f.Content(path).Value), m.flagFile(path); after != before {
+			files = append(files, path)
+			detail.Rewrites = append(detail.Rewrites, Rewrite{path, before, after})
+			p.Steps = append(p.Steps, step.RewriteFlags{Path: path, Text: after})
+		}
+	}
+	if p.Steps != nil {
+		p.Steps = slices.Insert(p.Steps, 0, step.Step(step.BackupBeforeChange(f.Now, files, documents)))
+	}
+	p.Detail = detail
+	return p
+}
+
+// A mender translates one setting at a time for the next release.
+type mender struct {
+	node      *facts.Facts
+	now, next flagmap.Table
+}
+
+// blockers counts what stops a release in a document.
+func (m mender) blockers(table flagmap.Table, text string) int {
+	r := newReview(m.node, table)
+	r.addConfigMap("init", "", text)
+	return len(r.Blockers)
+}
+
+// improves reports whether an edit takes a blocker from the next release, and gives none to the running one.
+func (m mender) improves(before, after string) bool {
+	return m.blockers(m.next, after) < m.blockers(m.next, before) && m.blockers(m.now, after) <= m.blockers(m.now, before)
+}
+
+// document returns a stored document with each setting mended that can be.
+func (m mender) document(text string) string {
+	if m.blockers(m.next, text) == 0 {
+		return text
+	}
+	if out, err := configfile.Convert(m.now, "", []byte(text), configfile.Options{Upgrading: true}); err == nil && m.improves(text, string(out.Config)) {
+		text = string(out.Config) // It had an API version that is about to go.
+	}
+	original, _ := document.Parse(text)
+	for _, s := range settingsOf(original) {
+		d, _ := document.Parse(text)
+		if m.mendSetting(d, s) && m.improves(text, d.String()) {
+			text = d.String()
+		}
+	}
+	return text
+}
+
+// A storedSetting is a field, or one flag among the extraArgs at a field.
+type storedSetting struct {
+	field string
+	flag  *document.Flag
+}
+
+func settingsOf(d document.Document) (all []storedSetting) {
+	if d.Text("kind") == document.ClusterKind {
+		for _, source := range extraArgsOf {
+			field := strings.TrimSuffix(source.prefix, ".")
+			for _, flag := range d.Flags(field) {
+				all = append(all, storedSetting{field, &flag})
+			}
+		}
+		return all
+	}
+	gates, _ := d.Get("featureGates").(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(gates)) {
+		all = append(all, storedSetting{field: "featureGates." + name})
+	}
+	for _, field := range slices.Sorted(maps.Keys(d)) {
+		if field != "apiVersion" && field != "kind" && field != "featureGates" {
+			all = append(all, storedSetting{field: field})
+		}
+	}
+	return all
+}
+
+// mendSetting replaces a setting of the document by its translation, if it has one.
+func (m mender) mendSetting(d document.Document, s storedSetting) bool {
+	alone := document.Document{"apiVersion": d["apiVersion"], "kind": d["kind"]}
+	for _, context := range []string{"networking", "etcd.local.imageTag"} {
+		alone.Set(context, d.Get(context))
+	}
+	if s.flag != nil {
+		alone.SetFlags(s.field, []document.Flag{*s.flag})
+	} else {
+		alone.Set(s.field, d.Get(s.field))
+	}
+	translated := m.translated("init", alone)
+	switch {
+	case translated == nil:
+		return false
+	case s.flag == nil:
+		d.Set(s.field, nil)
+		d.Overlay(translated)
+		return true
+	}
+	flags := d.Flags(s.field)
+	i := slices.Index(flags, *s.flag)
+	d.SetFlags(s.field, slices.Replace(flags, i, i+1, translated.Flags(s.field)...))
+	return true
+}
+
+// translated returns a document as the next release needs it, or nil if that is refused or takes no change.
+func (m mender) translated(command string, d document.Document) document.Document {
+	_, out := newReview(m.node, m.next).translate(command, d.String())
+	all, _ := document.ParseAll(string(out.Config))
+	if len(all) != 1 {
+		return nil
+	}
+	return all[0]
+}
+
+// flagFile returns a file of the kubelet's flags with each mended that can be. All else keeps its bytes.
+func (m mender) flagFile(path string) string {
+	const field = "nodeRegistration.kubeletExtraArgs"
+	text, flags := string(m.node.Content(path).Value), m.node.KubeletFlags(path).Value
+	isPackaged := strings.HasPrefix(path, "/lib/") || strings.HasPrefix(path, "/usr/")
+	// A kubelet that still uses dockershim needs its flags until it has another runtime.
+	if isPackaged || newReview(m.node, m.next).judgeFlags(nil, m.node.RuntimeSocket()) != nil {
+		return text
+	}
+	count := func(table flagmap.Table, text string) int {
+		r := newReview(m.node, table)
+		return len(r.judgeFlags(r.leftByUpgrade(path, facts.ParseKubeletFlags(text)), ""))
+	}
+	for _, flag := range slices.Backward(flags) {
+		alone := document.Document{"apiVersion": flagsAPIVersion, "kind": "JoinConfiguration"}
+		alone.SetFlags(field, []document.Flag{{Name: flag.Name, Value: flag.Value}})
+		translated := m.translated("join", alone)
+		if translated == nil {
+			continue
+		}
+		edited := replaceFlag(text, flag, translated.Flags(field))
+		if count(m.next, edited) < count(m.next, text) && count(m.now, edited) <= count(m.now, text) {
+			text = edited
+		}
+	}
+	return text
+}
+
+// replaceFlag puts other flags, or none, in the place of one.
+func replaceFlag(text string, flag facts.KubeletFlag, others []document.Flag) string {
+	var words []string
+	for _, other := range others {
+		words = append(words, "--"+other.Name+"="+other.Value)
+	}
+	before, after := text[:flag.Start], text[flag.End:]
+	switch {
+	case words != nil:
+	case strings.HasPrefix(after, " ") && cmp.Or(strings.TrimSpace(after[1:min(2, len(after))]), `\`) != `\`:
+		after = after[1:]
+	default:
+		before = strings.TrimSuffix(before, " ")
+	}
+	return before + strings.Join(words, " ") + after
+}

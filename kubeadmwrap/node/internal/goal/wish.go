@@ -1,0 +1,260 @@
+package goal
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
+)
+
+// A wish is the configuration that a call of `ensure config` asks for: the stored one, with the call's documents and flags.
+type wish struct {
+	render.Configuration        // It has kube-proxy's document only if the call does.
+	patchDir             string // Empty for no patches.
+	warnings             []string
+}
+
+func readWish(s survey, r Request, table flagmap.Table) (w wish, err error) {
+	f := s.node
+	if w.patchDir = f.Journal.Patches; r.Settings.Has("patches") {
+		w.patchDir = r.path("patches")
+	}
+	if w.Patches, err = readPatches(f, w.patchDir); err != nil {
+		return w, err
+	}
+	given, changes, err := givenDocuments(r, table)
+	if err != nil {
+		return w, err
+	}
+	w.noteTranslations(changes)
+	w.noteWhatIsLeft(f, r, given)
+
+	storedCluster, clusterErr := document.Parse(s.stored.Cluster)
+	storedKubelet, kubeletErr := document.Parse(s.stored.Kubelet)
+	if err := cmp.Or(clusterErr, kubeletErr); err != nil {
+		return w, failure.New(failure.UnknownState, "the stored configuration cannot be read: "+err.Error(), "mend it with `kubectl -n kube-system edit configmap`")
+	}
+	cluster, kubelet := document.OfKind(given, document.ClusterKind), document.OfKind(given, document.KubeletKind)
+	if cluster == nil {
+		cluster, _ = document.Parse(s.stored.Cluster) // A copy, for the flags to change.
+	}
+	if kubelet == nil {
+		kubelet = storedKubelet
+	}
+	if err := setFlags(cluster, r); err != nil {
+		return w, err
+	}
+	w.keepVersion(cluster, storedCluster)
+	keepMachineSettings(kubelet, storedKubelet)
+	if err := cmp.Or(checkNodeFlags(s, r), keepFixedFields(cluster, storedCluster), checkExternalNames(f, cluster, storedCluster)); err != nil {
+		return w, err
+	}
+	return w, w.judge(s, table, cluster, kubelet, w.proxyOf(f, given))
+}
+
+func readPatches(f *facts.Facts, dir string) (map[string]string, error) {
+	patches := f.Patches(dir)
+	switch {
+	case patches.Absent():
+		return nil, failure.New(failure.PatchesMissing, "the patches directory "+dir+" does not exist", "restore it, check the path, or pass --patches= to do without patches")
+	case patches.Unreadable():
+		return nil, failure.System(patches.Err)
+	}
+	return patches.Value, nil
+}
+
+// givenDocuments returns those of the call's config file, translated for a release.
+func givenDocuments(r Request, table flagmap.Table) ([]document.Document, []flagmap.Change, error) {
+	if r.Config == nil {
+		return nil, nil, nil
+	}
+	anySocket := func(string) bool { return true } // The file's is not this node's business.
+	out, err := configfile.Convert(table, cmdline.Parse(r.Args).Get("config"), r.Config, configfile.Options{Upgrading: true, SocketWorks: anySocket})
+	if err != nil {
+		return nil, nil, untranslatable(err)
+	}
+	all, err := document.ParseAll(string(out.Config))
+	if err != nil {
+		return nil, nil, failure.Usage("--config: "+err.Error(), "mend the file")
+	}
+	return all, out.Changes, nil
+}
+
+func untranslatable(err error) error {
+	var refusal *flagmap.Refusal
+	if !errors.As(err, &refusal) {
+		return err
+	}
+	return refusalOf(kubeadmwrap.ErrUntranslatable, "these settings would not work on "+refusal.Version.String(), refusal)
+}
+
+func (w *wish) noteTranslations(changes []flagmap.Change) {
+	for _, change := range changes {
+		if blocks(change) && change.Cause.Kind != flagmap.CauseConversion {
+			w.warnings = append(w.warnings, "translated for this release: "+change.String())
+		}
+	}
+}
+
+// noteWhatIsLeft warns of what the file says about the kubelet's flags, which are each node's own.
+func (w *wish) noteWhatIsLeft(f *facts.Facts, r Request, given []document.Document) {
+	isStored := func(d document.Document) bool {
+		return slices.Contains([]string{document.ClusterKind, document.KubeletKind, document.ProxyKind}, d.Text("kind"))
+	}
+	if r.Config != nil && !slices.ContainsFunc(given, isStored) {
+		w.warnings = append(w.warnings, "the config file has no document that a cluster stores")
+	}
+	fields := r.Settings.Fields("InitConfiguration")
+	if name := fields["nodeRegistration.name"]; name != "" && !strings.EqualFold(name, f.Name().Value) {
+		return
+	}
+	for _, field := range slices.Sorted(maps.Keys(fields)) {
+		flag, isKubelets := strings.CutPrefix(field, "nodeRegistration.kubeletExtraArgs.")
+		if isKubelets && flag != "node-ip" && f.KubeletFlag(flag) != fields[field] {
+			w.warnings = append(w.warnings, field+" is not applied: put it in the KubeletConfiguration, or in /etc/default/kubelet")
+		}
+	}
+}
+
+// clusterFlags are the flags of init that stand for a field of the ClusterConfiguration.
+var clusterFlags = []struct{ flag, field string }{
+	{"kubernetes-version", "kubernetesVersion"},
+	{"control-plane-endpoint", "controlPlaneEndpoint"},
+	{"image-repository", "imageRepository"},
+	{"cert-dir", "certificatesDir"},
+	{"pod-network-cidr", "networking.podSubnet"},
+	{"service-cidr", "networking.serviceSubnet"},
+	{"service-dns-domain", "networking.dnsDomain"},
+	{"feature-gates", "featureGates"},
+	{"apiserver-cert-extra-sans", "apiServer.certSANs"},
+	{"apiserver-extra-args", "apiServer.extraArgs"},
+	{"controller-manager-extra-args", "controllerManager.extraArgs"},
+	{"scheduler-extra-args", "scheduler.extraArgs"},
+}
+
+// setFlags lets each flag replace its field. An empty one takes the field away.
+func setFlags(cluster document.Document, r Request) error {
+	onLine := cmdline.Parse(r.Args)
+	for _, row := range clusterFlags {
+		if !onLine.Has(row.flag) {
+			continue
+		}
+		cluster.Set(row.field, nil)
+		var err error
+		switch items := r.Settings.List(row.flag); {
+		case row.field == "featureGates":
+			err = setGates(cluster, items)
+		case strings.HasSuffix(row.field, ".extraArgs"):
+			err = setExtraArgs(cluster, row.field, items)
+		case strings.HasSuffix(row.field, ".certSANs"):
+			cluster.SetList(row.field, items)
+		case r.Settings.Value(row.flag) != "":
+			cluster.Set(row.field, r.Settings.Value(row.flag))
+		}
+		if err != nil {
+			return failure.Usage("--"+row.flag+": "+err.Error(), "mend the value")
+		}
+	}
+	return nil
+}
+
+func setGates(cluster document.Document, items []string) error {
+	for _, item := range items {
+		name, value, _ := strings.Cut(item, "=")
+		on, err := strconv.ParseBool(strings.TrimSpace(value))
+		if err != nil {
+			return fmt.Errorf("%q is not NAME=true or NAME=false", item)
+		}
+		cluster.Set("featureGates."+strings.TrimSpace(name), on)
+	}
+	return nil
+}
+
+func setExtraArgs(cluster document.Document, field string, items []string) error {
+	var flags []document.Flag
+	for _, item := range items {
+		name, value, found := strings.Cut(item, "=")
+		if !found {
+			return fmt.Errorf("%q is not NAME=VALUE", item)
+		}
+		flags = append(flags, document.Flag{Name: strings.TrimSpace(name), Value: strings.TrimSpace(value)})
+	}
+	cluster.SetFlags(field, flags)
+	return nil
+}
+
+func (w *wish) keepVersion(cluster, stored document.Document) {
+	const field = "kubernetesVersion"
+	if v, err := flagmap.ParseVersion(cluster.Text(field)); err == nil && v.HasPatch() && v.String() != stored.Text(field) {
+		w.warnings = append(w.warnings, fmt.Sprintf("kubernetesVersion %v is ignored, and the cluster keeps %s; only `ensure upgrade` changes it", v, stored.Text(field)))
+	}
+	cluster.Set(field, stored.Get(field))
+}
+
+// keepMachineSettings keeps, unless the document sets them, what kubeadm has chosen for the machines.
+func keepMachineSettings(kubelet, stored document.Document) {
+	if kubelet.Get("cgroupDriver") == nil {
+		kubelet.Set("cgroupDriver", stored.Get("cgroupDriver"))
+	}
+	if kubelet.Get("resolvConf") == nil && stored.Text("resolvConf") == facts.SystemdResolvConf {
+		kubelet.Set("resolvConf", facts.SystemdResolvConf)
+	}
+}
+
+// proxyOf returns the call's document for kube-proxy, if this node can do anything with it.
+func (w *wish) proxyOf(f *facts.Facts, given []document.Document) document.Document {
+	proxy := document.OfKind(given, document.ProxyKind)
+	if proxy == nil || f.Role() != facts.ControlPlane {
+		return nil
+	}
+	if f.Stored(document.ProxyKind).Absent() {
+		w.warnings = append(w.warnings, "the cluster has no kube-proxy, so the "+document.ProxyKind+" is not used")
+		return nil
+	}
+	return proxy
+}
+
+// judge sets the wish's documents, translated as those of an init would be.
+func (w *wish) judge(s survey, table flagmap.Table, cluster, kubelet, proxy document.Document) error {
+	const name = "the configuration"
+	f, args, text := s.node, []string{"init", "--config=" + name}, document.Join(cluster, kubelet, proxy)
+	if !s.id.ControlPlane { // It sets up the kubelet alone.
+		text = document.Join(document.Document{"apiVersion": cluster["apiVersion"], "kind": document.ClusterKind}, kubelet)
+	}
+	if w.Patches != nil && s.id.ControlPlane {
+		args = append(args, "--patches="+w.patchDir)
+	}
+	out, err := configfile.Translate(table, args, configfile.Options{
+		Upgrading:      true,
+		ReadFile:       func(string) ([]byte, error) { return []byte(text), nil },
+		ReadReferenced: func(path string) ([]byte, error) { return f.Content(path).Value, f.Content(path).Err },
+		ListDir:        func(dir string) ([]string, error) { return f.Names(dir).Value, f.Names(dir).Err },
+	})
+	if err != nil {
+		return untranslatable(err)
+	}
+	w.noteTranslations(out.Changes)
+	w.warnings = append(w.warnings, out.Warnings...)
+
+	translated, _ := document.ParseAll(string(out.Config)) // Without any, the documents will do as they are.
+	if !s.id.ControlPlane {
+		translated = slices.Insert(translated, 0, cluster)
+	}
+	all := append(translated, cluster, kubelet, proxy)
+	w.Cluster = document.Join(document.OfKind(all, document.ClusterKind))
+	w.Kubelet = document.Join(document.OfKind(all, document.KubeletKind))
+	w.Proxy = document.Join(document.OfKind(all, document.ProxyKind))
+	return nil
+}

@@ -1,0 +1,68 @@
+package step
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
+)
+
+// ProveProxy has this node's kube-proxy replaced, and waits until the new pod works. It reads its ConfigMap as it starts.
+type ProveProxy struct{ alwaysDue }
+
+func (ProveProxy) Describe() Description {
+	return Description{Action: "restart this node's " + facts.Proxy}
+}
+
+func (ProveProxy) Do(env Env) error {
+	began, old := env.Facts().Now, ""
+	err := keepTrying(env, "the deletion of a pod", func(f *facts.Facts) error {
+		pod := f.ProxyPod()
+		if old = pod.Value.Metadata.Name; pod.Unreadable() || pod.Absent() {
+			return pod.Err
+		}
+		if err := send(env, f, http.MethodDelete, facts.PodsPath+"/"+old, nil); !kubeapi.IsNotFound(err) {
+			return err
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+
+	var healthy streak
+	var hopeless error
+	err = env.Await(facts.Proxy+" to come back", podProofLimit, func(f *facts.Facts) error {
+		pod := f.ProxyPod()
+		name, fault := pod.Value.Metadata.Name, pod.Err
+		switch {
+		case fault != nil:
+		case name != old && pod.Value.HasRestarted():
+			hopeless = errors.New(facts.Proxy + " ended after it was started")
+			return nil
+		case name == old || !pod.Value.Ready():
+			fault = errors.New("its new pod is not ready")
+		}
+		return healthy.pending(facts.Proxy, name, f.Now, fault)
+	})
+	return withLog(env.Facts(), facts.Proxy, began, cmp.Or(hopeless, err))
+}
+
+// RollProxy has the DaemonSet replace kube-proxy's pods, one node after another, for a configuration.
+type RollProxy struct{ Text string }
+
+func (RollProxy) Describe() Description {
+	return Description{Action: "begin a rolling restart of " + facts.Proxy}
+}
+
+func (s RollProxy) Done(f *facts.Facts) bool { return f.ProxyDigest().Value == journal.Digest(s.Text) }
+
+func (s RollProxy) Do(env Env) error {
+	template := object{"metadata": object{"annotations": object{facts.ProxyDigestAnnotation: journal.Digest(s.Text)}}}
+	return keepTrying(env, "the restart of "+facts.Proxy, func(f *facts.Facts) error {
+		return send(env, f, http.MethodPatch, facts.ProxyPath, object{"spec": object{"template": template}})
+	})
+}
