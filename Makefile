@@ -52,13 +52,15 @@ fuzz:
 
 generate:
 	go generate ./...
-	UPDATE=1 go test -count=1 -run IsCurrent ./flagmap ./cmd/kubeadm-shim/internal/cli
+	UPDATE=1 go test -count=1 -run IsCurrent ./flagmap ./kubeadmwrap/node/internal/drift ./cmd/kubeadm-shim/internal/cli
 
-# Records a release's commands and flags and what its components accept, and lists what the rules do not yet explain.
+# Records a release's commands and flags, what it writes and what its components accept, and lists what the rules do not yet explain.
 harvest:
 	@test -n "$(RELEASE)" || { echo "usage: make harvest RELEASE=1.35.0"; exit 2; }
 	go run ./tools/harvest $(RELEASE)
 	go run ./tools/harvest-components $(RELEASE)
+	UPDATE=1 go test -count=1 -run RecordRenderings ./kubeadmwrap/node/internal/render
+	UPDATE=1 go test -count=1 -run IsCurrent ./kubeadmwrap/node/internal/drift
 	go generate ./...
 	go test -count=1 -run RulesExplain ./flagmap/...
 

@@ -182,6 +182,9 @@ func (e *editor) judgeCluster(d *document) {
 		case err != nil:
 		case !v.HasPatch():
 			e.warn(n, "kubernetesVersion: "+n.Value, "kubeadm wants a whole version, such as v"+strings.TrimPrefix(n.Value, "v")+".0")
+		case v.Compare(e.table.Version()) < 0 && e.table.Version().HasPatch() && e.storesCluster():
+			e.warn(n, "kubernetesVersion: "+n.Value, "this becomes the cluster's stored version, although kubeadm is "+e.table.Version().String()+
+				"; if the cluster has been upgraded since the file was written, use `kubeadm-shim ensure config`, which keeps the version")
 		case v.Minor() < e.table.Version().Minor()-1 && e.writes(component.ControlPlane):
 			e.warn(n, "kubernetesVersion: "+n.Value, "kubeadm "+e.table.Version().String()+" deploys only its own minor release and the one before")
 		}
@@ -205,4 +208,9 @@ func (e *editor) registryWarning(registry string) string {
 		}
 	}
 	return ""
+}
+
+// storesCluster reports whether the call replaces the ClusterConfiguration of a cluster that is there.
+func (e *editor) storesCluster() bool {
+	return e.call != nil && e.call.Command.Is("config upload from-file", "init phase upload-config kubeadm", "init phase upload-config all")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/nodetest"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
 )
 
 const (
@@ -129,7 +130,7 @@ func (s *subject) test(call goalCall) (*Outcome, error) {
 func (s *subject) fingerprint() []string {
 	all := []string{fmt.Sprint(s.Running)}
 	for name, file := range s.Files {
-		if name != facts.RunDir && name != "/run" && name != "/etc" {
+		if !strings.HasPrefix(name, render.Dir) && name != facts.RunDir && name != "/run" && name != "/etc" {
 			all = append(all, fmt.Sprint(name, len(file.Text), file.ModTime))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/nodetest"
 )
@@ -28,6 +29,7 @@ func TestNoDamageOpensAGuard(t *testing.T) {
 		{"worker's join", withResetPartial(joinAs(RoleWorker))},
 		{"certs", renewAll},
 		{"upgrade", upgradeWith()},
+		{"config", withDiscardDrift(configOf(everything))},
 		{"reset", reset},
 	}
 	seeds := uint64(60)
@@ -78,7 +80,7 @@ func succeedWithoutEffect(s *subject) func(kubeadmwrap.Command) (int, bool) {
 
 func harmDone(s *subject, recording, goal string) string {
 	erased := s.Did("kubeadm reset") || s.Did("remove /var/lib/etcd")
-	stoppedEtcd := erased || s.Did("remove etcd member") || s.Did("signal etcd") || s.Did("upgrade etcd")
+	stoppedEtcd := erased || s.Did("remove etcd member") || s.Did("signal etcd") || s.Did("upgrade etcd") || s.Did("write "+facts.ManifestPath(facts.Etcd))
 	switch {
 	case erased && goal != "reset":
 		return "it reset a node that served"
@@ -105,6 +107,7 @@ func TestCutOffPlanEndsInItsGoal(t *testing.T) {
 		{"worker's join", nodetest.Fresh, joinAs(RoleWorker), StateComplete},
 		{"certs", nodetest.SecondOfThree, renewAll, StateComplete},
 		{"upgrade", nodetest.FirstOfThree, upgradeWith(), StateComplete},
+		{"config", nodetest.FirstOfThree, configOf(everything), StateComplete},
 		{"reset", nodetest.Single, reset, StateAbsent},
 		{"reset of one of three", nodetest.SecondOfThree, reset, StateAbsent},
 		{"worker's reset", nodetest.Worker, reset, StateAbsent},
@@ -129,6 +132,10 @@ func TestCutOffPlanEndsInItsGoal(t *testing.T) {
 					_, err := c.call(s)
 					require.NoError(t, err, cutAfter)
 					requireGoalHolds(t, s, c.state, cutAfter)
+					if c.name == "config" {
+						s.holds(c.call)
+						s.holds(configWith())
+					}
 				}
 			})
 		})

@@ -61,9 +61,25 @@ def joined(name: str, **kwargs: Any) -> Dict[str, Any]:
     return _ensure(name, "join", kwargs)
 
 
+def configured(name: str, **kwargs: Any) -> Dict[str, Any]:
+    """
+    Make this node run a configuration, and have the cluster store it. With no arguments, bring the
+    node to what the cluster stores.
+
+    config
+        The path of a kubeadm config file.
+    discard_drift
+        Erase what was edited on this node.
+    """
+    return _ensure(name, "config", kwargs)
+
+
 def upgraded(name: str, version: Any = None, **kwargs: Any) -> Dict[str, Any]:
     """
     Do kubeadm's part of taking this node to a version, by default the name.
+
+    discard_drift
+        Erase what was edited on this node.
     """
     return _ensure(name, "upgrade", {**kwargs, "version": version or name})
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,9 +33,8 @@ func TestRealEtcd(t *testing.T) {
 		require.Empty(t, os.Getenv("CI"), "CI lacks etcd")
 		t.Skip("needs etcd (make test RELEASES=all)")
 	}
-	if !sandbox.Inside() {
-		t.Setenv("LAB_CACHE", cache) // The throwaway host has another home directory.
-		runInSandbox(t)
+	t.Setenv("LAB_CACHE", cache) // The throwaway host has another home directory.
+	if !sandbox.Enter(t) {
 		return
 	}
 	for _, program := range programs {
@@ -58,6 +58,17 @@ func makeEveryCall(t *testing.T, client Client) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"/first"}, keys)
 	assert.True(t, more)
+
+	const many = 600 // More than two pages.
+	for i := range many {
+		require.NoError(t, client.call(ctx, clientURL, "kv/put", map[string]any{"key": fmt.Append(nil, "/n/", i), "value": []byte("v")}, &struct{}{}))
+	}
+	values := ""
+	require.NoError(t, client.Scan(ctx, clientURL, func(_ string, value []byte) bool {
+		values += string(value)
+		return true
+	}))
+	assert.Equal(t, strings.Repeat("v", many), values)
 
 	err = client.call(ctx, clientURL, "kv/range", struct{}{}, &struct{}{})
 	requireRefusal(t, err, Error{3, "etcdserver: key is not provided"})
@@ -114,18 +125,4 @@ func startEtcd(t *testing.T, program string) Client {
 		assert.NoError(c, client.ConfirmQuorum(t.Context(), clientURL))
 	}, 30*time.Second, 50*time.Millisecond)
 	return client
-}
-
-// runInSandbox runs the test again on a throwaway host.
-func runInSandbox(t *testing.T) {
-	t.Helper()
-	err := sandbox.Check()
-	if err != nil && os.Getenv("CI") == "" {
-		t.Skip(err)
-	}
-	require.NoError(t, err)
-	out, err := sandbox.Command("/proc/1/exe", "-test.v", "-test.run=^"+t.Name()+"$").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	require.Contains(t, string(out), "--- PASS: "+t.Name()+" ")
-	t.Logf("%s", out)
 }

@@ -11,9 +11,9 @@ import (
 // A writtenRow is a setting that some recorded releases of kubeadm write by themselves, and others
 // do not, or with another value.
 type writtenRow struct {
-	component, setting string
-	value              string // A "*" stands for something of the node's own, such as its address.
-	minors             []int
+	component      string
+	setting, value string // A "*" stands for something of the node's or the cluster's own, such as an address.
+	minors         []int
 }
 
 // An Origin says who made a difference between a rendering and a node's file.
@@ -31,21 +31,23 @@ type Era struct{ Wrote, Renders flagmap.Version }
 
 // Origin judges a change from a rendering to the node's file.
 func (e Era) Origin(c Change) Origin {
-	rows := slices.DeleteFunc(slices.Clone(written), func(r writtenRow) bool { return r.component != c.Component || r.setting != c.Setting })
+	rows := slices.DeleteFunc(slices.Clone(written), func(r writtenRow) bool { return r.component != c.Component || !matches(r.setting, c.Setting) })
 	varies, sameMinor := len(rows) > 0, e.Wrote.Minor() == e.Renders.Minor()
 	anyRelease := func(value string) bool {
-		return slices.ContainsFunc(recordedVersions(), func(v flagmap.Version) bool { return writes(rows, v, value) })
+		return slices.ContainsFunc(recordedVersions(), func(v flagmap.Version) bool { return matches(writtenBy(rows, v), value) })
 	}
+	rendered, wrote := writtenBy(rows, e.Renders), writtenBy(rows, e.Wrote)
 	// An upgrade may leave etcd's manifest as it is, and a patch release may take over what a later minor writes.
-	mayBeOfAnother := c.Component == "etcd" || (e.Wrote.Compare(e.Renders) != 0 && !(isRecorded(e.Wrote) && isRecorded(e.Renders)))
+	isExact := e.Wrote.Compare(e.Renders) == 0 || (isRecorded(e.Wrote) && isRecorded(e.Renders))
+	mayBeOfAnother := c.Component == "etcd" || !isExact
 
 	switch {
-	case !sameMinor && !(hasRecordedMinor(e.Wrote) && hasRecordedMinor(e.Renders)):
+	case !sameMinor && (!hasRecordedMinor(e.Wrote) || !hasRecordedMinor(e.Renders)):
 		if varies || c.From != "" {
 			return Unsure
 		}
 	case !varies:
-	case writes(rows, e.Renders, c.From) && writes(rows, e.Wrote, c.To):
+	case rendered != wrote && matches(rendered, c.From) && matches(wrote, c.To):
 		return ByKubeadm
 	case mayBeOfAnother && anyRelease(c.From) && anyRelease(c.To):
 		return Unsure
@@ -69,12 +71,19 @@ func hasRecordedMinor(v flagmap.Version) bool {
 	return slices.ContainsFunc(recordedVersions(), func(r flagmap.Version) bool { return r.Minor() == v.Minor() })
 }
 
-// writes reports whether a release gives the setting of the rows that value, which may be none.
-func writes(rows []writtenRow, v flagmap.Version, value string) bool {
+// writtenBy returns the value that a release gives the setting of the rows, or "".
+func writtenBy(rows []writtenRow, v flagmap.Version) string {
 	for _, r := range rows {
 		if slices.Contains(r.minors, v.Minor()) {
-			return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(r.value), `\*`, ".+") + "$").MatchString(value)
+			return r.value
 		}
 	}
-	return value == ""
+	return ""
+}
+
+func matches(pattern, text string) bool {
+	if !strings.Contains(pattern, "*") {
+		return pattern == text
+	}
+	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".+") + "$").MatchString(text)
 }

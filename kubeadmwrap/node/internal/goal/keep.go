@@ -139,10 +139,7 @@ func (p *Plan) warnOfUnsure(unsure []drift.Change) {
 
 // checkEncryption refuses a manifest with which the API server could not read all that etcd holds.
 func checkEncryption(f *facts.Facts, manifest string) error {
-	next, err := facts.ParseManifest("the new manifest", []byte(manifest))
-	if manifest == "" || err != nil {
-		return err
-	}
+	next, _ := facts.ParseManifest("", []byte(manifest)) // kubeadm wrote it. A worker has none, and no keys.
 	const hint = "put `identity` first among the providers on every control plane, rewrite the objects as \"Decrypt Confidential Data\" " +
 		"in the Kubernetes documentation says, and only then take the key away"
 	switch object := f.UnreadableWith(next); {

@@ -24,13 +24,16 @@ func (m *Machine) runKubeadm(_ context.Context, cmd kubeadmwrap.Command) (int, e
 		return 0, nil
 	}
 	for _, arg := range call.Args {
-		if arg.Flag != "" && !call.Command.Knows(arg.Flag) {
+		if arg.Flag != "" && arg.Flag != "rootfs" && !call.Command.Knows(arg.Flag) {
 			fmt.Fprintln(cmd.Stderr, "error: unknown flag: --"+arg.Flag)
 			return 1, nil
 		}
 	}
 	if call.On("help") {
 		return 0, nil
+	}
+	if call.Has("rootfs") {
+		return m.renderIn(call.Get("rootfs"), cmd, call), nil
 	}
 	if m.OnKubeadm != nil {
 		if code, handled := m.OnKubeadm(cmd); handled {
@@ -99,6 +102,7 @@ func (m *Machine) become(name string) {
 		next.Time = m.Time
 	}
 	m.Recording = next
+	m.pristine = read(m.t, m.release, name)
 }
 
 func (m *Machine) reset(call *cmdline.Call) {

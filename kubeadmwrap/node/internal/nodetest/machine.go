@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
 )
 
 // A Machine is a host.Host in memory. Its clock moves only when it sleeps.
@@ -30,6 +30,8 @@ type Machine struct {
 	Locked  bool   // Another run has the lock.
 	FullDir string // Nothing can be written below it.
 
+	// EtcdValues are what a scan of etcd finds, by key. No value is recorded.
+	EtcdValues map[string]string
 	// IgnoresSIGTERM makes a process end only by SIGKILL.
 	IgnoresSIGTERM bool
 	// OnKubeadm, if set, is asked before each call of kubeadm is played. If it handles the call, that is all.
@@ -40,6 +42,7 @@ type Machine struct {
 	Effects []string
 
 	t        testing.TB
+	pristine Recording // As it was loaded.
 	release  string
 	cutAfter int
 }
@@ -47,7 +50,7 @@ type Machine struct {
 // Load returns a machine as it was recorded.
 func Load(t testing.TB, release, name string) *Machine {
 	t.Helper()
-	return &Machine{Recording: read(t, release, name), Kubeadm: release, t: t, release: release, cutAfter: -1}
+	return &Machine{Recording: read(t, release, name), pristine: read(t, release, name), Kubeadm: release, t: t, release: release, cutAfter: -1}
 }
 
 // Did reports whether one of the effects begins with that text.
@@ -73,6 +76,9 @@ func (m *Machine) CutOff(effects int, work func()) (wasCut bool) {
 
 // effect is called before each change.
 func (m *Machine) effect(name string) {
+	if strings.Contains(name, " "+render.Dir) { // It is no part of the node.
+		return
+	}
 	if m.cutAfter == 0 {
 		panic(powerCut{})
 	}
@@ -93,6 +99,7 @@ func (m *Machine) KubeletVersion(context.Context) (string, error) {
 // Sleep oversleeps, so that a wait which cannot end takes few tries.
 func (m *Machine) Sleep(context.Context, time.Duration) {
 	m.Time = m.Time.Add(time.Minute)
+	m.retryDeadPods()
 	if m.OnSleep != nil {
 		m.OnSleep()
 	}
@@ -196,6 +203,7 @@ func (m *Machine) Write(name string, _ fs.FileMode, fill func(io.Writer) error) 
 	}
 	m.effect("write " + name)
 	m.Put(name, text.String())
+	m.noticeManifest(name)
 	return nil
 }
 
@@ -247,31 +255,6 @@ func (m *Machine) DialSocket(_ context.Context, path string) error {
 }
 
 var errRefused = errors.New("connection refused")
-
-// Signal ends a process. The kubelet, if it runs, starts it again with the present certificates.
-func (m *Machine) Signal(p host.Process, signal syscall.Signal) {
-	m.effect("signal " + p.Name)
-	if signal == syscall.SIGTERM && m.IgnoresSIGTERM {
-		return
-	}
-	if processes(m.Running).Running(facts.Kubelet) == nil {
-		m.Stop(p.Name)
-		return
-	}
-	m.Time = m.Time.Add(time.Second)
-	for i, running := range m.Running {
-		if running.PID == p.PID {
-			m.Running[i].PID += 10000
-			m.Running[i].Started = m.Time
-		}
-	}
-	switch {
-	case p.Is(facts.Etcd):
-		m.Served[ownEtcd] = m.Files[facts.DefaultCertDir+"/etcd/server.crt"].Text
-	case p.Is(facts.APIServer):
-		m.Served[ownAPIServer] = m.Files[facts.DefaultCertDir+"/apiserver.crt"].Text
-	}
-}
 
 type processes []Process
 

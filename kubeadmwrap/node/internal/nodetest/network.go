@@ -89,12 +89,6 @@ func (a api) Get(_ context.Context, path string, out any) error {
 	return json.Unmarshal([]byte(body), out)
 }
 
-func (a api) AnnotateNode(_ context.Context, node, name, value string) error {
-	a.machine.effect("annotate " + node)
-	a.machine.EditObjects("/api/v1/nodes/"+node, `"annotations":{`, fmt.Sprintf(`"annotations":{%q:%q,`, name, value))
-	return nil
-}
-
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (r roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return r(req) }
@@ -115,6 +109,8 @@ func (m *Machine) Etcd(etcdapi.Credentials) (http.RoundTripper, error) {
 			m.effect("remove etcd member")
 			m.dropMember(key[strings.IndexByte(key, '{')+1 : len(key)-1])
 			answer = Answer{Code: http.StatusOK, Body: "{}"}
+		case isUp && strings.Contains(key, `"keys_only":false`):
+			answer = m.valuesAnswer()
 		case isUp && strings.HasSuffix(req.URL.Path, "/snapshot"):
 			answer = snapshotAnswer()
 		case isUp && strings.HasSuffix(req.URL.Path, "/status") && req.URL.Host == ownEtcd: // It is recorded only at the advertised address.
@@ -138,6 +134,14 @@ func (m *Machine) dropMember(field string) {
 		}
 	}
 	m.Stop("etcd")
+}
+
+func (m *Machine) valuesAnswer() Answer {
+	var pairs []map[string][]byte
+	for key, value := range m.EtcdValues {
+		pairs = append(pairs, map[string][]byte{"key": []byte(key), "value": []byte(value)})
+	}
+	return jsonAnswer(map[string]any{"kvs": pairs})
 }
 
 func snapshotAnswer() Answer {

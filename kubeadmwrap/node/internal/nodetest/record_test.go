@@ -71,6 +71,9 @@ func askEverything(ctx context.Context, f *facts.Facts) {
 	table, _ := flagmap.For(f.StoredConfig().Value.Release())
 	_, _ = goal.ReviewFor(f, table)
 	f.Node()
+	f.History()
+	f.ProxyDigest()
+	f.ProxyPod()
 	f.Tokens()
 	f.UploadedCerts()
 	f.PublicClusterInfo()
@@ -86,6 +89,7 @@ func askEverything(ctx context.Context, f *facts.Facts) {
 	for _, component := range facts.StaticPods {
 		f.MirrorPod(component)
 		_ = f.StartFault(component)
+		_ = f.ProbeFault(component)
 		_ = f.StaleCertificate(component)
 	}
 	if target := f.Target(facts.Invitation{Address: Endpoint, Token: Token, CertificateKey: CertificateKey}); target.Known() {

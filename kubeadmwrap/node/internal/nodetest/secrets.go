@@ -49,16 +49,25 @@ func (m *Machine) Expire(path string, d time.Duration) {
 		old = string(decoded)
 	}
 	was := kubeapi.Certificates([]byte(old))[0]
-	template := &x509.Certificate{Subject: was.Subject, DNSNames: was.DNSNames, IPAddresses: was.IPAddresses, NotAfter: m.Time.Add(d)}
-	public, private, _ := ed25519.GenerateKey(nil)
-	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	require.NoError(m.t, err)
-	renewed := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	renewed := m.certificateLike(was, d)
 	if data != nil {
 		m.Edit(path, data[1], base64.StdEncoding.EncodeToString(renewed))
 	} else {
 		m.Edit(path, old, string(renewed))
 	}
+}
+
+// Reissued returns a certificate with the names of the recorded one in that file, and more.
+func (m *Machine) Reissued(path string, names ...string) string {
+	return string(m.certificateLike(kubeapi.Certificates([]byte(m.pristine.Files[path].Text))[0], year, names...))
+}
+
+func (m *Machine) certificateLike(was *x509.Certificate, life time.Duration, moreNames ...string) []byte {
+	template := &x509.Certificate{Subject: was.Subject, DNSNames: append(was.DNSNames, moreNames...), IPAddresses: was.IPAddresses, NotAfter: m.Time.Add(life)}
+	public, private, _ := ed25519.GenerateKey(nil)
+	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	require.NoError(m.t, err)
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 }
 
 // NewToken is the token that the played kubeadm creates.

@@ -1,0 +1,240 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// configFile returns a file in an API version that 1.23 reads and 1.34 deprecates, with more fields for each document.
+func (l *lab) configFile(cluster, kubelet, proxy string) string {
+	return fmt.Sprintf(`apiVersion: kubeadm.k8s.io/v1beta3
+kind: InitConfiguration
+nodeRegistration: {name: cp1}
+localAPIEndpoint: {advertiseAddress: 192.0.2.11}
+---
+apiVersion: kubeadm.k8s.io/v1beta3
+kind: ClusterConfiguration
+kubernetesVersion: v%s
+controlPlaneEndpoint: %s
+networking: {podSubnet: 10.244.0.0/16}
+controllerManager: {extraArgs: {terminated-pod-gc-threshold: "100"}}
+%s
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+%s
+---
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+kind: KubeProxyConfiguration
+%s
+`, l.release, endpoint, cluster, kubelet, proxy)
+}
+
+const (
+	configPath  = "/etc/site/kubeadm.yaml"
+	configure   = "config --config " + configPath
+	storedState = "-n kube-system get configmap kubeadm-config kubelet-config kubelet-config-1.23 kube-proxy --ignore-not-found -o jsonpath={.items[*].data}"
+)
+
+// plainInit builds a control plane without the shim.
+func (l *lab) plainInit(file string) host {
+	cp1 := l.up("cp1")
+	cp1.write(configPath, file)
+	cp1.sh("kubeadm init --config " + configPath).OK()
+	cp1.settled()
+	return cp1
+}
+
+// plainJoin joins a node to the cluster of h without the shim.
+func (h host) plainJoin(name string, controlPlane bool) host {
+	h.t.Helper()
+	command := h.sh("kubeadm token create --print-join-command").OK()
+	if controlPlane {
+		command += " --control-plane --certificate-key " + h.sh("kubeadm init phase upload-certs --upload-certs --config "+configPath+" | tail -1").OK()
+	}
+	node := h.up(name)
+	node.sh(command).OK()
+	node.ready()
+	return node
+}
+
+// reconfigure takes `ensure config` through its promise, and requires that --test lists the changes that the run makes.
+func (h host) reconfigure(args string) (changes []string) {
+	h.t.Helper()
+	stored := h.sh("kubectl --kubeconfig /etc/kubernetes/kubelet.conf -n kube-system get configmap kubeadm-config -o yaml")
+	tested := h.shim("ensure --test " + args).Succeeded(true).Get("result.config.changes")
+	require.Equal(h.t, stored.OK(), h.sh("kubectl --kubeconfig /etc/kubernetes/kubelet.conf -n kube-system get configmap kubeadm-config -o yaml").OK())
+	require.Equal(h.t, tested, h.ensure("", args).Get("result.config.changes"))
+	for _, change := range tested.([]any) {
+		c := change.(map[string]any)
+		changes = append(changes, fmt.Sprintf("%s %s: %s>%s", c["component"], c["setting"], c["from"], c["to"]))
+	}
+	return changes
+}
+
+func (h host) servedNames() string {
+	return h.sh("openssl s_client -connect 127.0.0.1:6443 </dev/null 2>/dev/null | openssl x509 -noout -ext subjectAltName").OK()
+}
+
+func (h host) commandOf(component string) string {
+	return h.sh("pgrep -af '^" + component + " '").OK()
+}
+
+func (h host) hasCapacity(node, pods string) {
+	h.t.Helper()
+	h.eventually("[[ $(kubectl --kubeconfig /etc/kubernetes/admin.conf get node " + node + " -o jsonpath={.status.capacity.pods}) == " + pods + " ]]")
+}
+
+func TestConfig(t *testing.T) {
+	onBoth(t, func(t *testing.T, l *lab) {
+		original := l.configFile("", "", "")
+		cp1 := l.plainInit(original)
+		worker := cp1.plainJoin("worker", false)
+		for _, h := range []host{cp1, worker} {
+			assert.Equal(t, []any{}, h.ready().Get("result.drift"))
+		}
+		assert.Empty(t, cp1.shim("ensure "+configure).Succeeded(false).Get("result.config.changes"))
+		cp1.shim("ensure config").Succeeded(false)
+
+		t.Log("a name, a flag, a patch, and settings of the kubelet and of kube-proxy")
+		cp1.write("/etc/site/patches/kube-scheduler+json.yaml", "- {op: add, path: /spec/containers/0/command/-, value: --v=3}\n")
+		changed := l.configFile("apiServer: {certSANs: [api.example], extraArgs: {event-ttl: 2h}}", "maxPods: 42", "metricsBindAddress: 0.0.0.0:10249")
+		cp1.write(configPath, changed)
+		assert.Subset(t, cp1.reconfigure(configure+" --patches /etc/site/patches"), []string{
+			"kube-apiserver certSANs: >api.example", "kube-apiserver event-ttl: >2h", "kube-scheduler v: >3", "kubelet maxPods: >42",
+			"configmap/kube-proxy metricsBindAddress: >0.0.0.0:10249",
+		})
+		assert.Contains(t, cp1.servedNames(), "api.example")
+		assert.Contains(t, cp1.commandOf("kube-apiserver"), "--event-ttl=2h")
+		assert.Contains(t, cp1.commandOf("kube-scheduler"), "--v=3")
+		cp1.hasCapacity("cp1", "42")
+		cp1.kubectl("-n kube-system rollout status daemonset kube-proxy --timeout 3m").OK()
+
+		t.Log("the worker is behind, and a node that joins now is not")
+		status := worker.ready()
+		assert.Empty(t, status.Get("result.drift"))
+		assert.Equal(t, "maxPods", status.Str("result.behind.0.setting"))
+		assert.Equal(t, []string{"kubelet maxPods: >42"}, worker.reconfigure("config"))
+		cp1.hasCapacity("worker", "42")
+		cp2 := cp1.plainJoin("cp2", true)
+		assert.Contains(t, cp2.servedNames(), "api.example")
+		assert.Contains(t, cp2.commandOf("kube-apiserver"), "--event-ttl=2h")
+		cp1.hasCapacity("cp2", "42")
+		cp2.write(configPath, strings.Replace(changed, "v"+l.release, "v1.20.0", 1))
+		cp2.shim("ensure " + configure).Succeeded(false) // It is cp1's file, with a stale version.
+
+		t.Log("what cannot change, and what would be erased")
+		cp1.refuses("", "config --service-cidr 10.0.0.0/16", "immutable")
+		cp1.refuses("", "config --control-plane-endpoint other.lab", "immutable")
+		worker.sh("echo 'podPidsLimit: 4096' >>/var/lib/kubelet/config.yaml").OK()
+		assert.Equal(t, "podPidsLimit", worker.refuses("", "config", "drift").Str("result.drift.0.setting"))
+		worker.ensure("", "config --discard-drift")
+
+		t.Log("all is taken out again")
+		cp1.write(configPath, original)
+		cp1.reconfigure(configure + " --patches=")
+		assert.NotContains(t, cp1.commandOf("kube-scheduler"), "--v=3")
+		cp2.reconfigure("config")
+		for _, h := range []host{cp1, cp2} {
+			assert.NotContains(t, h.servedNames(), "api.example")
+			assert.NotContains(t, h.commandOf("kube-apiserver"), "--event-ttl")
+			cp1.hasCapacity(h.name, "110")
+		}
+	})
+}
+
+func TestConfigIsRolledBack(t *testing.T) {
+	onBoth(t, func(t *testing.T, l *lab) {
+		cp1 := l.plainInit(l.configFile("", "", ""))
+		const files = "cksum /etc/kubernetes/pki/apiserver.* /var/lib/kubelet/config.yaml $(find /etc/kubernetes/manifests -name '[!.]*' -type f | sort)"
+		before, stored := cp1.sh(files).OK(), cp1.kubectl(storedState).OK()
+		for _, c := range []struct{ cluster, kubelet, logged string }{
+			{"apiServer: {certSANs: [api.example], extraArgs: {event-ttl: soon}}", "", "soon"},
+			{"etcd: {local: {extraArgs: {heartbeat-interval: '5000'}}}", "", "heartbeat-interval"},
+			{"scheduler: {extraArgs: {v: '2'}}", "tlsCertFile: /no/such.crt\ntlsPrivateKeyFile: /no/such.key", "/no/such"},
+		} {
+			cp1.write(configPath, l.configFile(c.cluster, c.kubelet, ""))
+			assert.Contains(t, cp1.shim("ensure "+configure).Failed("rolled_back").Error.Message, c.logged)
+			cp1.shim("status --json").Succeeded(false)
+			cp1.kubectl("create configmap --dry-run=server works").OK()
+			require.Equal(t, before, cp1.sh(files).OK())
+			require.Equal(t, stored, cp1.kubectl(storedState).OK())
+		}
+	})
+}
+
+func TestInterruptedConfig(t *testing.T) {
+	onBoth(t, func(t *testing.T, l *lab) {
+		cp1 := l.plainInit(l.configFile("", "", ""))
+		for i, marker := range []string{
+			"back up", "reconfigure etcd", "for etcd to come back", "for kube-apiserver to come back", "reconfigure kubelet", "for kubelet to come back",
+			"restart this node", "rolling restart", "store the configuration in configmap/kubelet",
+		} {
+			t.Log("killed at: " + marker)
+			n := fmt.Sprint(i + 51)
+			cluster := map[string]string{
+				"reconfigure etcd":                "etcd: {local: {extraArgs: {max-wals: '" + n + "'}}}",
+				"for etcd to come back":           "etcd: {local: {extraArgs: {max-wals: '" + n + "'}}}",
+				"for kube-apiserver to come back": "apiServer: {certSANs: [api.example], extraArgs: {event-ttl: 2h}}",
+			}[marker]
+			cp1.write(configPath, l.configFile(cluster, "maxPods: "+n, "conntrack: {min: 1310"+n+"}"))
+			cp1.interrupt("", configure, marker, true)
+			cp1.shim("ensure " + configure).Succeeded(true)
+			cp1.shim("ensure " + configure).Succeeded(false)
+			cp1.hasCapacity("cp1", n)
+			assert.Empty(t, cp1.ready().Warnings)
+		}
+
+		t.Log("killed while the API server cannot start")
+		cp1.interrupt("", "config --apiserver-extra-args event-ttl=soon", "for kube-apiserver to come back", true)
+		cp1.eventually("! pgrep -x kube-apiserver")
+		cp1.shim("ensure config").Succeeded(true)
+		assert.Equal(t, []any{}, cp1.ready().Get("result.drift"))
+	})
+}
+
+// writer writes through each API server by itself, and notes the second of each success.
+const writer = `cd /run
+for part in certificate key; do awk "/client-$part-data/ { print \$2 }" /etc/kubernetes/admin.conf | base64 -d >$part.pem; done
+for address; do
+	while [[ ! -e stop ]]; do
+		curl -fsS -m 2 -o /dev/null --cacert /etc/kubernetes/pki/ca.crt --cert certificate.pem --key key.pem -X PATCH \
+			-H 'Content-Type: application/merge-patch+json' -d "{\"data\": {\"n\": \"$RANDOM\"}}" \
+			"https://$address:6443/api/v1/namespaces/default/configmaps/written" 2>/dev/null && echo $EPOCHSECONDS >>seconds
+		sleep 0.1
+	done &
+done
+`
+
+func TestConfigOfThree(t *testing.T) {
+	onBoth(t, func(t *testing.T, l *lab) {
+		cp1 := l.plainInit(l.configFile("", "", ""))
+		cp2, cp3 := cp1.plainJoin("cp2", true), cp1.plainJoin("cp3", true)
+		cp3.settled()
+		cp1.kubectl("create configmap written").OK()
+		cp1.write("/run/writer", writer)
+		cp1.sh("setsid bash /run/writer 192.0.2.1{1,2,3} &>/dev/null </dev/null").OK()
+
+		for _, h := range []host{cp1, cp2, cp3} {
+			h.write(configPath, l.configFile("apiServer: {extraArgs: {event-ttl: 2h}}\netcd: {local: {extraArgs: {max-wals: '7'}}}", "", ""))
+			h.shim("ensure " + configure).Succeeded(true)
+			assert.Contains(t, h.commandOf("kube-apiserver"), "--event-ttl=2h")
+			assert.Contains(t, h.commandOf("etcd"), "--max-wals=7")
+		}
+		seconds := cp1.sh("echo $EPOCHSECONDS >>/run/seconds; touch /run/stop; sort -un /run/seconds").OK()
+		t.Logf("it wrote for %d seconds", strings.Count(seconds, "\n"))
+		assert.Empty(t, cp1.pipe(seconds, "awk 'NR > 1 && $1 > last + 1 { print \"no write from\", last + 1, \"to\", $1 - 1 } { last = $1 }'").OK())
+
+		t.Log("one of three is dead")
+		cp3.kill()
+		cp2.eventually("kubeadm-shim status --json | jq -e '.ok and .result.etcd.can_lose == 0'")
+		cp2.write(configPath, l.configFile("", "", ""))
+		assert.Contains(t, cp2.refuses("", configure, "quorum").Error.Message, "cp3")
+	})
+}

@@ -1,0 +1,70 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// upgradeQuietly upgrades a node and its kubelet, and requires that the shim finds no edit to speak of.
+func (h host) upgradeQuietly(args string) {
+	h.t.Helper()
+	for _, warning := range h.shim("ensure " + args).Succeeded(true).Warnings {
+		assert.Regexp(h.t, "^(kubeadm: |etcd 3.5)", warning)
+	}
+	h.sh("systemctl restart kubelet").OK()
+	h.eventually("kubeadm-shim ensure " + args + " | jq -e '.ok and (.result.upgrade.kubelet_pending | not)'")
+	assert.Equal(h.t, []any{}, h.ready().Get("result.drift"))
+	h.shim("ensure config").Succeeded(false)
+}
+
+// Plain kubeadm builds the cluster. The first control plane has a hand edit, and the other nodes have none.
+func TestUpgradeKeepsWhatIsThere(t *testing.T) {
+	onEach(t, func(t *testing.T, l *lab) {
+		next := nextRelease[l.release]
+		upgrade := "upgrade --to v" + next
+		gone := map[string]string{
+			"1.24.3": "apiServer: {extraArgs: {insecure-port: '0'}}",
+			"1.34.3": "apiServer: {extraArgs: {feature-gates: PodDisruptionConditions=true}}",
+		}[next]
+		cp1 := l.plainInit(l.configFile(gone, "", ""))
+		cp2, worker := cp1.plainJoin("cp2", true), cp1.plainJoin("worker", false)
+		cp1.sh(`sed -i 's/^    - kube-scheduler$/&\n    - --v=3/; s/cpu: 100m/cpu: 150m/' /etc/kubernetes/manifests/kube-scheduler.yaml`).OK()
+		cp1.eventually("pgrep -f '^kube-scheduler --v=3'")
+		assert.Len(t, cp1.ready().Get("result.drift"), 2)
+
+		t.Log("a stored flag that the next release lacks")
+		plan := cp1.shim("check --node --to 1.36 --format json").Failed("findings")
+		assert.Equal(t, "v"+next[:4], plan.Str("result.steps.0.to"))
+		assert.Equal(t, "configmap/kubeadm-config", plan.Str("result.steps.0.findings.0.file"))
+		for _, h := range []host{cp1, cp2, worker} {
+			l.run("", "install", h.name, next).OK()
+		}
+		cp1.refuses("", upgrade, "upgrade_blocked")
+		stored := cp1.kubectl(storedState).OK()
+		assert.Contains(t, cp1.sh("kubeadm-shim check --node --diff").Stdout, "--- configmap/kubeadm-config")
+		require.Equal(t, stored, cp1.kubectl(storedState).OK())
+		cp1.sh("test -s " + cp1.shim("check --node --fix --format json").Succeeded(true).Str("result.backup") + "/configmap/kubeadm-config").OK()
+
+		t.Log("the hand edit")
+		refusal := cp1.refuses("", upgrade, "drift")
+		assert.Contains(t, refusal.Error.Hint, "scheduler.extraArgs.v: 3")
+		remedy := regexp.MustCompile("run `(mkdir [^`]*)`, and then this again with (--patches [^;]*)").FindStringSubmatch(refusal.Error.Hint)
+		require.NotNil(t, remedy, refusal.Error.Hint)
+		cp1.sh(remedy[1]).OK()
+		cp1.upgradeQuietly(upgrade + " " + remedy[2])
+		assert.Contains(t, cp1.commandOf("kube-scheduler"), "--v=3")
+		cp1.sh("grep 'cpu: 150m' /etc/kubernetes/manifests/kube-scheduler.yaml").OK()
+		assert.False(t, strings.Contains(cp1.commandOf("kube-apiserver"), "insecure-port"))
+
+		cp2.upgradeQuietly(upgrade)
+		worker.upgradeQuietly(upgrade)
+		cp2.write("/etc/site/patches/kube-scheduler.yaml", "metadata: {annotations: {patched: here}}\n")
+		assert.Contains(t, cp2.refuses("", upgrade+" --patches /etc/site/patches", "drift").Error.Hint, "ensure config")
+	}, "1.23.5", "1.33.4")
+}

@@ -1,0 +1,104 @@
+package nodetest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
+)
+
+// Fatal is a value with which no component starts. The component logs it.
+const Fatal = "fatal-value"
+
+// Signal ends a process. The kubelet, if it runs, starts it again.
+func (m *Machine) Signal(p host.Process, signal syscall.Signal) {
+	m.effect("signal " + p.Name)
+	if signal == syscall.SIGTERM && m.IgnoresSIGTERM {
+		return
+	}
+	component := facts.StaticPods[slices.IndexFunc(facts.StaticPods, p.Is)]
+	if !m.runs(facts.Kubelet) {
+		m.Stop(component)
+		return
+	}
+	m.start(component, facts.ManifestPath(component))
+}
+
+func (m *Machine) Systemctl(_ context.Context, args ...string) error {
+	m.effect("systemctl " + strings.Join(args, " "))
+	if args[0] == "restart" {
+		m.start(facts.Kubelet, facts.KubeletConfig)
+	}
+	return nil
+}
+
+func (m *Machine) KubeletJournal(context.Context) (string, error) {
+	if m.runs(facts.Kubelet) {
+		return "", nil
+	}
+	return "Error: the kubelet cannot use " + Fatal, nil
+}
+
+func (m *Machine) runs(program string) bool { return processes(m.Running).Running(program) != nil }
+
+// noticeManifest is the kubelet's answer to a file that was written.
+func (m *Machine) noticeManifest(file string) {
+	for _, component := range facts.StaticPods {
+		if file == facts.ManifestPath(component) && m.runs(facts.Kubelet) {
+			m.start(component, file)
+		}
+	}
+}
+
+// retryDeadPods starts once more each static pod that cannot start.
+func (m *Machine) retryDeadPods() {
+	for _, component := range facts.StaticPods {
+		if file := facts.ManifestPath(component); strings.Contains(m.Files[file].Text, Fatal) {
+			m.noticeManifest(file)
+		}
+	}
+}
+
+// start replaces a component's process by one that has read its file and the present certificates.
+func (m *Machine) start(component, file string) {
+	m.Time = m.Time.Add(time.Second)
+	if strings.Contains(m.Files[file].Text, Fatal) {
+		m.Stop(component)
+		m.Put(fmt.Sprintf("/var/log/pods/kube-system_%s-node_uid/%[1]s/%d.log", component, m.Time.Unix()), "TIME stderr F Error: cannot use "+Fatal+"\n")
+		return
+	}
+	isIt := func(p Process) bool { return (host.Process{Name: p.Name}).Is(component) }
+	if !slices.ContainsFunc(m.Running, isIt) {
+		m.revive(m.pristine.Running[slices.IndexFunc(m.pristine.Running, isIt)])
+	}
+	process := &m.Running[slices.IndexFunc(m.Running, isIt)]
+	process.PID += 10000
+	process.Started = m.Time
+	switch component {
+	case facts.Etcd:
+		m.Served[ownEtcd] = m.Files[facts.DefaultCertDir+"/etcd/server.crt"].Text
+	case facts.APIServer:
+		m.Served[ownAPIServer] = m.Files[facts.DefaultCertDir+"/apiserver.crt"].Text
+	}
+}
+
+// revive makes a process run again, and answer as it was recorded to.
+func (m *Machine) revive(p Process) {
+	m.Running = append(m.Running, p)
+	for _, port := range p.Ports {
+		restore := func(now, recorded map[string]Answer) {
+			recorded = maps.Clone(recorded)
+			maps.DeleteFunc(recorded, func(key string, _ Answer) bool { return !strings.Contains(key, fmt.Sprint(":", port)) })
+			maps.Copy(now, recorded)
+		}
+		restore(m.Pages, m.pristine.Pages)
+		restore(m.Servers, m.pristine.Servers)
+		restore(m.EtcdCalls, m.pristine.EtcdCalls)
+	}
+}

@@ -1,0 +1,70 @@
+package nodetest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+)
+
+// Send plays a write to the cluster, which each user who may read the object then sees.
+func (a api) Send(ctx context.Context, method, path string, object any) error {
+	m := a.machine
+	if err := a.Get(ctx, "/readyz", nil); err != nil {
+		return err
+	}
+	m.effect(method + " " + path)
+	var sent document.Document
+	_ = json.Unmarshal([]byte(jsonAnswer(object).Body), &sent)
+	switch method {
+	case http.MethodPost:
+		for _, answers := range m.Objects {
+			answers[path+"/"+sent.Text("metadata.name")] = jsonAnswer(sent)
+		}
+	case http.MethodPatch:
+		m.patch(path, sent)
+	case http.MethodDelete:
+		m.replaceProxyPod(path[strings.LastIndexByte(path, '/')+1:])
+	}
+	return nil
+}
+
+func (m *Machine) patch(path string, patch document.Document) {
+	for _, answers := range m.Objects {
+		var stored document.Document
+		if answers[path].Code == http.StatusOK && json.Unmarshal([]byte(answers[path].Body), &stored) == nil {
+			stored.Overlay(patch)
+			answers[path] = jsonAnswer(stored)
+		}
+	}
+}
+
+// Stored returns a document that the cluster stores.
+func (m *Machine) Stored(kind string) facts.StoredDocument {
+	f, err := facts.Observe(m.t.Context(), m, m.Client(), "")
+	if err != nil {
+		m.t.Fatal(err)
+	}
+	return f.Stored(kind).Value
+}
+
+// EditStored changes a stored document, as `kubectl edit` would.
+func (m *Machine) EditStored(kind string, edit func(document.Document)) {
+	stored := m.Stored(kind)
+	d := m.parse(stored.Text)
+	edit(d)
+	m.patch(facts.ConfigMapsPath+"/"+stored.ConfigMap, document.Document{"data": map[string]any{stored.Key: d.String()}})
+}
+
+func (m *Machine) replaceProxyPod(name string) {
+	const pods, healthy, restarted = "k8s-app%3Dkube-proxy", `"restartCount":0`, `"restartCount":1`
+	m.EditObjects(pods, name, fmt.Sprint(name, "x"))
+	m.EditObjects(pods, restarted, healthy)
+	if strings.Contains(m.Stored(document.ProxyKind).Text, Fatal) {
+		m.EditObjects(pods, healthy, restarted)
+	}
+}
