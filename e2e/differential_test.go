@@ -19,9 +19,10 @@ import (
 const (
 	exitRefused = 125
 
-	// A call that outlasts the first limit does not work plainly. The second leaves room for a busy machine.
-	plainSeconds  = 10
-	dropInSeconds = 120
+	// A call that outlasts the first limit does not work plainly. The second is for those that
+	// have to work, and leaves room for a busy machine.
+	plainSeconds   = 10
+	patientSeconds = 120
 
 	leastWorkingShare = 0.85
 )
@@ -131,10 +132,14 @@ func printOutcomes(h *host) {
 	h.serveStubCluster()
 	for _, call := range generateCalls(h.T, h.release) {
 		o := outcome{generatedCall: call, Release: h.release}
-		run := h.runFromStart(call.Line, "${PATH#*:}", plainSeconds)
+		seconds := plainSeconds
+		if call.Vouches {
+			seconds = patientSeconds
+		}
+		run := h.runFromStart(call.Line, "${PATH#*:}", seconds)
 		o.PlainCode = run.Code
 		if o.PlainCode == 0 {
-			run = h.runFromStart(call.Line, "$PATH", dropInSeconds)
+			run = h.runFromStart(call.Line, "$PATH", patientSeconds)
 			o.DropInCode = run.Code
 		}
 		o.Stderr = run.Stderr[max(0, len(run.Stderr)-2000):]

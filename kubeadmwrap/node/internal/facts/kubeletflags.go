@@ -95,7 +95,7 @@ func ParseKubeletFlags(text string) (flags []KubeletFlag) {
 		words = append(words, wordsOf(line, number, start)...)
 		goesOn := strings.HasSuffix(trimmed, `\`) || strings.Count(assignment, `"`)%2 == 1 || strings.Count(assignment, "'")%2 == 1
 		holdsFlags := slices.ContainsFunc(flagHolders, func(holder string) bool { return strings.HasPrefix(assignment, holder) })
-		if holdsFlags && goesOn && offset < len(text) {
+		if holdsFlags && goesOn {
 			continue
 		}
 		if holdsFlags {
@@ -104,7 +104,7 @@ func ParseKubeletFlags(text string) (flags []KubeletFlag) {
 		words = nil
 		assignment = ""
 	}
-	return flags
+	return append(flags, flagsOf(words)...)
 }
 
 func wordsOf(line string, number, offset int) (words []word) {
