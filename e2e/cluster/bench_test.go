@@ -16,7 +16,10 @@ func BenchmarkEnsureWithNothingToDo(b *testing.B) {
 	cp := l.up("cp1")
 	cp.shim("ensure " + l.initArgs()).Succeeded(true)
 	cp.ready()
-	goals := map[string]string{"init": l.initArgs(), "certs": "certs", "upgrade": "upgrade --to v" + l.release}
+	cp.write(configPath, l.configFile("", "", ""))
+	cp.sh("sed -i /podSubnet/d " + configPath).OK()
+	cp.shim("ensure " + configure).Succeeded(true)
+	goals := map[string]string{"init": l.initArgs(), "certs": "certs", "upgrade": "upgrade --to v" + l.release, "config": "config", "config-file": configure}
 	cpu := func(command string) (seconds float64) {
 		for field := range strings.FieldsSeq(cp.sh("TIMEFORMAT='%3U %3S'; { time for i in {1..20}; do " + command + " >/dev/null; done; } 2>&1").OK()) {
 			part, err := strconv.ParseFloat(field, 64)
@@ -33,6 +36,8 @@ func BenchmarkEnsureWithNothingToDo(b *testing.B) {
 			total[goal] += cpu("kubeadm-shim ensure " + args)
 		}
 	}
+	cp.sh("sed -i s/cpu:.100m/cpu:\\ 101m/ /etc/kubernetes/manifests/kube-scheduler.yaml").OK()
+	cp.shim("ensure config").Failed("drift") // The speed does not come from not looking.
 	b.ReportMetric(0, "ns/op")
 	for goal := range goals {
 		b.ReportMetric(total[goal]/total[""], goal+"-x-kubeadm-version-CPU")
