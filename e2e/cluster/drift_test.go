@@ -34,6 +34,10 @@ func TestUpgradeKeepsWhatIsThere(t *testing.T) {
 		}[next]
 		cp1 := l.plainInit(l.configFile(gone, "", ""))
 		cp2, worker := cp1.plainJoin("cp2", true), cp1.plainJoin("worker", false)
+		if next == "1.34.3" { // A gate of kubeadm's own that an earlier release has left behind stops no upgrade.
+			cp1.sh(`export KUBECONFIG=/etc/kubernetes/admin.conf; kubectl -n kube-system get configmap kubeadm-config -o yaml |
+				sed 's/^    imageRepository:/    featureGates: {EtcdLearnerMode: true}\n&/' | kubectl replace -f -`).OK()
+		}
 		cp1.sh(`sed -i 's/^    - kube-scheduler$/&\n    - --v=3/; s/cpu: 100m/cpu: 150m/' /etc/kubernetes/manifests/kube-scheduler.yaml`).OK()
 		cp1.eventually("pgrep -f '^kube-scheduler --v=3'")
 		assert.Len(t, cp1.ready().Get("result.drift"), 2)

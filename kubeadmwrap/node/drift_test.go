@@ -93,8 +93,11 @@ func TestNodeThatIsBehindIsBroughtForward(t *testing.T) {
 	s.ForgetJournal()
 	assert.Empty(t, s.status().Drift)
 	assert.Equal(t, []string{"kube-apiserver certSANs: api.example>", "kube-scheduler v: 1>3"}, changesToNode(s.changes(configWith())))
+}
 
-	t.Log("after an edit of the ConfigMap, only the node's own record does")
+func TestOnlyTheNodesRecordExplainsAnEditOfTheConfigMap(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	s.holds(configWith())
 	s.storeFlag("apiServer.extraArgs", "v", "2")
 	recorded := s.Clone()
 	s.ForgetJournal()
@@ -151,6 +154,7 @@ func TestUpgradeThatCannotLookForEdits(t *testing.T) {
 
 func TestUpgradeDiscardsNoKeyThatIsNeeded(t *testing.T) {
 	s := load(t, release, nodetest.Single)
+	s.Put(pki+"/first.yaml", firstKey)
 	s.addFlagByHand(facts.APIServer, "--encryption-provider-config="+pki+"/first.yaml")
 	s.EtcdValues = map[string]string{"/registry/secrets/a/b": encryptedSecret}
 	s.refuses(withDiscardDrift(upgradeWith()), ErrImmutable)

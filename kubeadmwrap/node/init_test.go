@@ -307,7 +307,7 @@ func TestDifferences(t *testing.T) {
 			outcome := s.holds(initWith(c.flag))
 			require.Len(t, outcome.Differences, 1)
 			assert.Equal(t, c.setting, strings.TrimPrefix(outcome.Differences[0].Setting, "other settings"))
-			assertWarns(t, outcome.Warnings, "does not change a running node")
+			assertWarns(t, outcome.Warnings, "`ensure config` changes")
 		})
 	}
 }

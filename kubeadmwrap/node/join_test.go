@@ -35,7 +35,7 @@ func TestInterruptedJoinIsFinished(t *testing.T) {
 		assert.Equal(t, StatePartial, s.status().State)
 		s.changes(joinAs(RoleWorker))
 		assert.NotContains(t, s.Files, facts.BootstrapConf)
-		assert.Equal(t, s.release == "1.23.5", s.Did("annotate worker"))
+		assert.Equal(t, s.release == "1.23.5", s.Did("PATCH "+facts.NodePath("worker")))
 		assert.False(t, s.Did("kubeadm"))
 		s.holds(joinAs(RoleWorker))
 	})
@@ -157,7 +157,7 @@ func TestJoinNamesTheMemberThatBlocksIt(t *testing.T) {
 	onEachRelease(t, nodetest.FreshOneDead, func(t *testing.T, s *subject) {
 		refusal := s.refuses(joinAs(RoleControlPlane), ErrQuorum)
 		assert.Contains(t, refusal.Message, "cp3")
-		assert.Contains(t, refusal.Hint, "/v3/cluster/member/remove")
+		assert.Contains(t, refusal.Hint, "kubeadm-shim ensure remove cp")
 
 		s.EditEtcd("192.0.2.13", "192.0.2.15") // The dead node is this one, reinstalled.
 		began := s.Time

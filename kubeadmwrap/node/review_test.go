@@ -130,8 +130,8 @@ func TestMendRewritesWhatIsCertain(t *testing.T) {
 	assert.Equal(t, "# Ours\r\nKUBELET_EXTRA_ARGS='--v 2 --container-runtime=remote'\r\n", s.Files[envFile].Text)
 	assert.Equal(t, "[Service]\nEnvironment=\"KUBELET_SITE_ARGS=--v=2 \\\n \"\n", s.Files[dropIn].Text)
 	assert.True(t, s.Did("systemctl daemon-reload"))
-	assert.Contains(t, s.Stored(document.KubeletKind).Text, "featureGates:\n  RotateKubeletServerCertificate: true\n  RuntimeClass: true\n")
-	assert.Equal(t, []string{"v1.24 kubeadm-config insecure-port"}, blockersOf(s.plan("1.24")))
+	assert.Contains(t, s.Stored(document.KubeletKind).Text, "featureGates:\n  RotateKubeletServerCertificate: true\nfileCheck")
+	assert.Equal(t, []string{"v1.24 kubeadm-config insecure-port: 8080"}, blockersOf(s.plan("1.24")))
 	s.holds(mend)
 }
 

@@ -132,6 +132,7 @@ func TestUndoThatFailsSaysSo(t *testing.T) {
 	assert.Contains(t, requireCode(t, err, ErrUnhealthy).Hint, "/var/backups/kubeadm-shim")
 	assert.NotContains(t, s.manifest(facts.Scheduler), "--v=2")
 	s.OnSleep = nil
+	require.NoError(t, s.Systemctl(t.Context(), "restart", "kubelet"))
 	_, err = configWith()(s)
 	require.NoError(t, err)
 }

@@ -62,7 +62,8 @@ func checkInitWords(r Request) error {
 		return failure.Usage(fmt.Sprintf("ensure config does not take %q", operands[0]), "name a file with --config")
 	}
 	for _, arg := range call.Args {
-		if arg.Flag != "" && !call.Command.Knows(arg.Flag) {
+		setsField := slices.ContainsFunc(clusterFlags, func(c clusterFlag) bool { return c.flag == arg.Flag })
+		if arg.Flag != "" && !setsField && !call.Command.Knows(arg.Flag) {
 			return failure.Usage("--"+arg.Flag+" is no flag of `kubeadm init`", "a component's own flags go in the config file, as extraArgs")
 		}
 	}

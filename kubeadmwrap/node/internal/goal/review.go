@@ -23,11 +23,12 @@ type Review struct {
 	Risks      []flagmap.Problem // The upgrade may fail for them, and usually does not.
 
 	from, cluster flagmap.Version
+	isResumed     bool // The manifests may be of the new release already, and the kubelet's files not.
 }
 
 func newReview(f *facts.Facts, table flagmap.Table) *Review {
 	v := readVersions(f, table.Version(), table.Version())
-	return &Review{Table: table, from: v.from, cluster: v.cluster}
+	return &Review{Table: table, from: v.from, cluster: v.cluster, isResumed: f.Journal.Upgrading()}
 }
 
 // ReviewFor reviews the cluster's stored configurations, the kubelet's flags, the runtime socket and the machine.
@@ -111,7 +112,7 @@ func (r *Review) addConfigMap(command, name, text string) {
 		p.Hint += " (kubectl -n kube-system edit configmap " + name + ")"
 		return p
 	}
-	isCluster := strings.Contains(text, "kind: "+document.ClusterKind)
+	stored, _ := document.Parse(text)                              // The translation reports one that is malformed.
 	isNextStep := r.Table.Version().Minor() <= r.cluster.Minor()+1 // Each upgrade stores its own newest API version.
 	blockers, out := r.translate(command, text)
 	for _, change := range out.Changes {
@@ -121,8 +122,9 @@ func (r *Review) addConfigMap(command, name, text string) {
 		}
 	}
 	for _, p := range blockers {
-		isGoneGate := isCluster && slices.ContainsFunc(out.Changes, func(c flagmap.Change) bool {
-			return c.Action == flagmap.ActionDrop && c.From == p.Word && strings.HasPrefix(c.From, "featureGates.")
+		isKubeadmsGate := stored.Text("kind") == document.ClusterKind && stored.Get("featureGates."+p.Word) != nil
+		isGoneGate := isKubeadmsGate && slices.ContainsFunc(out.Changes, func(c flagmap.Change) bool {
+			return c.Action == flagmap.ActionDrop && c.From == p.Word
 		})
 		if isGoneGate && goneGatesPassIn.Contains(r.Table.Version()) {
 			r.Deprecated = append(r.Deprecated, place(p))
@@ -144,7 +146,7 @@ var removedByUpgrade = []struct {
 // leftByUpgrade returns the flags of a file that are still there when the release starts.
 func (r *Review) leftByUpgrade(path string, flags []facts.KubeletFlag) []facts.KubeletFlag {
 	for _, removed := range removedByUpgrade {
-		if path == facts.KubeletEnv && removed.on.Contains(r.Table.Version()) && !removed.on.Contains(r.from) {
+		if path == facts.KubeletEnv && removed.on.Contains(r.Table.Version()) && (r.isResumed || !removed.on.Contains(r.from)) {
 			flags = slices.DeleteFunc(slices.Clone(flags), func(flag facts.KubeletFlag) bool { return flag.Name == removed.flag })
 		}
 	}
@@ -210,11 +212,11 @@ func (r *Review) addCgroups(f *facts.Facts) {
 	})
 }
 
-// The releases that install etcd 3.6, and the patches of 3.5 that may carry removed members over into it.
-const (
-	bringEtcd36    flagmap.Releases = "1.34+"
-	oldestSafeEtcd                  = "3.5.26"
-)
+// bringEtcd36 are the releases that install etcd 3.6.
+const bringEtcd36 flagmap.Releases = "1.34+"
+
+// oldestSafeEtcd is the first 3.5 that carries no removed member over into 3.6.
+const oldestSafeEtcd = "3.5.26"
 
 func (r *Review) addEtcd(f *facts.Facts) {
 	if !bringEtcd36.Contains(r.Table.Version()) || f.Manifest(facts.Etcd).Absent() {

@@ -128,8 +128,10 @@ func (w *wish) noteWhatIsLeft(f *facts.Facts, r Request, given []document.Docume
 	}
 }
 
-// clusterFlags are the flags of init that stand for a field of the ClusterConfiguration.
-var clusterFlags = []struct{ flag, field string }{
+// A clusterFlag is a flag of init, or of one of its phases, that stands for a field of the ClusterConfiguration.
+type clusterFlag struct{ flag, field string }
+
+var clusterFlags = []clusterFlag{
 	{"kubernetes-version", "kubernetesVersion"},
 	{"control-plane-endpoint", "controlPlaneEndpoint"},
 	{"image-repository", "imageRepository"},
