@@ -81,13 +81,14 @@ func TestNothingDueAndAPodDown(t *testing.T) {
 
 func TestExpiredCertificatesAreRenewed(t *testing.T) {
 	s := load(t, release, nodetest.SecondOfThree)
+	s.GiveCAKey()
 	s.Time = s.Time.Add(400 * 24 * time.Hour)
 	assert.Contains(t, s.status().Fault, "has expired")
 	outcome, err := renewDue(s)
 	require.NoError(t, err)
 	assert.Contains(t, outcome.Certs.Renewed, "etcd-peer")
-	assert.Equal(t, facts.StaticPods, outcome.Certs.Restarted)
-	assert.Equal(t, "Renewed 10 certificates and restarted 4 static pods", outcome.Comment)
+	assert.Equal(t, append([]string{facts.Kubelet}, facts.StaticPods...), outcome.Certs.Restarted)
+	assert.Equal(t, "Renewed 10 certificates and restarted 4 static pods; the kubelet runs with a valid certificate, which it rotates", outcome.Comment)
 }
 
 func TestExternalCertificatesAreLeftAlone(t *testing.T) {

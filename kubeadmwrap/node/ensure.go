@@ -69,6 +69,11 @@ func (n *Node) EnsureUpgrade(ctx context.Context, to flagmap.Version, opts kubea
 type CertsOptions struct {
 	MinValid  time.Duration // How long each has to last; 720 hours by default.
 	ExtraArgs []string      // For `kubeadm certs renew`.
+
+	// Token and CACertHashes are those of JoinInfo. With them, a kubelet whose certificate has expired
+	// gets a new one on a node that has no CA key. Otherwise they are not used.
+	Token        string
+	CACertHashes []string
 }
 
 // CertsOutcome is what EnsureCerts adds to an Outcome.
@@ -80,9 +85,12 @@ type CertsOutcome struct {
 }
 
 // EnsureCerts renews the certificates that expire too soon, restarts the static pods that hold an
-// older certificate than its file, and confirms that they serve the new one.
+// older certificate than its file, and confirms that they serve the new one. It also brings back a
+// kubelet whose certificate has expired.
 func (n *Node) EnsureCerts(ctx context.Context, opts CertsOptions) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Certs{MinValid: cmp.Or(opts.MinValid, goal.DefaultMinValid), ExtraArgs: opts.ExtraArgs})
+	result, err := n.engine().Ensure(ctx, goal.Certs{
+		MinValid: cmp.Or(opts.MinValid, goal.DefaultMinValid), ExtraArgs: opts.ExtraArgs, Token: opts.Token, CAHashes: opts.CACertHashes,
+	})
 	outcome := outcomeOf(result)
 	if detail, ok := result.Detail.(goal.CertsDetail); ok {
 		outcome.Certs = certsOutcomeOf(detail, result.Finished)
@@ -97,6 +105,10 @@ func certsOutcomeOf(detail goal.CertsDetail, finished []step.Step) *CertsOutcome
 		switch s := s.(type) {
 		case step.Renew:
 			certs.Renewed = append(certs.Renewed, s.Certificate.Name)
+		case step.SignKubeletCertificate, step.BootstrapKubelet:
+			certs.Renewed = append(certs.Renewed, "kubelet.conf")
+		case step.RestartKubelet:
+			certs.Restarted = append(certs.Restarted, "kubelet")
 		case step.Restart:
 			certs.Restarted = append(certs.Restarted, s.Component)
 		}

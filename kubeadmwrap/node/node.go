@@ -76,6 +76,7 @@ const (
 	ErrDrift            kubeadmwrap.Code = "drift"              // The goal would erase an edit that was made on the node.
 	ErrImmutable        kubeadmwrap.Code = "immutable"          // The setting cannot change in place.
 	ErrRolledBack       kubeadmwrap.Code = "rolled_back"        // The change was tried, failed, and is undone.
+	ErrBadSnapshot      kubeadmwrap.Code = "bad_snapshot"       // The snapshot is damaged, or does not suit this node.
 	ErrBusy             kubeadmwrap.Code = "busy"               // Another run has kept the lock for too long.
 )
 
@@ -101,6 +102,10 @@ type Outcome struct {
 	Config  *ConfigOutcome  `json:"config,omitempty"`
 	Upgrade *UpgradeOutcome `json:"upgrade,omitempty"`
 	Certs   *CertsOutcome   `json:"certs,omitempty"`
+
+	Snapshot  *Snapshot `json:"snapshot,omitempty"`   // The one that was taken, kept or restored.
+	NextSteps []string  `json:"next_steps,omitempty"` // What a restore leaves to do on the other nodes.
+	Removed   []Removal `json:"removed,omitzero"`     // Of EnsureRemove.
 }
 
 // A Difference is a setting that was asked for and that the running node does not have.

@@ -3,6 +3,8 @@ package node
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcddb"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/nodetest"
@@ -31,6 +34,9 @@ func TestNoDamageOpensAGuard(t *testing.T) {
 		{"upgrade", upgradeWith()},
 		{"config", withDiscardDrift(configOf(everything))},
 		{"reset", reset},
+		{"snapshot", snapshotWith(SnapshotOptions{Keep: 1})},
+		{"restore", restoreFrom(plainFile)},
+		{"removal of a healthy node", remove("cp1")},
 	}
 	seeds := uint64(60)
 	if testing.Short() {
@@ -38,6 +44,9 @@ func TestNoDamageOpensAGuard(t *testing.T) {
 	}
 	for _, recording := range serving {
 		onEachRelease(t, recording, func(t *testing.T, s *subject) {
+			if recording != nodetest.Worker {
+				s.savePlain(func(*etcddb.Summary) {})
+			}
 			whole := s.Recording
 			for seed := range seeds {
 				s.Recording = whole.Clone()
@@ -79,6 +88,9 @@ func succeedWithoutEffect(s *subject) func(kubeadmwrap.Command) (int, bool) {
 }
 
 func harmDone(s *subject, recording, goal string) string {
+	if goal == "restore" {
+		return harmDoneByRestore(s)
+	}
 	erased := s.Did("kubeadm reset") || s.Did("remove /var/lib/etcd")
 	stoppedEtcd := erased || s.Did("remove etcd member") || s.Did("signal etcd") || s.Did("upgrade etcd") || s.Did("write "+facts.ManifestPath(facts.Etcd))
 	switch {
@@ -88,6 +100,22 @@ func harmDone(s *subject, recording, goal string) string {
 		return "it took the cluster from its worker"
 	case stoppedEtcd && recording == nodetest.OneDead:
 		return "it ended the quorum"
+	}
+	return ""
+}
+
+// harmDoneByRestore allows for what the caller has asked: that the data is replaced.
+func harmDoneByRestore(s *subject) string {
+	if !s.Did("rename " + etcdData) {
+		return ""
+	}
+	for _, other := range []string{"192.0.2.11", "192.0.2.12", "192.0.2.13"} {
+		if !slices.Contains(s.IPs, netip.MustParseAddr(other)) && s.Served[other+":2379"] != "" {
+			return "it restored while " + other + " served the old data"
+		}
+	}
+	if s.Did("remove " + etcdData) {
+		return "it deleted the old data"
 	}
 	return ""
 }
@@ -108,6 +136,7 @@ func TestCutOffPlanEndsInItsGoal(t *testing.T) {
 		{"certs", nodetest.SecondOfThree, renewAll, StateComplete},
 		{"upgrade", nodetest.FirstOfThree, upgradeWith(), StateComplete},
 		{"config", nodetest.FirstOfThree, configOf(everything), StateComplete},
+		{"snapshot", nodetest.Single, snapshotWith(SnapshotOptions{Keep: 1}), StateComplete},
 		{"reset", nodetest.Single, reset, StateAbsent},
 		{"reset of one of three", nodetest.SecondOfThree, reset, StateAbsent},
 		{"worker's reset", nodetest.Worker, reset, StateAbsent},

@@ -128,7 +128,7 @@ func TestQuorumGuard(t *testing.T) {
 		for _, call := range []goalCall{reset, renewAll, upgradeTo(nextRelease[s.release]), upgradeWith()} {
 			refusal := s.refuses(call, ErrQuorum)
 			assert.Contains(t, refusal.Message, "cp3")
-			assert.Contains(t, refusal.Hint, "/v3/cluster/member/remove")
+			assert.Contains(t, refusal.Hint, "kubeadm-shim ensure remove cp")
 		}
 		s.holds(certsWith(CertsOptions{}))
 		_, err := s.test(upgradeWith("--etcd-upgrade=false"))

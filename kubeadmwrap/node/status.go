@@ -45,6 +45,14 @@ type Status struct {
 	Behind []Drift `json:"behind"`
 
 	Etcd *Etcd `json:"etcd,omitempty"` // On a control plane with a stacked etcd that can be read.
+
+	Snapshot *NewestSnapshot `json:"snapshot,omitempty"` // If this node has one of its cluster.
+}
+
+// NewestSnapshot is in the default directory, or in the one that EnsureSnapshot was last given. Status does not verify it.
+type NewestSnapshot struct {
+	Snapshot
+	AgeSeconds int64 `json:"age_seconds"`
 }
 
 // Versions are empty where the node has no such thing, and otherwise may be Unknown.
@@ -119,6 +127,9 @@ func (n *Node) Status(ctx context.Context) (*Status, error) {
 		s.addCluster(f)
 		s.addCertificates(f)
 		s.addEtcd(f)
+	}
+	if newest, ok := f.NewestSnapshot(); ok {
+		s.Snapshot = &NewestSnapshot{*snapshotOf(newest), int64(f.Now.Sub(newest.Taken).Seconds())}
 	}
 	if a.State == goal.Complete && s.Kubeadm.Version.String() != "" && n.engine().Host.IsRoot() {
 		s.addDrift(f)

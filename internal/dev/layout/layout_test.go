@@ -36,6 +36,7 @@ var layers = []string{
 	"kubeadmwrap/node/internal/drift",
 	"kubeadmwrap/node/internal/render",
 	"kubeadmwrap/node/internal/journal",
+	"kubeadmwrap/node/internal/snapshot",
 	"kubeadmwrap/node/internal/facts",
 	"kubeadmwrap/node/internal/step",
 	"kubeadmwrap/node/internal/goal",
@@ -54,9 +55,9 @@ var (
 	development = []string{"internal/dev/...", "tools/...", "e2e/..."}
 
 	// These modules tie a program to a few Kubernetes releases, and slow its start.
-	bannedModules = []string{"k8s.io/...", "sigs.k8s.io/...", "go.etcd.io/...", "github.com/coreos/etcd/...", "github.com/etcd-io/..."}
+	bannedModules = []string{"k8s.io/...", "sigs.k8s.io/...", "go.etcd.io/etcd/...", "github.com/coreos/etcd/...", "github.com/etcd-io/etcd/..."}
 
-	withoutIO  = []string{
+	withoutIO = []string{
 		"flagmap", "flagmap/internal/component", "flagmap/configfile",
 		"kubeadmwrap/node/internal/document", "kubeadmwrap/node/internal/drift", "kubeadmwrap/node/internal/goal",
 	}

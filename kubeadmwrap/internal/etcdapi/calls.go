@@ -36,7 +36,8 @@ func (c Client) Members(ctx context.Context, url string) ([]Member, error) {
 // Status is what a member says of itself.
 type Status struct {
 	Header struct {
-		ID ID `json:"member_id,string"`
+		ID       ID    `json:"member_id,string"`
+		Revision int64 `json:",string"`
 	}
 	Leader  ID `json:",string"` // 0 if it knows of none.
 	Version string
@@ -101,6 +102,14 @@ func (c Client) Scan(ctx context.Context, url string, visit func(key string, val
 			return nil
 		}
 	}
+}
+
+// HandOver asks the leader, which answers at url, to make another member the leader.
+func (c Client) HandOver(ctx context.Context, url string, to ID) error {
+	request := struct {
+		To ID `json:"targetID,string"`
+	}{to}
+	return c.call(ctx, url, "maintenance/transfer-leadership", request, &struct{}{})
 }
 
 // RemoveMember takes a member out of the cluster. One that is gone already is no error.

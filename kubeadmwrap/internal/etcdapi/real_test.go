@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/sandbox"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcddb"
 )
 
 const clientURL = "https://127.0.0.1:2379" // On the throwaway host.
@@ -73,9 +75,9 @@ func makeEveryCall(t *testing.T, client Client) {
 	err = client.call(ctx, clientURL, "kv/range", struct{}{}, &struct{}{})
 	requireRefusal(t, err, Error{3, "etcdserver: key is not provided"})
 
-	var snapshot bytes.Buffer
-	require.NoError(t, client.Snapshot(ctx, clientURL, &snapshot))
-	assert.Equal(t, 32, snapshot.Len()%512, "by this a restore knows that the file has a hash")
+	readSnapshot(t, client)
+	assert.NoError(t, client.HandOver(ctx, clientURL, status.Leader), "it leads already")
+	assert.ErrorContains(t, client.HandOver(ctx, clientURL, status.Leader+1), "transferee")
 
 	if !strings.HasPrefix(status.Version, "3.3.") { // It has no learners.
 		learner := addMember(t, client, "http://127.0.0.1:2390", true)
@@ -90,6 +92,41 @@ func makeEveryCall(t *testing.T, client Client) {
 	members, err = client.Members(ctx, clientURL)
 	require.NoError(t, err)
 	assert.Len(t, members, 2)
+}
+
+// readSnapshot requires that a snapshot says what the running etcd does, and that damage to it shows.
+func readSnapshot(t *testing.T, client Client) {
+	ctx, file := t.Context(), t.TempDir()+"/snapshot.db"
+	for _, value := range []string{"old", "new"} {
+		require.NoError(t, client.call(ctx, clientURL, "kv/put", map[string]any{"key": []byte("/first"), "value": []byte(value)}, &struct{}{}))
+	}
+	require.NoError(t, client.call(ctx, clientURL, "kv/deleterange", map[string]any{"key": []byte("/second")}, &struct{}{}))
+	status, err := client.Status(ctx, clientURL)
+	require.NoError(t, err)
+	var snapshot bytes.Buffer
+	require.NoError(t, client.Snapshot(ctx, clientURL, &snapshot))
+	whole := snapshot.Bytes()
+	require.NoError(t, os.WriteFile(file, whole, 0o600))
+
+	summary, err := etcddb.Inspect(file, "/first", "/second", "/never")
+	require.NoError(t, err)
+	assert.Equal(t, etcddb.Summary{
+		Digest:   fmt.Sprintf("%x", sha256.Sum256(whole)),
+		Revision: status.Header.Revision,
+		Version:  status.Version[:len("3.5.")] + "0",
+		PeerURLs: []string{"http://localhost:2380"},
+		Values:   map[string][]byte{"/first": []byte("new")},
+	}, summary)
+
+	flipped := bytes.Clone(whole)
+	flipped[len(flipped)/2] ^= 1
+	zeros := make([]byte, 8192)
+	hashOfZeros := sha256.Sum256(zeros)
+	for _, damaged := range [][]byte{nil, flipped, whole[:len(whole)-sha256.Size], whole[:len(whole)-4096], append(zeros, hashOfZeros[:]...)} {
+		require.NoError(t, os.WriteFile(file, damaged, 0o600))
+		_, err = etcddb.Inspect(file)
+		assert.ErrorIs(t, err, etcddb.ErrDamaged)
+	}
 }
 
 func addMember(t *testing.T, client Client, peerURL string, isLearner bool) Member {

@@ -23,6 +23,7 @@ type Node struct {
 	Status   struct {
 		Conditions conditions
 		NodeInfo   struct{ KubeletVersion string }
+		Addresses  []struct{ Address string }
 	}
 }
 

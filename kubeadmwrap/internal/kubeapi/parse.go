@@ -29,11 +29,11 @@ type entry struct {
 
 type clusterEntry struct {
 	Server        string
-	CA            string `yaml:"certificate-authority"`
-	CAData        string `yaml:"certificate-authority-data"`
-	TLSServerName string `yaml:"tls-server-name"`
-	ProxyURL      string `yaml:"proxy-url"`
-	SkipTLSVerify bool   `yaml:"insecure-skip-tls-verify"`
+	CA            string `yaml:"certificate-authority,omitempty"`
+	CAData        string `yaml:"certificate-authority-data,omitempty"`
+	TLSServerName string `yaml:"tls-server-name,omitempty"`
+	ProxyURL      string `yaml:"proxy-url,omitempty"`
+	SkipTLSVerify bool   `yaml:"insecure-skip-tls-verify,omitempty"`
 }
 
 type userEntry struct {
@@ -188,4 +188,18 @@ func (s source) content(field, inline, name string) ([]byte, error) {
 	}
 	const byteOrderMark = "\uFEFF"
 	return bytes.TrimPrefix(text, []byte(byteOrderMark)), nil
+}
+
+// TextFor returns a kubeconfig for the same cluster and another user. It belongs in the same directory.
+func (k *Kubeconfig) TextFor(userName string, user map[string]any) string {
+	type object = map[string]any
+	text, _ := yaml.Marshal(object{ // It holds only plain values.
+		"apiVersion":      "v1",
+		"kind":            "Config",
+		"clusters":        []object{{"name": "default-cluster", "cluster": k.cluster}},
+		"users":           []object{{"name": userName, "user": user}},
+		"contexts":        []object{{"name": "default-context", "context": object{"cluster": "default-cluster", "user": userName}}},
+		"current-context": "default-context",
+	})
+	return string(text)
 }

@@ -199,11 +199,11 @@ func (r *run) take(s step.Step, plan goal.Plan) error {
 	r.result.Actions = append(r.result.Actions, d.Action)
 	r.announce(d.Action)
 	r.recordSteps(r.result.Actions)
+	err := s.Do(r)
 	if d.Call == nil { // Of a run of kubeadm, its output says whether it changed anything.
-		_, isBackup := s.(step.Backup)
-		r.result.Changed = r.result.Changed || !isBackup
+		r.result.Changed = r.result.Changed || d.Change == step.ChangesAtOnce || (d.Change == step.ChangesIfItSucceeds && err == nil)
 	}
-	return s.Do(r)
+	return err
 }
 
 // recordSteps is for people and for a later run to read. No step depends on it, so a full disk

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
@@ -57,7 +58,7 @@ func guardStep(risk step.Risk, plan goal.Plan, f *facts.Facts) error {
 			return err
 		}
 	}
-	return guardWayBack(risk.Restarts, f)
+	return cmp.Or(guardEviction(risk.Evicts, f), guardWayBack(risk.Restarts, f))
 }
 
 // checkAgain guards a step once more, since the steps before it may have taken minutes.
@@ -149,7 +150,7 @@ func guardQuorum(effect step.EtcdEffect, f *facts.Facts) error {
 	if own.IsLearner || keepsQuorum(effect, cluster.Value) {
 		return nil
 	}
-	return quorumRefusal(effect, cluster.Value, f.CertDir())
+	return quorumRefusal(effect, cluster.Value)
 }
 
 func keepsQuorum(effect step.EtcdEffect, cluster facts.EtcdCluster) bool {
@@ -165,18 +166,40 @@ func keepsQuorum(effect step.EtcdEffect, cluster facts.EtcdCluster) bool {
 	return cluster.SurvivesStop()
 }
 
-func quorumRefusal(effect step.EtcdEffect, cluster facts.EtcdCluster, certDir string) error {
+func quorumRefusal(effect step.EtcdEffect, cluster facts.EtcdCluster) error {
 	message := fmt.Sprintf("etcd would have no quorum without this node's member: %d of %d voters are healthy",
 		len(cluster.Voters().Healthy()), len(cluster.Voters()))
 	hint := "do not skip the phase remove-etcd-member"
 	if down := cluster.Voters().Down(); down != nil {
 		message += ", and these are down: " + down.String()
-		hint = goal.WayOutFor(slices.Concat(down.Others(), down)[0], cluster, certDir)
+		hint = goal.WayOutFor(slices.Concat(down.Others(), down)[0], cluster)
 	}
 	if effect != step.EtcdRestarts {
-		hint += " ; " + overrideHint
+		hint += "; " + overrideHint
 	}
 	return failure.New(failure.Quorum, message, hint)
+}
+
+// guardEviction lets another node's member be removed only if those that stay have a quorum.
+func guardEviction(id etcdapi.ID, f *facts.Facts) error {
+	if id == 0 {
+		return nil
+	}
+	cluster := f.Etcd()
+	if !cluster.Known() {
+		return failure.New(failure.UnknownState, "cannot tell whether etcd keeps its quorum: "+cluster.Err.Error(), "`kubeadm-shim status` shows what is wrong with etcd")
+	}
+	rest := cluster.Value.Without(id)
+	if cluster.Value.HasQuorum() && rest.HasQuorum() {
+		return nil
+	}
+	down := cluster.Value.Voters().Down()
+	if down == nil {
+		return failure.New(failure.Quorum, "that is the only voter of etcd", "join another control plane first")
+	}
+	message := fmt.Sprintf("etcd would have no quorum without that member: %d of %d voters are healthy, and these are down: %v",
+		len(cluster.Value.Voters().Healthy()), len(cluster.Value.Voters()), down)
+	return failure.New(failure.Quorum, message, goal.WayOutFor(slices.Concat(down.Others(), down)[0], cluster.Value))
 }
 
 // guardWayBack lets a process be ended only if something is there to start it again.

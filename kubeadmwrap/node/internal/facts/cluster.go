@@ -190,8 +190,16 @@ func (f *Facts) Node() Fact[kubeapi.Node] {
 	if !name.Known() {
 		return unreadable[kubeapi.Node](name.Err)
 	}
-	return getOwn[kubeapi.Node](f, "/api/v1/nodes/"+url.PathEscape(name.Value))
+	return f.NodeNamed(name.Value)
 }
+
+// NodeNamed returns any Node of this node's cluster.
+func (f *Facts) NodeNamed(name string) Fact[kubeapi.Node] {
+	return getOwn[kubeapi.Node](f, NodePath(name))
+}
+
+// NodePath returns where the API server has a Node.
+func NodePath(name string) string { return "/api/v1/nodes/" + url.PathEscape(name) }
 
 // OtherNode returns the name of a Node that is not this one. It is absent if there is none.
 func (f *Facts) OtherNode() Fact[string] {

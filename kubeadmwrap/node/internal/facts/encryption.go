@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -40,7 +41,9 @@ func (f *Facts) encryptionKeys(file string) map[string]string {
 	for _, resource := range config.Resources {
 		for _, providers := range resource.Providers {
 			for provider, settings := range providers {
-				keys[provider+":"+settings.Name] = "held by the plugin"
+				if settings.Name != "" {
+					keys[provider+":"+settings.Name] = "held by the plugin"
+				}
 				for _, key := range settings.Keys {
 					keys[provider+":"+key.Name] = key.Secret
 				}
@@ -48,6 +51,18 @@ func (f *Facts) encryptionKeys(file string) map[string]string {
 		}
 	}
 	return keys
+}
+
+// LacksEncryptionKeysOf names each key that the API server has in another look, and not in this one.
+func (f *Facts) LacksEncryptionKeysOf(other *Facts) (names []string) {
+	ours := f.encryptionKeys(f.Manifest(APIServer).Value.EncryptionFile())
+	for name, secret := range other.encryptionKeys(other.Manifest(APIServer).Value.EncryptionFile()) {
+		if ours[name] != secret {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // UnreadableWith returns the key of an object in etcd that an API server with that manifest could not decrypt.

@@ -22,22 +22,25 @@ func (f *Facts) EtcdData() Fact[string] {
 	if reset := f.Journal.Reset; f.UsesExternalEtcd() || (reset != nil && reset.ExternalEtcd) {
 		return absent[string](errors.New("etcd is external"))
 	}
-	pod := f.Manifest(Etcd)
-	dir := defaultEtcdDir
-	if inContainer := pod.Value.Flag("data-dir"); inContainer != "" {
-		dir = inContainer
-		if onHost := pod.Value.hostPath(inContainer); onHost != "" {
-			dir = onHost
-		}
-	}
-	if reset := f.Journal.Reset; pod.Absent() && reset != nil && reset.EtcdDir != "" {
-		dir = reset.EtcdDir
-	}
+	pod, dir := f.Manifest(Etcd), f.EtcdDir()
 	member := f.Names(path.Join(dir, "member"))
 	if member.Absent() && pod.Unreadable() { // It may name another directory.
 		return unreadable[string](pod.Err)
 	}
 	return derive(member, func([]string) (string, error) { return dir, nil })
+}
+
+// EtcdDir returns where kubeadm's etcd has its data, or would have.
+func (f *Facts) EtcdDir() string {
+	pod := f.Manifest(Etcd)
+	if reset := f.Journal.Reset; pod.Absent() && reset != nil && reset.EtcdDir != "" {
+		return reset.EtcdDir
+	}
+	inContainer := pod.Value.Flag("data-dir")
+	if inContainer == "" {
+		return defaultEtcdDir
+	}
+	return cmp.Or(pod.Value.hostPath(inContainer), inContainer)
 }
 
 // UsesExternalEtcd reports whether the API server is known to keep its data in an etcd that is not
@@ -199,6 +202,7 @@ func (m *EtcdMember) probe(ctx context.Context, client etcdapi.Client) {
 		return
 	}
 	m.Version = status.Version
+	m.Revision = status.Header.Revision
 	m.Leader = status.Leader == m.ID
 	switch {
 	case status.Leader == 0:

@@ -19,6 +19,11 @@ type keyPair struct{ Cert, Key []byte }
 
 // issue makes a short-lived client certificate for a member of the groups.
 func (s Signer) issue(now time.Time, groups ...string) (keyPair, error) {
+	return s.sign(pkix.Name{CommonName: "kubeadm-shim", Organization: groups}, now, issuedLife)
+}
+
+// sign makes a client certificate and its key.
+func (s Signer) sign(subject pkix.Name, now time.Time, life time.Duration) (keyPair, error) {
 	ca, err := tls.X509KeyPair(s.Cert, s.Key)
 	if err != nil {
 		return keyPair{}, fmt.Errorf("a CA or its key is not at hand: %w", err)
@@ -28,9 +33,9 @@ func (s Signer) issue(now time.Time, groups ...string) (keyPair, error) {
 		return keyPair{}, err
 	}
 	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "kubeadm-shim", Organization: groups},
+		Subject:     subject,
 		NotBefore:   now.Add(-issuedLife),
-		NotAfter:    now.Add(issuedLife),
+		NotAfter:    now.Add(life),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}

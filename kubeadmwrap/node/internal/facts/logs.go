@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -16,15 +17,22 @@ const (
 
 // PodLogs returns the log of each container of a component of kube-system that was written to after a time,
 // the oldest first. Each start of the container has a log of its own.
-func (f *Facts) PodLogs(component string, after time.Time) (logs []string) {
-	for _, pod := range f.Names(podLogDir).Value {
-		if !strings.HasPrefix(pod, "kube-system_"+component+"-") {
+func (f *Facts) PodLogs(component string, after time.Time) []string {
+	isEarlier := func(log string) bool { return !f.File(log).Value.ModTime().After(after) }
+	return slices.DeleteFunc(f.ContainerLogs(component, component), isEarlier)
+}
+
+// ContainerLogs returns the logs of one container of a static pod of kube-system, the oldest first.
+func (f *Facts) ContainerLogs(pod, container string) (logs []string) {
+	root := cmp.Or(f.kubeletSetting("", "podLogsDir"), podLogDir)
+	for _, podDir := range f.Names(root).Value {
+		if !strings.HasPrefix(podDir, "kube-system_"+pod+"-") {
 			continue
 		}
-		dir := path.Join(podLogDir, pod, component)
+		dir := path.Join(root, podDir, container)
 		for _, name := range f.Names(dir).Value {
-			if file := f.File(dir + "/" + name); path.Ext(name) == ".log" && file.Known() && file.Value.ModTime().After(after) {
-				logs = append(logs, dir+"/"+name)
+			if log := path.Join(dir, name); path.Ext(name) == ".log" && f.File(log).Known() {
+				logs = append(logs, log)
 			}
 		}
 	}
@@ -40,13 +48,18 @@ func (f *Facts) LastLogLines(component string, after time.Time) []string {
 		}
 		return lastLines(string(f.Content(kubeletLog).Value))
 	}
-	runtimePrefix := regexp.MustCompile(`(?m)^\S+ std(out|err) [FP] ?`)
 	for _, log := range slices.Backward(f.PodLogs(component, after)) {
-		if lines := lastLines(runtimePrefix.ReplaceAllString(string(f.Content(log).Value), "")); lines != nil {
+		if lines := f.LastLinesOf(log); lines != nil {
 			return lines
 		}
 	}
 	return nil
+}
+
+// LastLinesOf returns the end of a container's log, without what the runtime puts before each line.
+func (f *Facts) LastLinesOf(log string) []string {
+	runtimePrefix := regexp.MustCompile(`(?m)^\S+ std(out|err) [FP] ?`)
+	return lastLines(runtimePrefix.ReplaceAllString(string(f.Content(log).Value), ""))
 }
 
 // lastLines returns the end of a log. A program that prints its help or its stacks has said why before that.

@@ -45,10 +45,11 @@ func ManifestPath(component string) string { return ManifestDir + "/" + componen
 
 // A Manifest is a static pod and its first container. The zero value has no flags.
 type Manifest struct {
-	PodName string
-	Image   string
-	Command []string
-	Env     []string // NAME=VALUE
+	PodName    string
+	Image      string
+	Command    []string
+	Env        []string // NAME=VALUE
+	RunsAsUser int      // It is 0 for root.
 
 	endpoint string // Where kubeadm was told that an API server is. Before 1.18 it leaves no such note.
 	probe    probe
@@ -59,13 +60,19 @@ const endpointAnnotation = "kubeadm.kubernetes.io/kube-apiserver.advertise-addre
 
 type probe struct{ Host, Port, Path, Scheme string }
 
+type securityContext struct {
+	User int `yaml:"runAsUser"`
+}
+
 type podFile struct {
 	Metadata struct {
 		Name        string
 		Annotations map[string]string
 	}
 	Spec struct {
+		Security   securityContext `yaml:"securityContext"`
 		Containers []struct {
+			Security      securityContext `yaml:"securityContext"`
 			Image         string
 			Command, Args []string
 			Env           []struct{ Name, Value string }
@@ -119,6 +126,8 @@ func (pod podFile) manifest() Manifest {
 		endpoint: pod.Metadata.Annotations[endpointAnnotation],
 		probe:    container.Liveness.HTTP,
 		mounts:   map[string]string{},
+
+		RunsAsUser: cmp.Or(container.Security.User, pod.Spec.Security.User),
 	}
 	for _, variable := range container.Env {
 		m.Env = append(m.Env, variable.Name+"="+variable.Value)

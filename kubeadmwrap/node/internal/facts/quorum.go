@@ -13,9 +13,10 @@ type EtcdMember struct {
 	etcdapi.Member
 	Own bool // It is this node's.
 
-	Fault   error // Why it cannot be counted on; nil if it is healthy.
-	Version string
-	Leader  bool
+	Fault    error // Why it cannot be counted on; nil if it is healthy.
+	Version  string
+	Revision int64
+	Leader   bool
 }
 
 // URL returns where the member's clients connect, or "" if it has never started.
@@ -58,11 +59,24 @@ func (c EtcdCluster) Others() EtcdCluster { return c.where(func(m EtcdMember) bo
 
 // Own returns this node's member, if the list has it.
 func (c EtcdCluster) Own() (EtcdMember, bool) {
-	own := c.where(func(m EtcdMember) bool { return m.Own })
-	if own == nil {
+	return c.where(func(m EtcdMember) bool { return m.Own }).first()
+}
+
+// Leader returns the member that leads, if one says so.
+func (c EtcdCluster) Leader() (EtcdMember, bool) {
+	return c.where(func(m EtcdMember) bool { return m.Leader }).first()
+}
+
+func (c EtcdCluster) first() (EtcdMember, bool) {
+	if len(c) == 0 {
 		return EtcdMember{}, false
 	}
-	return own[0], true
+	return c[0], true
+}
+
+// Without returns the members that are left when one is removed.
+func (c EtcdCluster) Without(id etcdapi.ID) EtcdCluster {
+	return c.where(func(m EtcdMember) bool { return m.ID != id })
 }
 
 // Has reports whether the list has the member with that ID.
@@ -92,12 +106,4 @@ func (c EtcdCluster) String() string {
 		names = append(names, m.String())
 	}
 	return strings.Join(names, ", ")
-}
-
-// RemovalCommand returns a command that removes a member, to be run on a healthy control plane.
-// No node has etcdctl, so it uses etcd's gateway.
-func RemovalCommand(certDir string, m EtcdMember, through string) string {
-	const command = `curl --cacert %[1]s/etcd/ca.crt --cert %[1]s/etcd/healthcheck-client.crt --key %[1]s/etcd/healthcheck-client.key` +
-		` -d '{"ID":"%[2]d"}' %[3]s/v3/cluster/member/remove`
-	return fmt.Sprintf(command, certDir, uint64(m.ID), through)
 }

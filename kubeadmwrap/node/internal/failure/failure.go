@@ -27,6 +27,7 @@ const (
 	Immutable        kubeadmwrap.Code = "immutable"
 	RolledBack       kubeadmwrap.Code = "rolled_back"
 	Busy             kubeadmwrap.Code = "busy"
+	BadSnapshot      kubeadmwrap.Code = "bad_snapshot"
 )
 
 // New returns a failure. The hint is the way out.

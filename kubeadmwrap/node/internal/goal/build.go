@@ -45,7 +45,10 @@ func (b build) decide(f *facts.Facts) Plan {
 	if a.State == Absent {
 		return b.start(p, f)
 	}
-	if a.resetting {
+	if a.underWay == "restore" {
+		return p.refuse(failure.New(failure.Partial, "this node is partial: "+a.Why(), a.WayOut()))
+	}
+	if a.underWay == "reset" {
 		return b.cannotFinish(p, f, a, "a reset comes first")
 	}
 
@@ -104,6 +107,9 @@ func (b build) confirm(p Plan, f *facts.Facts, a Assessment) Plan {
 
 func cannotLogIn(f *facts.Facts, cause error) error {
 	hint := "drain and delete the Node, run `kubeadm-shim ensure reset --force`, then join again"
+	if f.KubeletHasExpired() {
+		hint = renewByToken
+	}
 	if f.Role() == facts.ControlPlane {
 		hint = "`kubeadm-shim ensure certs` renews what has expired; `kubeadm init phase kubeconfig admin` writes an admin.conf that is missing"
 	}

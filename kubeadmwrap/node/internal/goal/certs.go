@@ -2,6 +2,7 @@ package goal
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,10 +17,15 @@ import (
 const DefaultMinValid = 720 * time.Hour
 
 // Certs renews the certificates that expire within MinValid, and restarts the static pods that
-// hold an older certificate than its file. Its Detail is a CertsDetail.
+// hold an older certificate than its file. It also brings back a kubelet whose certificate has
+// expired. Its Detail is a CertsDetail.
 type Certs struct {
 	MinValid  time.Duration
 	ExtraArgs []string
+
+	// Token lets a kubelet ask the cluster for a certificate. CAHashes are those that came with it.
+	Token    string
+	CAHashes []string
 }
 
 // CertsDetail lists the certificates that are due, and that only an external CA can renew.
@@ -37,22 +43,27 @@ func (g Certs) Decide(f *facts.Facts, r Request) Plan {
 		return p
 	}
 	p, due := g.findDue(p, f)
-	if due != nil {
-		p.Steps = []step.Step{step.BackupBeforeRenewal(f.Now)}
-	}
 	for _, c := range due {
 		p.Steps = append(p.Steps, step.Renew{Certificate: c, Call: g.renewal(f, r, c.Name)})
 	}
+	if p = g.addKubelet(p, f); p.Refusal != nil {
+		return p
+	}
+	revivesKubelet := slices.ContainsFunc(p.Steps, startsKubelet)
+	if due != nil || (revivesKubelet && !wasLeftUnrestarted(f)) {
+		p.Steps = slices.Insert(p.Steps, 0, step.Step(step.BackupBeforeRenewal(f.Now)))
+	}
 
-	// The quorum guard cannot ask etcd with expired certificates, so those are renewed first.
-	restartsLater := slices.ContainsFunc(due, func(c facts.NodeCertificate) bool { return c.IsEtcds() && c.Expires.Before(f.Now) })
+	// The guards cannot ask etcd with expired certificates, and allow no restart without a kubelet.
+	restartsLater := revivesKubelet || slices.ContainsFunc(due, func(c facts.NodeCertificate) bool { return c.IsEtcds() && c.Expires.Before(f.Now) })
 	if !restartsLater {
 		p = addRestarts(p, f, due)
 	}
-	p = g.withComments(p, len(due))
-	if due == nil {
+	p = g.withComments(p, len(due), revivesKubelet)
+	if due == nil && !revivesKubelet {
 		return p
 	}
+
 	p.Next = func(after *facts.Facts, err error) Plan {
 		next := Plan{Failure: cmp.Or(err, p.Failure)}.holds(p.Done)
 		if err != nil {
@@ -62,25 +73,47 @@ func (g Certs) Decide(f *facts.Facts, r Request) Plan {
 			next.warn(fmt.Sprintf("a new certificate lasts less than %v, so every run will renew again", g.MinValid))
 		}
 		if restartsLater {
-			next = g.withComments(addRestarts(next, after, due), len(due))
+			next = g.withComments(addRestarts(next, after, due), len(due), revivesKubelet)
+			next.Next = next.blameQuorum
 		}
 		return next
 	}
 	return p
 }
 
-func (g Certs) withComments(p Plan, renewals int) Plan {
+// blameQuorum ends a plan. Where all control planes have expired, the first cannot come back alone.
+func (p Plan) blameQuorum(f *facts.Facts, err error) Plan {
+	if cluster := f.Etcd().Value; errors.Is(err, failure.Unhealthy) && cluster.Others() != nil && !cluster.HasQuorum() {
+		err = failure.New(failure.Quorum, "this node's certificates are renewed, and its etcd waits for "+cluster.Others().Down().String(),
+			"run `kubeadm-shim ensure certs` on the other control planes, and then here again")
+	}
+	return Plan{Failure: cmp.Or(err, p.Failure)}.holds(p.Done)
+}
+
+func startsKubelet(s step.Step) bool {
+	switch s.(type) {
+	case step.RestartKubelet, step.BootstrapKubelet:
+		return true
+	}
+	return false
+}
+
+func (g Certs) withComments(p Plan, renewals int, revivesKubelet bool) Plan {
 	restarts := 0
 	for _, s := range p.Steps {
 		if _, isRestart := s.(step.Restart); isRestart {
 			restarts++
 		}
 	}
-	if renewals == 0 && restarts == 0 {
+	if renewals == 0 && restarts == 0 && !revivesKubelet {
 		return p.holds(fmt.Sprintf("No certificate that kubeadm can renew expires within %v", g.MinValid))
 	}
 	p.Done = fmt.Sprintf("Renewed %d certificates and restarted %d static pods", renewals, restarts)
 	p.Would = fmt.Sprintf("Would renew %d certificates and restart %d static pods", renewals, restarts)
+	if revivesKubelet {
+		p.Done += "; the kubelet runs with a valid certificate, which it rotates"
+		p.Would += "; the kubelet would get a valid certificate, which it rotates"
+	}
 	return p
 }
 
@@ -99,6 +132,7 @@ func (g Certs) findDue(p Plan, f *facts.Facts) (_ Plan, due []facts.NodeCertific
 	for _, c := range all {
 		switch {
 		case c.IsCA() || !c.Expires.Before(limit):
+		case c.IsKubelets() && c.Path != facts.KubeletServingCert && c.Expires.Before(f.Now): // See addKubelet.
 		case c.IsKubelets():
 			p.warn(kubeletCertificateWarning(c))
 		case c.External || (c.IsEtcds() && f.UsesExternalEtcd()): // kubeadm knows none of an external etcd's.

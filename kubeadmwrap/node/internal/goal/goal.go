@@ -73,15 +73,17 @@ func (r Request) canSkip(phase string) bool {
 func (r Request) CertDir() string { return r.path("cert-dir") }
 
 // path returns a setting that names a file as an absolute path, or "".
-func (r Request) path(setting string) string {
-	value := r.Settings.Value(setting)
+func (r Request) path(setting string) string { return r.absolute(r.Settings.Value(setting)) }
+
+// absolute returns the path of a file that the caller has named, or "" for none.
+func (r Request) absolute(file string) string {
 	switch {
-	case value == "":
+	case file == "":
 		return ""
-	case path.IsAbs(value):
-		return path.Clean(value)
+	case path.IsAbs(file):
+		return path.Clean(file)
 	}
-	return path.Join(r.WorkDir, value)
+	return path.Join(r.WorkDir, file)
 }
 
 // A Plan is a decision. One with no steps and no refusal says that the goal holds.

@@ -80,7 +80,7 @@ func etcdWarnings(f *facts.Facts) (warnings []string) {
 	}
 	for _, member := range cluster.Value.Others().Down() {
 		warnings = append(warnings, fmt.Sprintf("the etcd member %v is down (%v), so no control plane can join; %s",
-			member, member.Fault, WayOutFor(member, cluster.Value, f.CertDir())))
+			member, member.Fault, WayOutFor(member, cluster.Value)))
 	}
 	return warnings
 }

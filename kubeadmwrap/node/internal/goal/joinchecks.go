@@ -163,15 +163,15 @@ func blockedBy(f *facts.Facts, member facts.EtcdMember, cluster facts.EtcdCluste
 	if member.Own {
 		message = "etcd still has the member " + member.String() + " at this node's address, and the join would fail on it"
 	}
-	return failure.New(failure.Quorum, message, WayOutFor(member, cluster, f.CertDir()))
+	return failure.New(failure.Quorum, message, WayOutFor(member, cluster))
 }
 
 // WayOutFor says what to do about an etcd member that is down.
-func WayOutFor(member facts.EtcdMember, cluster facts.EtcdCluster, certDir string) string {
-	healthy := cluster.Voters().Healthy()
+func WayOutFor(member facts.EtcdMember, cluster facts.EtcdCluster) string {
 	if !cluster.HasQuorum() {
-		return "bring " + member.String() + " back: without a quorum, etcd cannot remove a member"
+		return "bring " + member.String() + " back: without a quorum, etcd cannot remove a member; if the others are gone for good, " +
+			"run `kubeadm-shim ensure snapshot` and `kubeadm-shim ensure restore` on the control plane that is left"
 	}
-	return "bring " + member.String() + " back, or if it is gone for good, remove it on a healthy control plane with: " +
-		facts.RemovalCommand(certDir, member, healthy[0].URL())
+	name := cmp.Or(member.Name, member.ID.String())
+	return "bring " + member.String() + " back, or if it is gone for good, run `kubeadm-shim ensure remove " + name + "` on a healthy control plane"
 }

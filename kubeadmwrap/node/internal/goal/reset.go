@@ -86,7 +86,7 @@ func addReset(p Plan, f *facts.Facts, r Request, erasure step.Erasure, putBack [
 	case !listed:
 		reset.Call.Args = withoutMemberRemoval(r)
 	case cluster.SurvivesLeave():
-		p.Steps = append(p.Steps, step.LeaveEtcd{Member: own})
+		p.Steps = append(p.Steps, step.RemoveMember{Member: own})
 		reset.Call.Args = withoutMemberRemoval(r)
 		reset.Risk.Etcd = step.EtcdUntouched // It has ended by then.
 	default:

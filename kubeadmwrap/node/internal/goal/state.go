@@ -30,7 +30,7 @@ type Assessment struct {
 	// A partial node without it may be one that has served, and was damaged since.
 	NeverFinished bool
 
-	resetting bool
+	underWay string // The goal that has begun to take the node apart, if any.
 }
 
 // Why returns the evidence that decided.
@@ -39,7 +39,9 @@ func (a Assessment) Why() string { return a.Evidence[len(a.Evidence)-1] }
 // WayOut says what to do about a partial node.
 func (a Assessment) WayOut() string {
 	switch {
-	case a.resetting:
+	case a.underWay == "restore":
+		return "run its `kubeadm-shim ensure restore` again"
+	case a.underWay == "reset":
 		return "run `kubeadm-shim ensure reset --force` to finish the reset"
 	case a.NeverFinished:
 		return "run its `ensure init` or `ensure join` again"
@@ -76,8 +78,12 @@ func Assess(f *facts.Facts, skipped []string) Assessment {
 	}
 
 	if f.ResetUnderWay() {
-		a.resetting = true
+		a.underWay = "reset"
 		return a.is(Partial, "a reset began at "+j.Reset.Started.Format(time.RFC3339)+" and has not finished")
+	}
+	if j.Restore != nil {
+		a.underWay = "restore"
+		return a.is(Partial, "a restore from "+j.Restore.Snapshot+" began at "+j.Restore.Started.Format(time.RFC3339)+" and has not finished")
 	}
 	if err := f.Hidden(); err != nil {
 		return a.is(Unknown, err.Error())
@@ -113,14 +119,15 @@ func (a Assessment) ofFinishedNode(f *facts.Facts, skipped []string) Assessment 
 
 func (a Assessment) ofWorker(f *facts.Facts) Assessment {
 	// kubeadm deletes the bootstrap file as a join ends.
-	bootstrapping, building := f.Exists(facts.BootstrapConf), f.Journal.Building()
+	renewing := f.HoldsRenewalToken()
+	bootstrapping, building := f.Exists(facts.BootstrapConf) && !renewing, f.Journal.Building()
 	stoppedEarly := bootstrapping || (building && f.Pods().Absent())
 	switch {
 	case !f.KubeletHasCertificate() && stoppedEarly && f.Pods().Absent():
 		return a.neverFinished("the kubelet has no certificate of its own")
 	case !f.KubeletHasCertificate():
 		return a.is(Unknown, "the kubelet has no certificate, and may have had one: "+f.Certificate(facts.KubeletConf).Err.Error())
-	case f.File(facts.BootstrapConf).Absent() && !building:
+	case (f.File(facts.BootstrapConf).Absent() || renewing) && !building:
 		return a.is(Complete, "the kubelet has a certificate for "+f.Name().Value+", and kubeadm has removed its bootstrap file")
 	case building && bootstrapping:
 		return a.neverFinished("kubeadm has not removed " + facts.BootstrapConf)

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcddb"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/procfs"
 )
@@ -34,6 +35,8 @@ type Host interface {
 	// Append opens a log in a private directory.
 	Append(path string) (io.WriteCloser, error)
 	Rename(from, to string) error
+	// Link makes a symbolic link, in the place of whatever has that name.
+	Link(target, link string) error
 	// Remove deletes a file, or a directory with all that is in it. One that is not there is no error.
 	Remove(path string) error
 	// TryLock takes the lock of a file, or fails with ErrLocked. A child that inherits the file keeps the lock.
@@ -60,6 +63,9 @@ type Reader interface {
 
 	// CheckKey fails unless a private key is that of a certificate. Both are in PEM.
 	CheckKey(cert, key []byte) error
+	// InspectSnapshot verifies a snapshot of etcd, and reads some keys in it.
+	InspectSnapshot(path string, keys ...string) (etcddb.Summary, error)
+	Hostname() (string, error)
 
 	// Processes returns the processes as they are now.
 	Processes() Processes

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/private"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcddb"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/procfs"
 )
 
@@ -76,6 +77,20 @@ func (Local) Rename(from, to string) error {
 	}
 	return syncDir(filepath.Dir(to))
 }
+
+func (l Local) Link(target, link string) error {
+	draft := link + ".new"
+	if err := errors.Join(os.RemoveAll(draft), os.Symlink(target, draft)); err != nil {
+		return err
+	}
+	return l.Rename(draft, link)
+}
+
+func (Local) InspectSnapshot(path string, keys ...string) (etcddb.Summary, error) {
+	return etcddb.Inspect(path, keys...)
+}
+
+func (Local) Hostname() (string, error) { return os.Hostname() }
 
 // syncDir makes a rename outlast a power cut.
 func syncDir(dir string) error {

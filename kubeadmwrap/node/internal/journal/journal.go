@@ -59,6 +59,9 @@ type Journal struct {
 	Pending *Pending `json:"pending,omitempty"`
 	Reset   *Reset   `json:"reset,omitempty"`
 	Change  *Change  `json:"change,omitempty"`
+	Restore *Restore `json:"restore,omitempty"`
+
+	SnapshotDir string `json:"snapshot_dir,omitempty"` // Where the last snapshot was asked for.
 
 	// Steps are those that the last run began, unless it ended well. All but the last one finished.
 	Steps []string `json:"steps,omitempty"`
@@ -80,6 +83,15 @@ type Reset struct {
 	EtcdDir string    `json:"etcd_dir,omitempty"` // The shim erases it, if kubeadm does not.
 
 	ExternalEtcd bool `json:"external_etcd,omitempty"` // Its data is not to be touched, even on this machine.
+}
+
+// Restore is a restore that has begun to change the node, and has not seen the control plane return.
+type Restore struct {
+	Started  time.Time `json:"started"`
+	Snapshot string    `json:"snapshot"`
+	ID       string    `json:"id,omitempty"`       // That of the mark in the data that it has unpacked.
+	Rebuilds bool      `json:"rebuilds,omitempty"` // The node's files come from the snapshot too.
+	Backup   string    `json:"backup,omitempty"`
 }
 
 // Change is a change of configuration that has begun, and has been neither proved nor undone.

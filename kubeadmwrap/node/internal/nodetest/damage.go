@@ -152,3 +152,14 @@ func (m *Machine) Damage(random *rand.Rand) string {
 	m.ForgetJournal()
 	return "forget the journal"
 }
+
+// JoinAsRecordedOn lets the machine see what a token shows to the machine of another recording.
+func (m *Machine) JoinAsRecordedOn(recording string) {
+	other := read(m.t, m.release, recording)
+	for user, answers := range other.Objects {
+		if m.Objects[user] == nil {
+			m.Objects[user] = answers
+		}
+	}
+	maps.Copy(m.Pages, other.Pages)
+}

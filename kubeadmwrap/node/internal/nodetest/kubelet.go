@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
 // Fatal is a value with which no component starts. The component logs it.
@@ -33,7 +34,7 @@ func (m *Machine) Signal(p host.Process, signal syscall.Signal) {
 func (m *Machine) Systemctl(_ context.Context, args ...string) error {
 	m.effect("systemctl " + strings.Join(args, " "))
 	if args[0] == "restart" {
-		m.start(facts.Kubelet, facts.KubeletConfig)
+		m.restartKubelet()
 	}
 	return nil
 }
@@ -47,11 +48,39 @@ func (m *Machine) KubeletJournal(context.Context) (string, error) {
 
 func (m *Machine) runs(program string) bool { return processes(m.Running).Running(program) != nil }
 
-// noticeManifest is the kubelet's answer to a file that was written.
+// noticeManifest is the kubelet's answer to a file that was written or moved.
 func (m *Machine) noticeManifest(file string) {
+	_, isThere := m.Files[file]
+	if !m.runs(facts.Kubelet) {
+		return
+	}
+	if file == step.UnpackManifest && isThere {
+		m.runUnpackPod()
+	}
 	for _, component := range facts.StaticPods {
-		if file == facts.ManifestPath(component) && m.runs(facts.Kubelet) {
+		switch {
+		case file != facts.ManifestPath(component):
+		case isThere:
 			m.start(component, file)
+		default:
+			m.Stop(component)
+		}
+	}
+}
+
+// restartKubelet asks for a certificate if there is a token, and starts the static pods that are not running.
+func (m *Machine) restartKubelet() {
+	if strings.Contains(m.Files[facts.BootstrapConf].Text, Token) {
+		m.Expire(facts.KubeletClientCert, year)
+	}
+	if m.look().KubeletHasExpired() {
+		m.Stop(facts.Kubelet)
+		return
+	}
+	m.start(facts.Kubelet, facts.KubeletConfig)
+	for _, component := range facts.StaticPods {
+		if _, isThere := m.Files[facts.ManifestPath(component)]; isThere && !m.runs(component) {
+			m.noticeManifest(facts.ManifestPath(component))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package nodetest
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"io/fs"
@@ -26,7 +27,9 @@ import (
 type Machine struct {
 	Recording
 	Kubeadm string // The installed release, such as "1.34.3".
+	Name    string // Its hostname, if that is not cp1.
 	NotRoot bool
+	Exposed string // Other users can change what is below it.
 	Locked  bool   // Another run has the lock.
 	FullDir string // Nothing can be written below it.
 
@@ -40,6 +43,8 @@ type Machine struct {
 	OnSleep func()
 	// Effects are the changes so far, such as "kubeadm reset", "signal etcd" or "write PATH".
 	Effects []string
+	// Unpacked is the manifest of the last pod that unpacked a snapshot.
+	Unpacked string
 
 	t        testing.TB
 	pristine Recording // As it was loaded.
@@ -89,11 +94,17 @@ func (m *Machine) effect(name string) {
 func (m *Machine) IsRoot() bool                     { return !m.NotRoot }
 func (m *Machine) Now() time.Time                   { return m.Time }
 func (m *Machine) Addresses() ([]netip.Addr, error) { return m.IPs, nil }
-func (m *Machine) CheckPrivate(string) error        { return nil }
 func (m *Machine) Processes() host.Processes        { return processes(slices.Clone(m.Running)) }
 
 func (m *Machine) KubeletVersion(context.Context) (string, error) {
 	return "Kubernetes v" + m.release + "\n", nil
+}
+
+func (m *Machine) CheckPrivate(name string) error {
+	if m.Exposed != "" && isWithin(name, m.Exposed) {
+		return errors.New("others can write to " + m.Exposed)
+	}
+	return nil
 }
 
 // Sleep oversleeps, so that a wait which cannot end takes few tries.
@@ -105,9 +116,9 @@ func (m *Machine) Sleep(context.Context, time.Duration) {
 	}
 }
 
-// CheckKey takes each recorded key for the right one, and any other for a wrong one.
-func (m *Machine) CheckKey(_, key []byte) error {
-	if !bytes.Contains(key, []byte(leftOut)) {
+// CheckKey takes each recorded key for the right one.
+func (m *Machine) CheckKey(cert, key []byte) error {
+	if _, err := tls.X509KeyPair(cert, key); err != nil && !bytes.Contains(key, []byte(leftOut)) {
 		return errors.New("private key does not match public key")
 	}
 	return nil
@@ -231,6 +242,15 @@ func (m *Machine) Rename(from, to string) error {
 		}
 	}
 	m.Delete(from)
+	m.noticeManifest(from)
+	m.noticeManifest(to)
+	return nil
+}
+
+// Link makes a copy, since the machine has no links.
+func (m *Machine) Link(target, link string) error {
+	m.effect("link " + link)
+	m.Put(link, m.Files[target].Text)
 	return nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
@@ -22,9 +21,6 @@ import (
 const (
 	ownAPIServer = "127.0.0.1:6443"
 	ownEtcd      = "127.0.0.1:2379"
-
-	// Snapshot is what the machine's etcd gives as one, before the hash.
-	Snapshot = "a snapshot"
 )
 
 // result returns the body, or the error that a client would get.
@@ -109,10 +105,13 @@ func (m *Machine) Etcd(etcdapi.Credentials) (http.RoundTripper, error) {
 			m.effect("remove etcd member")
 			m.dropMember(key[strings.IndexByte(key, '{')+1 : len(key)-1])
 			answer = Answer{Code: http.StatusOK, Body: "{}"}
+		case isUp && strings.HasSuffix(req.URL.Path, "/transfer-leadership"):
+			m.effect("hand over etcd's leadership")
+			answer = Answer{Code: http.StatusOK, Body: "{}"}
 		case isUp && strings.Contains(key, `"keys_only":false`):
 			answer = m.valuesAnswer()
 		case isUp && strings.HasSuffix(req.URL.Path, "/snapshot"):
-			answer = snapshotAnswer()
+			answer = m.snapshotAnswer()
 		case isUp && strings.HasSuffix(req.URL.Path, "/status") && req.URL.Host == ownEtcd: // It is recorded only at the advertised address.
 			answer = Answer{Code: http.StatusOK, Body: "{}"}
 		case answer.Code == 0:
@@ -124,8 +123,9 @@ func (m *Machine) Etcd(etcdapi.Credentials) (http.RoundTripper, error) {
 
 const memberList = "/v3/cluster/member/list {}"
 
-// dropMember takes this node's member, which has the JSON field, off every list. Its etcd then ends.
+// dropMember takes the member that has the JSON field off every list. If it is this node's, its etcd ends.
 func (m *Machine) dropMember(field string) {
+	own, _ := m.look().Etcd().Value.Own()
 	for key, answer := range m.EtcdCalls {
 		var list struct{ Members []json.RawMessage }
 		if strings.HasSuffix(key, memberList) && json.Unmarshal([]byte(answer.Body), &list) == nil {
@@ -133,7 +133,9 @@ func (m *Machine) dropMember(field string) {
 			m.EtcdCalls[key] = jsonAnswer(list)
 		}
 	}
-	m.Stop("etcd")
+	if strings.Contains(field, fmt.Sprint(uint64(own.ID))) {
+		m.Stop("etcd")
+	}
 }
 
 func (m *Machine) valuesAnswer() Answer {
@@ -142,14 +144,6 @@ func (m *Machine) valuesAnswer() Answer {
 		pairs = append(pairs, map[string][]byte{"key": []byte(key), "value": []byte(value)})
 	}
 	return jsonAnswer(map[string]any{"kvs": pairs})
-}
-
-func snapshotAnswer() Answer {
-	sum := sha256.Sum256([]byte(Snapshot))
-	blob := func(data []byte) string {
-		return jsonAnswer(map[string]any{"result": map[string]any{"blob": data}}).Body
-	}
-	return Answer{Code: http.StatusOK, Body: blob([]byte(Snapshot)) + blob(sum[:])}
 }
 
 func jsonAnswer(value any) Answer {

@@ -70,6 +70,18 @@ func (m *Machine) certificateLike(was *x509.Certificate, life time.Duration, mor
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 }
 
+// GiveCAKey replaces the cluster's CA on the disk by one that can sign, since no key is recorded.
+func (m *Machine) GiveCAKey() {
+	template := &x509.Certificate{IsCA: true, BasicConstraintsValid: true, NotAfter: m.Time.Add(10 * year)}
+	public, private, _ := ed25519.GenerateKey(nil)
+	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	require.NoError(m.t, err)
+	key, err := x509.MarshalPKCS8PrivateKey(private)
+	require.NoError(m.t, err)
+	m.Put(facts.DefaultCertDir+"/ca.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})))
+	m.Put(facts.DefaultCertDir+"/ca.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+}
+
 // NewToken is the token that the played kubeadm creates.
 const NewToken = "newtok.0123456789abcdef"
 

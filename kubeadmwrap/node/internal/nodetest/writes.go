@@ -28,6 +28,12 @@ func (a api) Send(ctx context.Context, method, path string, object any) error {
 	case http.MethodPatch:
 		m.patch(path, sent)
 	case http.MethodDelete:
+		if strings.HasPrefix(path, facts.NodePath("")) {
+			for _, answers := range m.Objects {
+				answers[path] = Answer{Code: http.StatusNotFound}
+			}
+			break
+		}
 		m.replaceProxyPod(path[strings.LastIndexByte(path, '/')+1:])
 	}
 	return nil
@@ -45,11 +51,22 @@ func (m *Machine) patch(path string, patch document.Document) {
 
 // Stored returns a document that the cluster stores.
 func (m *Machine) Stored(kind string) facts.StoredDocument {
+	return m.look().Stored(kind).Value
+}
+
+func (m *Machine) look() *facts.Facts {
 	f, err := facts.Observe(m.t.Context(), m, m.Client(), "")
 	if err != nil {
 		m.t.Fatal(err)
 	}
-	return f.Stored(kind).Value
+	return f
+}
+
+// AddNode gives the cluster a Node with an address.
+func (m *Machine) AddNode(name, address string) {
+	for _, answers := range m.Objects {
+		answers[facts.NodePath(name)] = Answer{Code: http.StatusOK, Body: fmt.Sprintf(`{"metadata":{"name":%q},"status":{"addresses":[{"address":%q}]}}`, name, address)}
+	}
 }
 
 // EditStored changes a stored document, as `kubectl edit` would.
@@ -63,6 +80,8 @@ func (m *Machine) EditStored(kind string, edit func(document.Document)) {
 func (m *Machine) replaceProxyPod(name string) {
 	const pods, healthy, restarted = "k8s-app%3Dkube-proxy", `"restartCount":0`, `"restartCount":1`
 	m.EditObjects(pods, name, fmt.Sprint(name, "x"))
+	m.EditObjects(pods, `"phase":"Pending"`, `"containerStatuses":[{`+healthy+`}]`) // It was recorded before it ran.
+	m.EditObjects(pods, `"type":"PodScheduled"`, `"type":"Ready"`)
 	m.EditObjects(pods, restarted, healthy)
 	if strings.Contains(m.Stored(document.ProxyKind).Text, Fatal) {
 		m.EditObjects(pods, healthy, restarted)

@@ -1,7 +1,6 @@
 package step
 
 import (
-	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -19,7 +18,7 @@ const (
 	backupRoot = "/var/backups/kubeadm-shim"
 	timeLayout = "20060102T150405.000Z"
 
-	backupsKept   = 5 // Of each kind but that before a reset.
+	backupsKept   = 5 // Of each kind but those before a reset or a restore.
 	snapshotLimit = 30 * time.Minute
 )
 
@@ -40,7 +39,7 @@ type Backup struct {
 	alwaysDue
 	Dir string
 
-	forReset bool // It has the manifests too, and is never pruned.
+	lasting  bool // It has the manifests too, and is never pruned.
 	withEtcd bool
 
 	forChange bool // It has the manifests too, and the two fields below.
@@ -55,10 +54,18 @@ func BackupBeforeRenewal(now time.Time) Backup {
 
 // BackupBeforeReset also keeps the manifests and, if asked, etcd's data.
 func BackupBeforeReset(now time.Time, withEtcd bool) Backup {
-	return Backup{Dir: path.Join(backupRoot, TimeName(now)+"-reset"), forReset: true, withEtcd: withEtcd}
+	return Backup{Dir: path.Join(backupRoot, TimeName(now)+resetSuffix), lasting: true, withEtcd: withEtcd}
 }
 
-const changeSuffix = "-config"
+// BackupBeforeRestore keeps the manifests and some more files. [KeepOldData] adds etcd's data once that is replaced.
+func BackupBeforeRestore(now time.Time, files []string) Backup {
+	return Backup{Dir: path.Join(backupRoot, TimeName(now)+"-restore"), lasting: true, files: files}
+}
+
+const (
+	resetSuffix  = "-reset"
+	changeSuffix = "-config"
+)
 
 // BackupBeforeChange also keeps the manifests, some more files, and documents that the cluster stores.
 func BackupBeforeChange(now time.Time, files []string, documents []facts.StoredDocument) Backup {
@@ -70,12 +77,12 @@ func (s Backup) Describe() Description {
 	switch {
 	case s.withEtcd:
 		what = "the keys, the manifests and etcd's data"
-	case s.forReset:
+	case s.lasting:
 		what = "the keys and the manifests"
 	case s.forChange:
 		what = "the configuration"
 	}
-	return Description{Action: "back up " + what + " to " + s.Dir}
+	return Description{Action: "back up " + what + " to " + s.Dir, Change: ChangesNothing}
 }
 
 func (s Backup) Do(env Env) error {
@@ -97,7 +104,7 @@ func (s Backup) Do(env Env) error {
 		KeepNewest(h, backupRoot, backupsKept, func(name string) bool {
 			return strings.HasSuffix(name, changeSuffix) && isTimeName(strings.TrimSuffix(name, changeSuffix))
 		})
-	case !s.forReset:
+	case !s.lasting:
 		KeepNewest(h, backupRoot, backupsKept, isTimeName)
 	}
 	return nil
@@ -110,7 +117,7 @@ func isTimeName(name string) bool {
 
 func (s Backup) failure(err error) error {
 	hint := "make room in " + backupRoot
-	if s.forReset {
+	if strings.HasSuffix(s.Dir, resetSuffix) {
 		hint += "; `kubeadm-shim ensure reset --force --no-backup` is for a machine that is being given up"
 	}
 	return &kubeadmwrap.Error{Code: kubeadmwrap.ErrSystem, Message: "the backup failed, so nothing else was done: " + err.Error(), Hint: hint, Err: err}
@@ -124,7 +131,10 @@ func (s Backup) fill(env Env, dir string) error {
 		return names.Err
 	}
 	for _, name := range names.Value {
-		if strings.HasSuffix(name, ".conf") || ((s.forReset || s.forChange) && name == path.Base(facts.ManifestDir)) {
+		if name == path.Base(facts.BootstrapConf) { // It has only a token, which no copy may outlive.
+			continue
+		}
+		if strings.HasSuffix(name, ".conf") || ((s.lasting || s.forChange) && name == path.Base(facts.ManifestDir)) {
 			sources = append(sources, path.Join(facts.KubernetesDir, name))
 		}
 	}
@@ -181,9 +191,7 @@ func saveSnapshot(env Env, file string) error {
 	if _, err := client.Value.Status(env.Context(), url); err != nil { // It finds out in seconds that etcd hangs.
 		return err
 	}
-	ctx, cancel := context.WithTimeout(env.Context(), snapshotLimit)
-	defer cancel()
-	return env.Host().Write(file, 0o600, func(w io.Writer) error { return client.Value.Snapshot(ctx, url, w) })
+	return env.Host().Write(file, 0o600, func(w io.Writer) error { return streamSnapshot(env, w) })
 }
 
 // copyTree copies a file, or a directory with all that is in it. One that is not there is no error.

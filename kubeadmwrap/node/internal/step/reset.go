@@ -5,16 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 )
-
-// leaveLimit covers the five seconds for which etcd wants its members to have been connected,
-// and the choice of a new leader.
-const leaveLimit = time.Minute
 
 // BeginReset records a reset, so that the next run can finish it once the node's files are gone.
 type BeginReset struct {
@@ -27,37 +22,6 @@ func (BeginReset) Describe() Description { return Description{} }
 func (s BeginReset) Do(env Env) error {
 	s.Reset.Backup = cmp.Or(s.Reset.Backup, env.Backup())
 	return journal.Update(env.Host(), func(j *journal.Journal) { j.Reset = &s.Reset })
-}
-
-// LeaveEtcd takes this node's member off etcd's member list. kubeadm's reset only warns if it
-// cannot, and deletes the data all the same.
-type LeaveEtcd struct{ Member facts.EtcdMember }
-
-func (s LeaveEtcd) Describe() Description {
-	return Description{Action: "remove the etcd member " + s.Member.String(), Risk: Risk{Etcd: EtcdLeaves}}
-}
-
-func (s LeaveEtcd) Done(f *facts.Facts) bool {
-	cluster := f.Etcd()
-	return cluster.Known() && !cluster.Value.Has(s.Member.ID)
-}
-
-func (s LeaveEtcd) Do(env Env) error {
-	// The peers are taken from before the removal, since this node's API server ends with its member.
-	peers := env.Facts().Etcd().Value.Others().Voters().Healthy()
-	return env.Await("etcd to remove "+s.Member.String(), leaveLimit, func(f *facts.Facts) error {
-		client := f.EtcdClient()
-		if !client.Known() {
-			return client.Err
-		}
-		err := errors.New("no other member is healthy")
-		for _, peer := range peers {
-			if err = client.Value.RemoveMember(env.Context(), peer.URL(), s.Member.ID); err == nil {
-				break
-			}
-		}
-		return err
-	})
 }
 
 // Reset is kubeadm's reset.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
@@ -25,8 +26,20 @@ type Description struct {
 	// shim's own records, and such a step is no change.
 	Action string
 	Call   *Call // The run of kubeadm that the step makes, if any.
+	Change Change
 	Risk   Risk
 }
+
+// A Change says from when on a step with an action has changed the node. For a run of kubeadm the
+// engine finds that out itself.
+type Change int
+
+// The kinds of change.
+const (
+	ChangesAtOnce       Change = iota
+	ChangesIfItSucceeds        // It leaves nothing behind if it fails.
+	ChangesNothing             // It only prepares for later steps.
+)
 
 // A Call is one run of kubeadm.
 type Call struct {
@@ -41,7 +54,8 @@ type Call struct {
 type Risk struct {
 	Erases   Erasure
 	Etcd     EtcdEffect
-	Restarts []string // The static pods whose processes it ends, for the kubelet to start again.
+	Evicts   etcdapi.ID // The member of another node that it takes off etcd's list, if not zero.
+	Restarts []string   // The static pods whose processes it ends, for the kubelet to start again.
 }
 
 // An Erasure says whether a step deletes the node's keys and its etcd data.

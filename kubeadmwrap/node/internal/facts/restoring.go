@@ -1,0 +1,105 @@
+package facts
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
+)
+
+// HeldPath returns where a manifest waits during a restore. The kubelet skips a name with a leading dot.
+func HeldPath(component string) string { return ManifestDir + "/." + component + ".yaml.held" }
+
+// Filled returns a look at the node as it will be once its held manifests are back, and some
+// files are taken from their copies. Those are given by the path on the node.
+func (f *Facts) Filled(copies map[string]string) *Facts {
+	standIns := map[string]string{}
+	for _, component := range StaticPods {
+		if f.File(ManifestPath(component)).Absent() && f.Exists(HeldPath(component)) {
+			standIns[ManifestPath(component)] = HeldPath(component)
+		}
+	}
+	maps.Copy(standIns, copies)
+
+	filled := *f
+	filled.host = filledHost{f.host, standIns}
+	filled.read = map[string]any{}
+	filled.closers = nil
+	f.closers = append(f.closers, filled.Close)
+	return &filled
+}
+
+// A filledHost reads a stand-in in the place of some files.
+type filledHost struct {
+	host.Reader
+	standIns map[string]string
+}
+
+func (h filledHost) find(path string) string { return cmp.Or(h.standIns[path], path) }
+
+func (h filledHost) Open(path string) (io.ReadCloser, error) { return h.Reader.Open(h.find(path)) }
+func (h filledHost) ReadFile(path string) ([]byte, error)    { return h.Reader.ReadFile(h.find(path)) }
+func (h filledHost) Stat(path string) (fs.FileInfo, error)   { return h.Reader.Stat(h.find(path)) }
+
+// MarkFile is the file, in the directory of a member, that has its [Mark].
+const MarkFile = "kubeadm-shim-restored.json"
+
+// A Mark says from which snapshot a member's data came. It moves with the data.
+type Mark struct {
+	Digest   string `json:"sha256"`   // Of the snapshot's database.
+	ID       string `json:"id"`       // Of the try that unpacked it, in lower-case letters and digits.
+	Revision int64  `json:"revision"` // From which etcd went on.
+}
+
+// Restored returns the mark in etcd's present data.
+func (f *Facts) Restored() Fact[Mark] {
+	file := path.Join(f.EtcdDir(), "member", MarkFile)
+	return derive(f.Content(file), func(text []byte) (mark Mark, err error) {
+		if err := json.Unmarshal(text, &mark); err != nil {
+			return Mark{}, fmt.Errorf("%s is damaged, so remove it: %w", file, err)
+		}
+		return mark, nil
+	})
+}
+
+// OtherServers returns where another control plane of this cluster has etcd or an API server running.
+// It tries each address that the node knows of, and the hosts of some more URLs. Those that do not answer are left out.
+func (f *Facts) OtherServers(more []string) (addresses []string) {
+	urls := slices.Concat(more, f.initialEtcdURLs(), etcdURLsOf(f.MirrorPods(Etcd).Value))
+	for _, member := range f.Etcd().Value {
+		urls = append(urls, member.PeerURLs...)
+	}
+	_, apiPort := f.Manifest(APIServer).Value.advertised()
+	candidates := map[string]string{} // The CA of each address.
+	for _, text := range urls {
+		if u, err := url.Parse(text); err == nil && u.Host != "" && !f.IsOwnAddress(u.Host) {
+			candidates[net.JoinHostPort(u.Hostname(), "2379")] = "/etcd/ca.crt"
+			candidates[net.JoinHostPort(u.Hostname(), apiPort)] = "/ca.crt"
+		}
+	}
+	for _, address := range slices.Sorted(maps.Keys(candidates)) {
+		// The address may have gone to a machine of another cluster since.
+		served, ca := f.ServedCertificate(address), f.Certificate(f.CertDir()+candidates[address])
+		if served.Known() && (!ca.Known() || served.Value.CheckSignatureFrom(ca.Value) == nil) {
+			addresses = append(addresses, address)
+		}
+	}
+	if endpoint := f.Endpoint(); addresses == nil && endpoint != "" && f.ForeignAPIServer(endpoint) != nil {
+		return []string{endpoint}
+	}
+	return addresses
+}
+
+// Hostname returns the name that a kubelet takes for its own, unless it is told another.
+func (f *Facts) Hostname() Fact[string] {
+	return derive(fromRead(f.host.Hostname()), func(name string) (string, error) { return strings.ToLower(name), nil })
+}

@@ -1,0 +1,67 @@
+package facts
+
+import (
+	"cmp"
+	"crypto/x509/pkix"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// RotatedCertificate returns the link behind which the kubelet keeps the certificate that the cluster has issued to it.
+func (f *Facts) RotatedCertificate() string {
+	return path.Join(cmp.Or(f.KubeletFlag("cert-dir"), path.Dir(KubeletClientCert)), path.Base(KubeletClientCert))
+}
+
+// KubeletFollowsRotation reports whether kubelet.conf is known to name that link.
+func (f *Facts) KubeletFollowsRotation() bool {
+	k := f.Kubeconfig(KubeletConf)
+	return k.Known() && k.Value.ClientCertificateFile() == f.RotatedCertificate()
+}
+
+// KubeletMissesRotation reports whether kubelet.conf is known to be tied to one certificate of the
+// kubelet's, as is the first control plane's if kubeadm before 1.17 built it. A file elsewhere is the operator's own.
+func (f *Facts) KubeletMissesRotation() bool {
+	if !f.Certificate(KubeletConf).Known() || f.KubeletFollowsRotation() {
+		return false
+	}
+	file := f.Kubeconfig(KubeletConf).Value.ClientCertificateFile()
+	return file == "" || path.Dir(file) == path.Dir(f.RotatedCertificate())
+}
+
+// HasValidRotatedCertificate reports whether the link leads to a certificate of this node that has not expired.
+func (f *Facts) HasValidRotatedCertificate() bool {
+	cert := f.Certificate(f.RotatedCertificate())
+	return cert.Known() && cert.Value.NotAfter.After(f.Now) && cert.Value.Subject.CommonName == nodeUserPrefix+f.Name().Value
+}
+
+// KubeletHasExpired reports whether the certificate of kubelet.conf is known to have expired.
+func (f *Facts) KubeletHasExpired() bool {
+	cert := f.Certificate(KubeletConf)
+	return cert.Known() && cert.Value.NotAfter.Before(f.Now)
+}
+
+const (
+	nodeUserPrefix = "system:node:"
+	kubeletLife    = 365 * 24 * time.Hour // As long as a controller manager gives by default.
+)
+
+// NewKubeletCertificate returns a certificate for the kubelet and its key, in PEM, signed by the CA on this node.
+func (f *Facts) NewKubeletCertificate() ([]byte, error) {
+	name, cert, key := f.Name(), f.Content(f.CertDir()+"/ca.crt"), f.Content(f.CertDir()+"/ca.key")
+	if err := cmp.Or(name.Err, cert.Err, key.Err); err != nil {
+		return nil, err
+	}
+	subject := pkix.Name{CommonName: nodeUserPrefix + name.Value, Organization: []string{"system:nodes"}}
+	pair, err := Signer{cert.Value, key.Value}.sign(subject, f.Now, kubeletLife)
+	return slices.Concat(pair.Cert, pair.Key), err
+}
+
+// RenewalUser is the user's name in a BootstrapConf that the shim has written, and not kubeadm.
+const RenewalUser = "kubeadm-shim-renewal"
+
+// HoldsRenewalToken reports whether such a file is known to be there.
+func (f *Facts) HoldsRenewalToken() bool {
+	return strings.Contains(string(f.Content(BootstrapConf).Value), RenewalUser)
+}

@@ -1,0 +1,219 @@
+package goal
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+)
+
+// checkCanBeRestored refuses a node that no snapshot suits.
+func checkCanBeRestored(f *facts.Facts) error {
+	if err := f.Hidden(); err != nil {
+		return failure.New(failure.UnknownState, "the node's files cannot be read: "+err.Error(), "fix that first")
+	}
+	if f.ResetUnderWay() {
+		a := Assess(f, nil)
+		return failure.New(failure.Partial, "this node is partial: "+a.Why(), a.WayOut())
+	}
+	if f.Journal.Restore != nil { // With half of its files in place, the node may look like anything.
+		return nil
+	}
+	return checkHasOwnEtcd(f, "restore")
+}
+
+// check returns why the snapshot must not be restored here. If the node has its data already,
+// other control planes may have joined it.
+func (s restoration) check(p *Plan, hasData bool) error {
+	checks := []func(*Plan) error{s.checkHasFiles, s.checkCluster, s.checkMachine, s.checkEtcd, s.checkKubernetes, s.checkEncryption}
+	if !hasData {
+		checks = append(checks, s.checkIsAlone)
+	}
+	for _, check := range checks {
+		if err := check(p); err != nil {
+			return err
+		}
+	}
+	if !s.snapshot.Quorum {
+		p.warn("the snapshot was taken without a quorum, so it may miss the last writes before that")
+	}
+	return nil
+}
+
+func (s restoration) checkHasFiles(*Plan) error {
+	err := missingForRestore(s.node)
+	switch {
+	case err == nil:
+		return nil
+	case s.snapshot.Plain:
+		return failure.New(failure.BadSnapshot, "a file of etcdctl's has only etcd's data, and this node lacks more: "+err.Error(),
+			"use a snapshot of `kubeadm-shim ensure snapshot`, or put back /etc/kubernetes and the kubelet's files first")
+	}
+	return failure.New(failure.BadSnapshot, "neither this node nor the snapshot has a file that the control plane needs: "+err.Error(), "put it back, or use another snapshot")
+}
+
+// identityKeys returns the objects that show of which cluster a database is: cluster-info, and this node's Node.
+func identityKeys(f *facts.Facts) []string {
+	prefix := strings.TrimSuffix(cmp.Or(f.Manifest(facts.APIServer).Value.Flag("etcd-prefix"), "/registry"), "/")
+	return []string{prefix + "/configmaps/kube-public/cluster-info", prefix + "/minions/" + f.Name().Value}
+}
+
+func (s restoration) checkCluster(p *Plan) error {
+	own := s.now.Filled(nil)
+	ours, theirs := own.CAHashes(), s.snapshot.CAHashes
+	if s.snapshot.Plain {
+		theirs = hashesInClusterInfo(s.snapshot.Database.Values[identityKeys(own)[0]])
+	}
+	const hint = "use a snapshot of this cluster; to replace this cluster by that one, reset the node first"
+	switch {
+	case facts.SharesHash(ours, theirs):
+		return nil
+	case ours == nil && s.copies != nil && own.File(own.CertDir()+"/ca.crt").Absent():
+		return nil // The machine is of no cluster.
+	case ours == nil:
+		return failure.New(failure.UnknownState, "this node's CA cannot be read, so nothing shows that the snapshot is of its cluster", "put "+own.CertDir()+"/ca.crt back")
+	case theirs != nil:
+		return failure.New(failure.OtherCluster, "the snapshot is of another cluster: its CA is "+theirs[0]+", and this node's is "+ours[0], hint)
+	}
+
+	_, hasNode := s.snapshot.Database.Values[identityKeys(own)[1]]
+	if !hasNode || !slices.ContainsFunc(s.snapshot.Database.PeerURLs, own.IsOwnAddress) {
+		return failure.New(failure.OtherCluster, "nothing shows that the snapshot is of this cluster: it has no cluster-info that can be read, and lacks this node or its etcd member", hint)
+	}
+	p.warn("the snapshot's cluster-info is encrypted or missing, so its CA was not compared; it has this node's name and address")
+	return nil
+}
+
+// hashesInClusterInfo finds the CA in the stored form of that ConfigMap, which has a kubeconfig as plain text.
+func hashesInClusterInfo(stored []byte) []string {
+	match := regexp.MustCompile(`certificate-authority-data: "?([A-Za-z0-9+/=]+)`).FindSubmatch(stored)
+	if match == nil {
+		return nil
+	}
+	ca, _ := base64.StdEncoding.DecodeString(string(match[1])) // What is malformed has no certificate.
+	return kubeapi.Hashes(kubeapi.Certificates(ca))
+}
+
+// checkMachine makes sure that the node's certificates and manifests hold for this machine.
+func (s restoration) checkMachine(p *Plan) error {
+	peerURL, _, _ := strings.Cut(s.node.Manifest(facts.Etcd).Value.Flag("initial-advertise-peer-urls"), ",")
+	if !s.node.IsOwnAddress(peerURL) {
+		return failure.Usage("this machine does not have the address of the node's etcd, "+peerURL,
+			"give it that address; the certificates and the other nodes name it")
+	}
+	if s.copies == nil {
+		return nil
+	}
+	name := cmp.Or(strings.ToLower(s.node.KubeletFlag("hostname-override")), s.now.Hostname().Value)
+	if name != s.snapshot.Node && s.node.KubeletFlag("cloud-provider") == "" {
+		return failure.Usage("the snapshot is of the node "+s.snapshot.Node+", and this machine's kubelet would call itself "+name,
+			"run `hostnamectl set-hostname "+s.snapshot.Node+"` first")
+	}
+
+	hint := "install the kubelet " + cmp.Or(s.snapshot.KubeletVersion, s.snapshot.KubernetesVersion)
+	installed := s.now.InstalledKubelet()
+	if !installed.Known() {
+		return failure.New(failure.Unhealthy, "this machine has no kubelet: "+installed.Err.Error(), hint)
+	}
+	if minorOf(installed.Value) != minorOf(s.snapshot.KubeletVersion) && s.snapshot.KubeletVersion != "" {
+		return failure.New(failure.VersionSkew, "the snapshot has the files of a kubelet "+s.snapshot.KubeletVersion+", and this machine has "+installed.Value, hint)
+	}
+	return nil
+}
+
+// minorOf returns the minor of a release of Kubernetes, or 0.
+func minorOf(version string) int {
+	v, _ := flagmap.ParseVersion(version)
+	return v.Minor()
+}
+
+// etcdVersion returns that of the node's etcd, which is zero if nothing tells it.
+func (s restoration) etcdVersion() semver.Version {
+	own, _ := s.node.Etcd().Value.Own()
+	image, _, _ := strings.Cut(s.node.Manifest(facts.Etcd).Value.Image, "@")
+	sources := []string{own.Version, image[strings.LastIndexByte(image, ':')+1:]}
+	if _, isFromSnapshot := s.copies[facts.ManifestPath(facts.Etcd)]; isFromSnapshot {
+		sources = []string{s.snapshot.EtcdVersion}
+	}
+	for _, text := range sources {
+		if v, err := semver.NewVersion(text); err == nil && v.Major() == 3 {
+			return *v
+		}
+	}
+	return semver.Version{}
+}
+
+func canBumpRevision(etcd semver.Version) bool {
+	return etcd.Minor() >= 6 || (etcd.Minor() == 5 && etcd.Patch() >= 10) || (etcd.Minor() == 4 && etcd.Patch() >= 27)
+}
+
+func (s restoration) checkEtcd(*Plan) error {
+	etcd, ours := s.node.Manifest(facts.Etcd).Value, s.etcdVersion()
+	theirs, err := semver.NewVersion(cmp.Or(s.snapshot.Database.Version, s.snapshot.EtcdVersion))
+	switch {
+	case etcd.Flag("wal-dir") != "" || etcd.RunsAsUser != 0:
+		return failure.Usage("this node's etcd has a --wal-dir, or does not run as root, and `ensure restore` makes its data for neither",
+			"restore "+s.snapshot.DatabaseFile+" with etcd's own tools")
+	case ours.Major() == 0:
+		return failure.New(failure.UnknownState, "the version of this node's etcd is not known: it does not answer, and its image is "+etcd.Image,
+			"name the image in "+facts.ManifestPath(facts.Etcd)+" by a tag that is its version")
+	case err != nil:
+		return failure.New(failure.BadSnapshot, "the snapshot does not say which etcd wrote it", "use another snapshot")
+	case theirs.Major() != 3 || theirs.Minor() > ours.Minor():
+		return failure.New(failure.BadSnapshot, fmt.Sprintf("the snapshot is of etcd %d.%d, which is too new for this node's %v", theirs.Major(), theirs.Minor(), ours),
+			"use an older snapshot, or reset the node and restore a snapshot of the shim's, which brings its own etcd")
+	case theirs.Minor()+1 < ours.Minor():
+		return failure.New(failure.BadSnapshot, fmt.Sprintf("the snapshot is of etcd 3.%d, which is too old for this node's %v", theirs.Minor(), ours),
+			"use a newer snapshot, or reset the node and restore a snapshot of the shim's, which brings its own etcd")
+	}
+	return nil
+}
+
+// initialCluster returns etcd's list of first members, for one that is alone.
+func initialCluster(name, peerURLs string) string {
+	return name + "=" + strings.ReplaceAll(peerURLs, ",", ","+name+"=")
+}
+
+func (s restoration) checkKubernetes(p *Plan) error {
+	ours, theirs := facts.ImageVersion(s.node.Manifest(facts.APIServer).Value.Image), s.snapshot.KubernetesVersion
+	switch {
+	case ours.Minor() == 0 || minorOf(theirs) == 0:
+	case minorOf(theirs) > ours.Minor():
+		return failure.New(failure.BadSnapshot, fmt.Sprintf("the snapshot is of Kubernetes %s, whose objects this node's %v may not be able to read", theirs, ours),
+			"use an older snapshot, or reset the node, install that release, and restore again")
+	case minorOf(theirs) < ours.Minor():
+		p.warn(fmt.Sprintf("the snapshot is of Kubernetes %s, and this node stays at %v; `kubeadm-shim ensure upgrade` brings the stored configuration and the addons up again", theirs, ours))
+	}
+	return nil
+}
+
+func (s restoration) checkEncryption(*Plan) error {
+	then := s.now.Filled(s.snapshot.Files)
+	lacking := s.node.LacksEncryptionKeysOf(then)
+	if lacking == nil {
+		return nil
+	}
+	file := s.snapshot.Files[then.Manifest(facts.APIServer).Value.EncryptionFile()]
+	return failure.New(failure.BadSnapshot, "the snapshot's data may be encrypted with keys that this node's API server lacks: "+strings.Join(lacking, ", "),
+		"add them to its encryption configuration; they are in "+file)
+}
+
+// checkIsAlone keeps two control planes from serving two histories of one cluster.
+func (s restoration) checkIsAlone(*Plan) error {
+	others := s.node.OtherServers(s.snapshot.Database.PeerURLs)
+	if others == nil {
+		return nil
+	}
+	return failure.New(failure.Quorum, "other control planes still serve the old data, at "+strings.Join(others, ", "),
+		"if the cluster has a quorum, replace a node with `ensure remove` and a join; to restore all the same, "+
+			"first run `kubeadm-shim ensure reset --force --last-control-plane` on each of them, or switch them off")
+}

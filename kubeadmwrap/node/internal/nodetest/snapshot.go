@@ -1,0 +1,92 @@
+package nodetest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcddb"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
+)
+
+// Snapshot begins each snapshot of the played etcd. What it says of itself follows as JSON, and then the hash.
+const Snapshot = "a snapshot"
+
+// Database returns what the machine's etcd would say of a snapshot of itself.
+func (m *Machine) Database() etcddb.Summary {
+	f := m.look()
+	own, _ := f.Etcd().Value.Own()
+	database := etcddb.Summary{Revision: own.Revision, Version: own.Version, Values: map[string][]byte{
+		"/registry/configmaps/kube-public/cluster-info": []byte(m.Files[facts.KubeletConf].Text), // It has the same CA, in the same form.
+		"/registry/minions/" + f.Name().Value:           []byte("a Node"),
+	}}
+	for _, member := range f.Etcd().Value {
+		database.PeerURLs = append(database.PeerURLs, member.PeerURLs...)
+	}
+	return database
+}
+
+// SnapshotText returns the file of a snapshot.
+func SnapshotText(database etcddb.Summary) string {
+	text := Snapshot + jsonAnswer(database).Body
+	sum := sha256.Sum256([]byte(text))
+	return text + string(sum[:])
+}
+
+func (m *Machine) snapshotAnswer() Answer {
+	text := SnapshotText(m.Database())
+	blob := func(data string) string {
+		return jsonAnswer(map[string]any{"result": map[string]any{"blob": []byte(data)}}).Body
+	}
+	end := len(text) - sha256.Size
+	return Answer{Code: http.StatusOK, Body: blob(text[:end]) + blob(text[end:])}
+}
+
+func (m *Machine) InspectSnapshot(file string, keys ...string) (database etcddb.Summary, _ error) {
+	text, err := m.ReadFile(file)
+	if err != nil {
+		return database, err
+	}
+	_ = json.NewDecoder(strings.NewReader(strings.TrimPrefix(string(text), Snapshot))).Decode(&database)
+	if SnapshotText(database) != string(text) {
+		return etcddb.Summary{}, fmt.Errorf("%s %w", file, etcddb.ErrDamaged)
+	}
+	database.Digest = fmt.Sprintf("%x", sha256.Sum256(text))
+	maps.DeleteFunc(database.Values, func(key string, _ []byte) bool { return !slices.Contains(keys, key) })
+	return database, nil
+}
+
+// runUnpackPod plays the pod in which etcd's program copies a snapshot to a new member. It fails on a full disk.
+func (m *Machine) runUnpackPod() {
+	find := func(pattern string) []string {
+		return regexp.MustCompile(pattern).FindStringSubmatch(m.Files[step.UnpackManifest].Text)
+	}
+	volumes := find(`(?s)"path": "(.*?)".*"path": "(.*?)"`)
+	logs := "/var/log/pods/kube-system_" + find(`"(kubeadm-shim-restore-\w+)"`)[1] + "-node_uid"
+	m.Unpacked = m.Files[step.UnpackManifest].Text
+	m.Put(logs+"/restore/0.log", "TIME stderr F Error: no space left on device\n")
+	if m.FullDir != "" && isWithin(volumes[2], m.FullDir) {
+		m.Put(logs+"/restore/1.log", "")
+		return
+	}
+	m.Put(path.Join(volumes[2], find(`--data-dir=/etcd/([^"]+)`)[1], "member/snap/db"), m.Files[volumes[1]].Text)
+	m.Put(logs+"/done/0.log", "")
+}
+
+func (m *Machine) Hostname() (string, error) { return cmp.Or(m.Name, "cp1"), nil }
+
+// Wipe leaves a machine that has only the packages, its address and the backups.
+func (m *Machine) Wipe() {
+	for _, program := range append([]string{facts.Kubelet}, facts.StaticPods...) {
+		m.Stop(program)
+	}
+	m.Delete(facts.KubernetesDir, facts.KubeletDir, "/var/lib/etcd", "/var/lib/kubeadm-shim")
+}

@@ -1,0 +1,183 @@
+package step
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+)
+
+// PlaceFiles gives a bare machine the files of the node that it replaces. The manifests are held,
+// so that no etcd starts without its data.
+type PlaceFiles struct {
+	alwaysDue
+	Copies  map[string]string // By the path on the node.
+	Rotated string            // The one of them that the kubelet wants to be a link.
+}
+
+func (s PlaceFiles) Describe() Description {
+	return Description{Action: fmt.Sprintf("put %d files of the node in place", len(s.Copies))}
+}
+
+func (s PlaceFiles) Do(env Env) error {
+	for _, file := range slices.Sorted(maps.Keys(s.Copies)) {
+		content, err := env.Host().ReadFile(s.Copies[file])
+		if err != nil {
+			return err
+		}
+		if file == s.Rotated {
+			err = giveKubeletCertificate(env, file, content)
+		} else {
+			err = rewrite(env.Host(), heldIfManifest(file), string(content))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return env.Host().Systemctl(env.Context(), "daemon-reload")
+}
+
+func heldIfManifest(file string) string {
+	for _, component := range facts.StaticPods {
+		if file == facts.ManifestPath(component) {
+			return facts.HeldPath(component)
+		}
+	}
+	return file
+}
+
+// controlPlaneStopLimit covers an API server, which waits a minute for its clients to leave.
+const controlPlaneStopLimit = 3 * time.Minute
+
+// StopControlPlane has the kubelet end the static pods, by hiding their manifests from it.
+type StopControlPlane struct {
+	alwaysDue
+	Running []string // The components that are running now.
+}
+
+func (s StopControlPlane) Describe() Description {
+	return Description{Action: "stop the control plane", Risk: Risk{Restarts: s.Running}}
+}
+
+func (StopControlPlane) Do(env Env) error {
+	// The API server goes first, since it is slow to end without its etcd.
+	for _, group := range [][]string{{facts.Scheduler, facts.ControllerManager, facts.APIServer}, {facts.Etcd}} {
+		for _, component := range group {
+			if err := moveIfThere(env, facts.ManifestPath(component), facts.HeldPath(component)); err != nil {
+				return err
+			}
+		}
+		if err := awaitEnd(env, group); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func moveIfThere(env Env, from, to string) error {
+	if _, err := env.Host().Stat(from); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return env.Host().Rename(from, to)
+}
+
+// awaitEnd goes by the ports, since a pod may run a program of the same name.
+func awaitEnd(env Env, components []string) error {
+	return env.Await(strings.Join(components, ", ")+" to stop", controlPlaneStopLimit, func(f *facts.Facts) error {
+		for _, component := range components {
+			if process := f.Filled(nil).Process(component); !process.Absent() {
+				return cmp.Or(process.Err, errors.New(process.Value.String()+" is running"))
+			}
+		}
+		return nil
+	})
+}
+
+const replacedPrefix = ".replaced-"
+
+// SwapData sets etcd's data aside, and puts what was unpacked in its place.
+type SwapData struct {
+	alwaysDue
+	Restoration
+}
+
+func (s SwapData) Describe() Description {
+	return Description{Action: "replace etcd's data in " + s.EtcdDir}
+}
+
+func (s SwapData) Do(env Env) error {
+	member := path.Join(s.EtcdDir, "member")
+	if err := moveIfThere(env, member, path.Join(s.EtcdDir, replacedPrefix+s.Mark.ID)); err != nil {
+		return err
+	}
+	return env.Host().Rename(path.Join(s.unpacked(), "member"), member)
+}
+
+// StartControlPlane gives the kubelet the manifests back, and waits for each component.
+type StartControlPlane struct{ alwaysDue }
+
+func (StartControlPlane) Describe() Description {
+	return Description{Action: "start the control plane"}
+}
+
+func (StartControlPlane) Do(env Env) error {
+	began := env.Host().Now()
+	for _, component := range facts.StaticPods {
+		if err := moveIfThere(env, facts.HeldPath(component), facts.ManifestPath(component)); err != nil {
+			return err
+		}
+	}
+	for _, component := range facts.StaticPods {
+		isUp := func(f *facts.Facts) error { return f.Component(component).Fault() }
+		if err := env.Await(component+" to start", restartLimit, isUp); err != nil {
+			return failure.WithHint(withLog(env.Facts(), component, began, err), "then run this again, with this snapshot or another")
+		}
+	}
+	return nil
+}
+
+// KeepOldData moves the data that was replaced to a backup. Where that fails, it stays where it is.
+type KeepOldData struct {
+	alwaysDue
+	EtcdDir, Backup string
+}
+
+func (KeepOldData) Describe() Description { return Description{} }
+
+func (s KeepOldData) Do(env Env) error {
+	for _, old := range entriesOf(env.Host(), s.EtcdDir, replacedPrefix) {
+		if err := s.move(env, old); err != nil {
+			env.Warn("etcd's old data stays in " + old + ", since it cannot be moved to the backup: " + err.Error())
+		}
+	}
+	return nil
+}
+
+func (s KeepOldData) move(env Env, old string) error {
+	h := env.Host()
+	to := path.Join(s.Backup, "etcd", "member")
+	if _, err := h.Stat(to); err == nil { // It has that of an earlier try.
+		to += strings.TrimPrefix(path.Base(old), ".replaced")
+	}
+	if err := h.MakePrivateDir(path.Dir(to)); err != nil || h.Rename(old, to) == nil {
+		return err
+	}
+
+	// The backup is on another disk.
+	draft := to + ".unfinished"
+	if err := copyTree(h, old, draft); err != nil {
+		return errors.Join(err, h.Remove(draft))
+	}
+	if err := h.Rename(draft, to); err != nil {
+		return err
+	}
+	return h.Remove(old)
+}

@@ -1,0 +1,101 @@
+package step
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/snapshot"
+)
+
+// TakeSnapshot saves this node's etcd and its files.
+type TakeSnapshot struct {
+	alwaysDue
+	Dir   string
+	Index snapshot.Index
+	Files []string
+}
+
+func (s TakeSnapshot) Describe() Description {
+	return Description{Action: "take the snapshot " + s.Index.PathIn(s.Dir), Change: ChangesIfItSucceeds}
+}
+
+func (s TakeSnapshot) Do(env Env) error {
+	draft, err := snapshot.Begin(env.Host(), s.Dir, s.Index)
+	if err != nil {
+		return s.failure(env, err)
+	}
+	if err := s.fill(env, draft); err != nil {
+		draft.Discard()
+		return s.failure(env, err)
+	}
+	return nil
+}
+
+func (s TakeSnapshot) fill(env Env, draft *snapshot.Draft) error {
+	f := env.Facts()
+	if err := draft.AddDatabase(func(w io.Writer) error { return streamSnapshot(env, w) }); err != nil {
+		return err
+	}
+	for _, file := range s.Files {
+		content := f.Content(file)
+		if !content.Known() {
+			return content.Err
+		}
+		if err := draft.AddFile(file, content.Value); err != nil {
+			return err
+		}
+	}
+	for _, kind := range []string{document.ClusterKind, document.KubeletKind, document.ProxyKind} {
+		// The database has them too. These copies are for people, so a silent API server is no failure.
+		if stored := f.Stored(kind); stored.Known() {
+			if err := draft.Add(stored.Value.Path(), []byte(stored.Value.Text)); err != nil {
+				return err
+			}
+		}
+	}
+	return draft.Finish()
+}
+
+// streamSnapshot writes the database of this node's own member.
+func streamSnapshot(env Env, w io.Writer) error {
+	client := env.Facts().EtcdClient()
+	if !client.Known() {
+		return client.Err
+	}
+	ctx, cancel := context.WithTimeout(env.Context(), snapshotLimit)
+	defer cancel()
+	return client.Value.Snapshot(ctx, env.Facts().OwnEtcdURL(), w)
+}
+
+func (s TakeSnapshot) failure(env Env, err error) error {
+	message := "no snapshot was taken: " + err.Error()
+	switch {
+	case env.Context().Err() != nil:
+		return kubeadmwrap.Stopped(env.Context(), "taking a snapshot")
+	case isOfAFile(err):
+		return &kubeadmwrap.Error{Code: kubeadmwrap.ErrSystem, Message: message, Hint: "make room in " + s.Dir + ", or name another directory", Err: err}
+	}
+	return failure.New(failure.Unhealthy, message, "`kubeadm-shim status` shows what is wrong with etcd; then run this again")
+}
+
+func isOfAFile(err error) bool {
+	return errors.As(err, new(*fs.PathError)) || errors.As(err, new(*os.LinkError))
+}
+
+// DeleteSnapshot removes an older snapshot.
+type DeleteSnapshot struct {
+	alwaysDue
+	Entry snapshot.Entry
+}
+
+func (s DeleteSnapshot) Describe() Description {
+	return Description{Action: "delete the snapshot " + s.Entry.Path}
+}
+
+func (s DeleteSnapshot) Do(env Env) error { return snapshot.Delete(env.Host(), s.Entry) }
