@@ -58,3 +58,17 @@ func TestResetPartialGetsPastAFullDisk(t *testing.T) {
 		assert.Empty(h, h.sh("find /etc/kubernetes -type f -size 0 ! -name '.*'").OK())
 	})
 }
+
+func TestWordsOfTheRecoveryGoals(t *testing.T) {
+	onHost(t, newRelease, func(h *host) {
+		for args, code := range map[string]string{
+			"ensure restore --from /no/snapshot": "needs_confirmation", "ensure --force restore --from /no/snapshot": "usage",
+			"ensure restore --force": "usage", "ensure snapshot --keep -1": "usage", "ensure snapshot now": "usage", "ensure snapshot --force": "usage",
+			"ensure remove": "usage", "ensure remove a b": "usage", "ensure remove a": "not_in_cluster",
+			"call ensure_restore snapshot=/no/snapshot": "needs_confirmation", "call ensure_remove node=a": "not_in_cluster",
+		} {
+			h.shim(args).Failed(code)
+		}
+		h.shim("ensure reset --force").Succeeded(false)
+	})
+}

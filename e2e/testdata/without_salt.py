@@ -93,6 +93,12 @@ class States(unittest.TestCase):
             (real.joined("x", join_info="an error"), False, "join_info"),
             (real.upgraded("v1.34.3"), False, "(not_in_cluster)"),
             (real.certs_renewed("x", min_valid="soon"), False, "not a duration"),
+            (real.snapshot_taken("x", max_age="30d", keep=3), False, "(not_in_cluster)"),
+            (real.restored("/no/snapshot"), False, "--force"),
+            (real.restored("/no/snapshot", force=True), False, "/no/snapshot"),
+            (real.restored("x", force=True, **{"from": "/no/other"}), False, "/no/other"),
+            (real.removed("cp3"), False, "(not_in_cluster)"),
+            (real.removed("x", node="../a"), False, "../a"),
             (real.ready("x"), False, "(not_in_cluster)"),
         ]:
             self.assertEqual((result, {}), (state["result"], state["changes"]), state)

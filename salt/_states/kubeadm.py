@@ -87,8 +87,47 @@ def upgraded(name: str, version: Any = None, **kwargs: Any) -> Dict[str, Any]:
 def certs_renewed(name: str, **kwargs: Any) -> Dict[str, Any]:
     """
     Renew the certificates that expire within min_valid (720h), and restart what uses them.
+
+    join_info
+        What ``kubeadm.join_info`` returns, for a worker whose kubelet certificate has expired.
     """
     return _ensure(name, "certs", kwargs)
+
+
+def snapshot_taken(name: str, **kwargs: Any) -> Dict[str, Any]:
+    """
+    Save etcd's data and the files of this control plane.
+
+    dir
+        Where snapshots are kept (/var/backups/kubeadm-shim/snapshots).
+    max_age
+        Take none if a verified one is younger. Without it, every run takes one.
+    keep
+        How many of this node's snapshots stay. Without it, all do.
+    """
+    return _ensure(name, "snapshot", kwargs)
+
+
+def restored(name: str, snapshot: Any = None, **kwargs: Any) -> Dict[str, Any]:
+    """
+    Make this node the one member of an etcd restored from a snapshot. It needs ``force: True``.
+    A repeat changes nothing, so what was written since is safe.
+
+    snapshot
+        Its path, which may also be given as ``from``. The default is the state's name.
+    """
+    path = snapshot or kwargs.pop("from", name)
+    return _ensure(name, "restore", {"snapshot": path, **kwargs})
+
+
+def removed(name: str, node: Any = None, **kwargs: Any) -> Dict[str, Any]:
+    """
+    Take another node out of the cluster: its etcd member, its stored endpoint and its Node.
+
+    node
+        Its name. The default is the state's name.
+    """
+    return _ensure(name, "remove", {"node": node or name, **kwargs})
 
 
 def reset(name: str, **kwargs: Any) -> Dict[str, Any]:

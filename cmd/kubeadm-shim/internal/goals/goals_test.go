@@ -65,6 +65,8 @@ func TestDurations(t *testing.T) {
 	}{
 		{kind: (*ParamSet).Duration, text: "0", want: 0},
 		{kind: (*ParamSet).Duration, text: "1h30m", want: 90 * time.Minute},
+		{kind: (*ParamSet).Duration, text: "30d", want: 720 * time.Hour},
+		{kind: (*ParamSet).Duration, text: "1.5d", refusal: "is not a duration"},
 		{kind: (*ParamSet).Duration, text: "-1s", refusal: "is negative"},
 		{kind: (*ParamSet).Duration, text: "soon", refusal: "is not a duration"},
 		{kind: (*ParamSet).PositiveDuration, text: "1s", want: time.Second},

@@ -165,6 +165,11 @@ func joinDataParam() Param { return Param{Name: "stdin", Argument: "join_info"} 
 
 func parseDuration(text string, in Input) (time.Duration, error) {
 	d, err := time.ParseDuration(text)
+	if days, inDays := strings.CutSuffix(text, "d"); inDays {
+		if count, notWhole := strconv.ParseUint(days, 10, 16); notWhole == nil {
+			return time.Duration(count) * 24 * time.Hour, nil
+		}
+	}
 	if err != nil && in.Entrance == Call {
 		// Salt's YAML turns 24:00:00 into a number of seconds. On the command line a bare number
 		// stays an error, since someone who types --min-valid 30 does not mean seconds.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
 )
@@ -104,8 +105,45 @@ func Table() []Goal {
 			Kubeadm: "certs renew all",
 			Define: func(p *ParamSet) RunFunc {
 				minValid := p.PositiveDuration(Param{Name: "min-valid", Default: "720h", Help: "renew what expires sooner"})
+				data := p.JoinData("read the output of join-info from stdin, for a kubelet whose certificate has expired")
 				return func(ctx context.Context, r *Request) (Report, error) {
-					return ensured(r.Node.EnsureCerts(ctx, node.CertsOptions{MinValid: *minValid, ExtraArgs: r.KubeadmArgs}))
+					return ensured(r.Node.EnsureCerts(ctx, node.CertsOptions{
+						MinValid:     *minValid,
+						ExtraArgs:    r.KubeadmArgs,
+						Token:        data.Token,
+						CACertHashes: cmdline.SplitList(data.CACertHash),
+					}))
+				}
+			},
+		},
+		{
+			Name: "snapshot",
+			Define: func(p *ParamSet) RunFunc {
+				dir := p.Text(Param{Name: "dir", Help: "keep snapshots in this `directory` (default /var/backups/kubeadm-shim/snapshots)"})
+				maxAge := p.Duration(Param{Name: "max-age", Help: "take none if a verified one is younger"})
+				keep := p.Count(Param{Name: "keep", Help: "delete this node's older snapshots, so that this `number` stays"})
+				return func(ctx context.Context, r *Request) (Report, error) {
+					return ensured(r.Node.EnsureSnapshot(ctx, node.SnapshotOptions{Dir: *dir, MaxAge: *maxAge, Keep: *keep}))
+				}
+			},
+		},
+		{
+			Name: "restore",
+			Define: func(p *ParamSet) RunFunc {
+				from := p.Text(Param{Name: "from", Argument: "snapshot", Required: true, Help: "the `path` of a snapshot, the shim's or etcdctl's"})
+				force := p.Switch(Param{Name: "force", Help: "take back all that was written since the snapshot"})
+				again := p.Switch(Param{Name: "again", Help: "even if etcd's data came from this snapshot already"})
+				return func(ctx context.Context, r *Request) (Report, error) {
+					return ensured(r.Node.EnsureRestore(ctx, node.RestoreOptions{From: *from, Force: *force, Again: *again}))
+				}
+			},
+		},
+		{
+			Name: "remove",
+			Define: func(p *ParamSet) RunFunc {
+				name := p.Text(Param{Name: "node", Operand: true, Required: true, Help: "the `node` to take out of the cluster, or the id of an etcd member"})
+				return func(ctx context.Context, r *Request) (Report, error) {
+					return ensured(r.Node.EnsureRemove(ctx, *name))
 				}
 			},
 		},
