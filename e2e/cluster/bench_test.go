@@ -3,6 +3,8 @@
 package cluster
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -42,4 +44,37 @@ func BenchmarkEnsureWithNothingToDo(b *testing.B) {
 	for goal := range goals {
 		b.ReportMetric(total[goal]/total[""], goal+"-x-kubeadm-version-CPU")
 	}
+}
+
+// The two take turns on a database of 256 MB. etcdctl is that of the node's image, and runs beside the shim.
+func BenchmarkSnapshot(b *testing.B) {
+	l := newLab(b, "1.34.3")
+	cp := l.up("cp1")
+	cp.shim("ensure " + l.initArgs()).Succeeded(true)
+	cp.ready()
+	const client = "etcdctl --cacert /etc/kubernetes/pki/etcd/ca.crt --cert /etc/kubernetes/pki/etcd/server.crt --key /etc/kubernetes/pki/etcd/server.key "
+	cp.sh(`cp $(find /var/lib/containerd -type f -name etcdctl | head -1) /usr/local/bin
+		for i in {1..2560}; do head -c 75000 /dev/urandom | base64 -w0 | ` + client + `put /filler/$i >/dev/null; done`).OK()
+	var ours, theirs []float64
+	var peak float64
+	measure := func(command string) (seconds, kilobytes float64) {
+		_, err := fmt.Sscan(cp.sh("/usr/bin/time -o /run/time -f '%e %M' "+command+" >/dev/null; cat /run/time").OK(), &seconds, &kilobytes)
+		require.NoError(b, err)
+		return seconds, kilobytes
+	}
+	for b.Loop() {
+		cp.sh("rm -rf /var/root/etcdctl.db /var/backups/kubeadm-shim; sync").OK()
+		seconds, _ := measure(client + "snapshot save /var/root/etcdctl.db")
+		theirs = append(theirs, seconds)
+		seconds, kilobytes := measure("kubeadm-shim ensure snapshot")
+		ours, peak = append(ours, seconds), max(peak, kilobytes)
+	}
+	size, err := strconv.ParseFloat(cp.sh("stat -c %s /var/root/etcdctl.db").OK(), 64)
+	require.NoError(b, err)
+	slices.Sort(ours)
+	slices.Sort(theirs)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ours[len(ours)/2]/theirs[len(theirs)/2], "x-etcdctl-time")
+	b.ReportMetric(peak/1000, "peak-MB")
+	b.ReportMetric(size/1e6, "database-MB")
 }

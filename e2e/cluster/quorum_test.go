@@ -15,9 +15,9 @@ import (
 // followHint runs the command that removes an etcd member, as a refusal gives it.
 func (h host) followHint(refusal *shimtest.Reply) {
 	h.t.Helper()
-	command := regexp.MustCompile(`curl .*/member/remove`).FindString(refusal.Error.Hint)
+	command := regexp.MustCompile(`kubeadm-shim ensure remove \w+`).FindString(refusal.Error.Hint)
 	require.NotEmpty(h.t, command, refusal.Error.Hint)
-	h.eventually(command + " --fail")
+	h.sh(command).Reply().Succeeded(true)
 }
 
 func TestQuorum(t *testing.T) {

@@ -1,0 +1,59 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kubeadmshim/kubeadm-shim/e2e/internal/shimtest"
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
+)
+
+// A runbook has the commands of one section of docs/recovery.md. A test has to run each of them.
+type runbook struct {
+	commands []string
+	unused   map[int]bool
+	cp1      host
+	snapshot string
+}
+
+func (h host) runbook(heading string) *runbook {
+	page, err := os.ReadFile(repo.Path("docs", "recovery.md"))
+	require.NoError(h.t, err)
+	block := regexp.MustCompile("(?s)## " + heading + "\n.*?```sh\n(.*?)```").FindSubmatch(page)
+	require.NotNil(h.t, block, heading)
+
+	r := &runbook{cp1: h, unused: map[int]bool{}}
+	for line := range strings.Lines(string(block[1])) {
+		if !strings.HasPrefix(line, "#") {
+			r.unused[len(r.commands)] = true
+			r.commands = append(r.commands, strings.TrimSpace(line))
+		}
+	}
+	h.t.Cleanup(func() {
+		assert.True(h.t, h.t.Failed() || len(r.unused) == 0, "not every command of %q was run", heading)
+	})
+	return r
+}
+
+// run runs a command, which is given by its place. The lab has no ssh, so the test carries that output.
+func (r *runbook) run(place int, on host) shimtest.Output {
+	on.t.Helper()
+	delete(r.unused, place)
+	command, stdin := r.commands[place], ""
+	if piped := regexp.MustCompile(`^ssh cp1 (.*) \| (.*)$`).FindStringSubmatch(command); piped != nil {
+		stdin, command = r.cp1.sh(piped[1]).OK(), piped[2]
+	}
+	return on.pipe(stdin, "SNAPSHOT="+r.snapshot+"; "+command)
+}
+
+// changes runs a command of the shim's, which has to change something.
+func (r *runbook) changes(place int, on host) *shimtest.Reply {
+	on.t.Helper()
+	return r.run(place, on).Reply().Succeeded(true)
+}
