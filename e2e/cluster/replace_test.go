@@ -44,9 +44,10 @@ func TestReplaceControlPlanes(t *testing.T) {
 		assert.Equal(t, false, taken.Get("result.snapshot.quorum"))
 		lost.snapshot = taken.Str("result.snapshot.path")
 		assert.NotEmpty(t, lost.changes(1, cp1).Get("result.next_steps"))
+		lost.run(2, cp1).OK()
 		for _, h := range []host{cp2, cp3} {
-			lost.changes(2, h)
 			lost.changes(3, h)
+			lost.changes(4, h)
 			h.settled()
 		}
 		assert.EqualValues(t, 1, cp1.ready().Get("result.etcd.can_lose"))

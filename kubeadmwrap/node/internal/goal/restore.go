@@ -215,8 +215,8 @@ func (s restoration) unpack() step.Unpack {
 
 func (s restoration) nextSteps() []string {
 	steps := []string{
-		"on each other control plane that returns, run `kubeadm-shim ensure reset --force --last-control-plane` before it starts from its old data, and join it again",
-		"for each control plane that is gone for good, run `kubeadm-shim ensure remove NAME` here",
+		"for each other control plane, run `kubeadm-shim ensure remove NAME` here",
+		"on each one that returns, run `kubeadm-shim ensure reset --force --last-control-plane` before it starts from its old data, and join it again",
 		"on each worker, run `systemctl restart kubelet`; one that joined after the snapshot registers again by that",
 	}
 	if !canBumpRevision(s.etcdVersion()) {
