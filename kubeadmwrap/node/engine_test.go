@@ -112,3 +112,15 @@ func TestPublicNamesAreTheInternalOnes(t *testing.T) {
 		[]Health{Health(facts.Healthy), Health(facts.Unhealthy), Health(facts.Skipped), Health(facts.HealthUnknown)})
 	assert.Equal(t, StateUnknown, State(goal.Unknown))
 }
+
+func TestOneSlowTryDoesNotUseUpAWait(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	tries := 0
+	require.NoError(t, s.node.engine().Wait(t.Context(), "it", time.Second, func() error {
+		s.Time = s.Time.Add(time.Minute)
+		if tries++; tries == 1 {
+			return assert.AnError
+		}
+		return nil
+	}))
+}

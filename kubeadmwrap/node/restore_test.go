@@ -307,8 +307,11 @@ func TestCutOffRestoreLosesNothing(t *testing.T) {
 			}
 
 			s.Time = s.Time.Add(time.Second)
-			_, err := restore(s)
+			outcome, err := restore(s)
 			require.NoError(t, err, cutAfter)
+			if outcome.Changed && !bare {
+				require.Equal(t, []string{outcome.Backup + "/etcd/member/snap/db"}, s.filesWith("later writes"), cutAfter)
+			}
 			requireGoalHolds(t, s, StateComplete, cutAfter)
 			require.Equal(t, served, s.Files[database].Text == "writes after the restore", cutAfter)
 			require.Equal(t, bare, s.filesWith("later writes") == nil, cutAfter)

@@ -3,8 +3,10 @@ package node
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -135,4 +137,24 @@ func TestUndoThatFailsSaysSo(t *testing.T) {
 	require.NoError(t, s.Systemctl(t.Context(), "restart", "kubelet"))
 	_, err = configWith()(s)
 	require.NoError(t, err)
+}
+
+func TestUndoOutlastsAnEtcdThatIsStopping(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	change, start := configOf(clusterDoc+"etcd: {local: {extraArgs: {max-wals: '7'}}}"), s.Clone()
+	s.changes(change)
+	effects := slices.Index(s.Effects, "write "+facts.ManifestPath(facts.Etcd)) + 1
+	s.Recording = start
+	require.True(t, s.CutOff(effects, func() { _, _ = change(s) }))
+	s.Unplug(":2379")
+	ends := s.Time.Add(30 * time.Second)
+	s.OnSleep = func() {
+		if s.Time.After(ends) {
+			s.Stop(facts.Etcd)
+			s.OnSleep = nil
+		}
+	}
+	outcome, err := change(s)
+	require.NoError(t, err)
+	assert.Contains(t, outcome.Actions, "put back the files of etcd")
 }

@@ -179,8 +179,11 @@ func (r *run) carryOut(plan goal.Plan) error {
 
 func (r *run) markFinished(s step.Step) {
 	r.result.Finished = append(r.result.Finished, s)
-	if backup, ok := s.(step.Backup); ok {
-		r.result.Backup = backup.Dir
+	switch s := s.(type) {
+	case step.Backup:
+		r.result.Backup = s.Dir
+	case step.KeepOldData: // An earlier run may have begun that backup.
+		r.result.Backup = s.Backup
 	}
 }
 

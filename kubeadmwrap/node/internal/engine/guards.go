@@ -36,7 +36,7 @@ func guarded(plan goal.Plan, f *facts.Facts) goal.Plan {
 	}
 
 	plan.Refusal = refusal
-	plan.Patience = guardPatience
+	plan.Patience = max(guardPatience, plan.GuardPatience)
 	if errors.Is(refusal, failure.LastControlPlane) || errors.Is(refusal, failure.Partial) {
 		plan.Patience = 0
 	}
@@ -53,7 +53,8 @@ func firstKnown(first, second error) error {
 
 // guardStep applies the guards that depend on the moment at which a step is taken.
 func guardStep(risk step.Risk, plan goal.Plan, f *facts.Facts) error {
-	if !plan.GivesUpCluster {
+	isLostAlready := risk.MendsEtcd && f.Component(facts.Etcd).Health != facts.Healthy
+	if !plan.GivesUpCluster && !isLostAlready {
 		if err := guardQuorum(risk.Etcd, f); err != nil {
 			return err
 		}
@@ -66,7 +67,7 @@ func (r *run) checkAgain(risk step.Risk, plan goal.Plan) error {
 	waiter := newWaiter(r.ctx, r.host, r.client.Progress, "the next step to be safe")
 	for {
 		refusal := guardStep(risk, plan, r.facts)
-		if refusal == nil || !waiter.pauses(3*guardPatience, refusal) {
+		if refusal == nil || !waiter.pauses(max(3*guardPatience, plan.GuardPatience), refusal) {
 			return refusal
 		}
 		if _, err := r.LookAgain(); err != nil {

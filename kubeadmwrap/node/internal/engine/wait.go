@@ -19,17 +19,20 @@ type waiter struct {
 	host     host.Host
 	progress io.Writer // May be nil.
 	what     string
-	began    time.Time
+	began    time.Time // When the first try failed. So one slow try does not use up the limit.
 	pause    time.Duration
 	told     map[string]bool
 }
 
 func newWaiter(ctx context.Context, h host.Host, progress io.Writer, what string) *waiter {
-	return &waiter{ctx: ctx, host: h, progress: progress, what: what, began: h.Now(), pause: 50 * time.Millisecond, told: map[string]bool{}}
+	return &waiter{ctx: ctx, host: h, progress: progress, what: what, pause: 50 * time.Millisecond, told: map[string]bool{}}
 }
 
 // pauses sleeps and returns true if there is time for another try. It tells each cause once.
 func (w *waiter) pauses(limit time.Duration, cause error) bool {
+	if w.began.IsZero() {
+		w.began = w.host.Now()
+	}
 	if w.ctx.Err() != nil || w.host.Now().Sub(w.began) >= limit {
 		return false
 	}

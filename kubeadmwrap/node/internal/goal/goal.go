@@ -96,6 +96,9 @@ type Plan struct {
 	// Patience is how long the refusal may take to pass by itself. So long the engine decides again.
 	Patience time.Duration
 
+	// GuardPatience is how long the refusal of a guard may last, where that is longer than usual.
+	GuardPatience time.Duration
+
 	// Foresee returns why the steps are sure to fail, or nil. It is asked only before a run that
 	// is not made, or that would erase something first: otherwise kubeadm can speak for itself.
 	Foresee func(warn func(string)) error

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
@@ -31,6 +32,9 @@ func undoInterrupted(f *facts.Facts, then func(*facts.Facts) Plan) Plan {
 	return p
 }
 
+// etcdStopLimit outlasts an etcd that the kubelet is stopping. It takes no client then, and still calls itself healthy.
+const etcdStopLimit = 2 * time.Minute
+
 // undo puts back the node's files, then kube-proxy's document, and then drops the journal's record.
 func undo(f *facts.Facts, lastAction string, cause error, then func(*facts.Facts) Plan) Plan {
 	record := *f.Journal.Change
@@ -40,6 +44,7 @@ func undo(f *facts.Facts, lastAction string, cause error, then func(*facts.Facts
 	} else {
 		p = undoProxy(p, f, record)
 	}
+	p.GuardPatience = etcdStopLimit
 	isLast := p.Steps == nil
 	if isLast {
 		p.Steps = []step.Step{step.Record{Action: lastAction, Change: func(j *journal.Journal) { j.Change = nil }}}
@@ -110,8 +115,8 @@ func putBack(f *facts.Facts, record journal.Change, component string) (s step.Re
 			isDue = true
 		}
 	}
-	if component == facts.Etcd && f.Component(facts.Etcd).Health == facts.Healthy { // One that is down can cost no quorum.
-		s.Risk.Etcd = step.EtcdRestarts
+	if component == facts.Etcd {
+		s.Risk = step.Risk{Etcd: step.EtcdRestarts, MendsEtcd: true}
 	}
 	return s, isDue, nil
 }

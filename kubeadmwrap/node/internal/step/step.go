@@ -56,6 +56,9 @@ type Risk struct {
 	Etcd     EtcdEffect
 	Evicts   etcdapi.ID // The member of another node that it takes off etcd's list, if not zero.
 	Restarts []string   // The static pods whose processes it ends, for the kubelet to start again.
+
+	// MendsEtcd says that the step is the way back for a member that is down, which can cost no quorum.
+	MendsEtcd bool
 }
 
 // An Erasure says whether a step deletes the node's keys and its etcd data.
