@@ -19,8 +19,8 @@ func (h host) upgradeQuietly(args string) {
 	}
 	h.sh("systemctl restart kubelet").OK()
 	h.eventually("kubeadm-shim ensure " + args + " | jq -e '.ok and (.result.upgrade.kubelet_pending | not)'")
-	assert.Equal(h.t, []any{}, h.ready().Get("result.drift"))
-	h.shim("ensure config").Succeeded(false)
+	// A new kubelet may restart the static pods, at a time of its own.
+	h.eventually("kubeadm-shim status --json | jq -e '.ok and .result.drift == []' && kubeadm-shim ensure config --test | jq -e '.ok and (.changed | not)'")
 }
 
 // Plain kubeadm builds the cluster. The first control plane has a hand edit, and the other nodes have none.

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
@@ -183,4 +184,27 @@ func TestPatchesThatAreNotInEffectAreNotAlready(t *testing.T) {
 	s.Edit(facts.ManifestPath(facts.Scheduler), "metadata:\n", "metadata:\n  annotations: {a: b}\n")
 	s.holds(call)
 	assert.Equal(t, patchDir, s.journal().Patches)
+}
+
+func TestUpgradeIsJudgedAheadOfItsTurn(t *testing.T) {
+	ahead := func(s *subject) (*Outcome, error) {
+		return s.node.TestUpgradeAhead(s.t.Context(), tableOf(s.t, nextRelease[s.release]).Version(), kubeadmwrap.UpgradeOptions{})
+	}
+	for _, recording := range []string{nodetest.FirstOfThree, nodetest.Worker} {
+		onEachRelease(t, recording, func(t *testing.T, s *subject) {
+			s.testFails(upgradeTo(nextRelease[s.release]), ErrVersionSkew)
+			before := s.fingerprint()
+			outcome, err := ahead(s)
+			require.NoError(t, err)
+			assert.True(t, outcome.Changed)
+			assert.Equal(t, before, s.fingerprint())
+
+			s.Put(envFile, "KUBELET_EXTRA_ARGS=--dynamic-config-dir=/d\n")
+			s.Put(facts.KubeletConfig, s.Files[facts.KubeletConfig].Text+"maxPods: 7\n")
+			refusal := s.refuses(ahead, ErrUpgradeBlocked)
+			assert.Contains(t, refusal.Message, "dynamic-config-dir")
+			assert.Contains(t, refusal.Message, "maxPods")
+		})
+	}
+	load(t, release, nodetest.OneDead).refuses(ahead, ErrQuorum)
 }

@@ -57,7 +57,19 @@ type UpgradeOutcome struct {
 // the node and restarting the kubelet are the caller's. A version without a patch number means
 // that of the installed kubeadm. It refuses to erase what was edited on the node.
 func (n *Node) EnsureUpgrade(ctx context.Context, to flagmap.Version, opts kubeadmwrap.UpgradeOptions) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Upgrade{To: to, Options: opts, DiscardDrift: n.DiscardDrift})
+	return n.upgrade(ctx, goal.Upgrade{To: to, Options: opts, DiscardDrift: n.DiscardDrift})
+}
+
+// TestUpgradeAhead is EnsureUpgrade under Test, for a node whose turn has not come. It passes over
+// the version of the installed kubeadm, and over control planes that are still to be upgraded.
+func (n *Node) TestUpgradeAhead(ctx context.Context, to flagmap.Version, opts kubeadmwrap.UpgradeOptions) (*Outcome, error) {
+	testing := *n
+	testing.Test = true
+	return testing.upgrade(ctx, goal.Upgrade{To: to, Options: opts, DiscardDrift: n.DiscardDrift, Ahead: true})
+}
+
+func (n *Node) upgrade(ctx context.Context, g goal.Upgrade) (*Outcome, error) {
+	result, err := n.engine().Ensure(ctx, g)
 	outcome := outcomeOf(result)
 	if detail, ok := result.Detail.(goal.UpgradeDetail); ok {
 		outcome.Upgrade = (*UpgradeOutcome)(&detail)

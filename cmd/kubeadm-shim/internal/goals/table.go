@@ -94,9 +94,14 @@ func Table() []Goal {
 			Define: func(p *ParamSet) RunFunc {
 				to := p.Version(Param{Name: "to", Argument: "version", Required: true, Help: "the `version` to go to"})
 				discardDrift := p.Switch(Param{Name: "discard-drift", Help: discardDriftHelp})
+				ahead := p.Switch(Param{Name: "ahead", Help: "only test, as if kubeadm were installed and the control planes had had their turn"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					r.Node.DiscardDrift = *discardDrift
-					return ensured(r.Node.EnsureUpgrade(ctx, *to, kubeadmwrap.UpgradeOptions{ExtraArgs: r.KubeadmArgs}))
+					opts := kubeadmwrap.UpgradeOptions{ExtraArgs: r.KubeadmArgs}
+					if *ahead {
+						return ensured(r.Node.TestUpgradeAhead(ctx, *to, opts))
+					}
+					return ensured(r.Node.EnsureUpgrade(ctx, *to, opts))
 				}
 			},
 		},

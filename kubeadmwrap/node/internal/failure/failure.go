@@ -65,6 +65,15 @@ func WithHint(err error, hint string) error {
 	return nil
 }
 
+// Besides adds the cause and the remedy of a second failure to a first, whose code stays.
+func Besides(first, second error) error {
+	var a, b *kubeadmwrap.Error
+	if !errors.As(first, &a) || !errors.As(second, &b) {
+		return first
+	}
+	return &kubeadmwrap.Error{Code: a.Code, Message: a.Message + "\nBesides, " + b.Message, Hint: a.Hint + "\nBesides: " + b.Hint, Err: a.Err}
+}
+
 // WasStopped reports whether the caller's time ran out, or the caller gave up.
 func WasStopped(err error) bool {
 	return errors.Is(err, kubeadmwrap.ErrTimeout) || errors.Is(err, kubeadmwrap.ErrInterrupted)

@@ -28,6 +28,9 @@ type Upgrade struct {
 	Options      kubeadmwrap.UpgradeOptions
 	DiscardDrift bool
 
+	// Ahead is for a test that is made before kubeadm is installed, and before the other nodes have had their turn.
+	Ahead bool
+
 	retries int // So far in this run.
 }
 
@@ -47,6 +50,9 @@ func (g Upgrade) Decide(f *facts.Facts, r Request) Plan {
 	}
 	if r.KubeadmErr != nil {
 		return Plan{}.refuse(r.KubeadmErr)
+	}
+	if cluster := f.StoredConfig().Value.Release(); g.Ahead && !g.To.HasPatch() && g.To.Minor() == cluster.Minor() {
+		g.To = cluster // The installed kubeadm says nothing of the patch yet.
 	}
 	if !g.To.HasPatch() && g.To.Minor() == r.Kubeadm.Minor() {
 		g.To = r.Kubeadm
@@ -172,7 +178,11 @@ func (g Upgrade) addSteps(p Plan, f *facts.Facts, r Request, command string) Pla
 }
 
 func (g Upgrade) check(p Plan, f *facts.Facts, r Request, v versions) Plan {
-	switch err := v.checkSkew(f); {
+	err := v.checkDistance()
+	if err == nil && !g.Ahead {
+		err = v.checkTurn(f)
+	}
+	switch {
 	case errors.Is(err, kubeadmwrap.ErrClusterUnreachable): // An API server that has just started forbids what it will soon allow.
 		return p.refuseAfter(healthPatience, err)
 	case err != nil:
@@ -184,10 +194,14 @@ func (g Upgrade) check(p Plan, f *facts.Facts, r Request, v versions) Plan {
 	if err := checkPatchesAreKept(f, r); err != nil {
 		return p.refuse(err)
 	}
-	if p = checkStoredSettings(p, f, v.to); p.Refusal != nil {
-		return p
+	if p = checkStoredSettings(p, f, v.to); p.Refusal == nil {
+		return g.checkDrift(p, f, r)
 	}
-	return g.checkDrift(p, f, r)
+	if drifted := g.checkDrift(Plan{}, f, r); errors.Is(drifted.Refusal, failure.Drift) { // One run shows both.
+		p.Drift = drifted.Drift
+		p.Refusal = failure.Besides(p.Refusal, drifted.Refusal)
+	}
+	return p
 }
 
 func checkPatchesExist(f *facts.Facts, dir string) error {

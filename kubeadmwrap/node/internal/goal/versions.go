@@ -59,9 +59,8 @@ func skew(hint, format string, args ...any) error {
 	return failure.New(failure.VersionSkew, fmt.Sprintf(format, args...), hint)
 }
 
-// checkSkew refuses an upgrade that kubeadm does not support.
-func (v versions) checkSkew(f *facts.Facts) error {
-	isWorker := f.Role() == facts.Worker
+// checkDistance refuses an upgrade that kubeadm does not support.
+func (v versions) checkDistance() error {
 	switch {
 	case v.from.String() == "" || v.cluster.String() == "":
 		return failure.New(failure.UnknownState, "the version of this node or of its cluster cannot be read", "upgrade with `kubeadm upgrade` itself")
@@ -74,6 +73,14 @@ func (v versions) checkSkew(f *facts.Facts) error {
 		return skew(fmt.Sprintf("go to 1.%d first", v.from.Minor()+1), "going from %v to %v skips a minor release", v.from, v.to)
 	case v.to.Compare(v.cluster) < 0:
 		return skew("pass --to "+v.cluster.String(), "the cluster is at %v, so %v would be a downgrade; a node can only follow the cluster", v.cluster, v.to)
+	}
+	return nil
+}
+
+// checkTurn refuses an upgrade for which something else has to come first.
+func (v versions) checkTurn(f *facts.Facts) error {
+	isWorker := f.Role() == facts.Worker
+	switch {
 	case v.kubeadm.Minor() != v.to.Minor() || v.kubeadm.Compare(v.to) < 0:
 		return skew("install kubeadm "+v.to.String()+" first", "kubeadm %v cannot upgrade to %v", v.kubeadm, v.to)
 	case isWorker && v.cluster.Compare(v.to) < 0:
