@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,7 @@ func functions() []function {
 	force := []string{"--force"}
 	all := []function{
 		{name: "alpha_certs_renew", command: "alpha certs renew", also: "certs renew all", own: []argument{{"certificate", single}}, run: (*call).renew},
-		{name: "alpha_kubeconfig_user", command: "alpha kubeconfig user", also: "kubeconfig user", required: []string{"client_name"}},
+		{name: "alpha_kubeconfig_user", command: "alpha kubeconfig user", also: "kubeconfig user", required: []string{"client_name"}, run: (*call).userKubeconfig},
 		{name: "alpha_kubelet_config_download", command: "alpha kubelet config download", also: "upgrade node phase kubelet-config"},
 		{name: "alpha_kubelet_config_enable_dynamic", command: "alpha kubelet config enable-dynamic", required: []string{"node_name"}},
 		{name: "alpha_selfhosting_pivot", command: "alpha selfhosting pivot", fixed: force},
@@ -180,4 +181,17 @@ func (c *call) joinParams() (any, error) {
 		c.outcome.Warnings = append(c.outcome.Warnings, "the cluster has no token that a node could join with; pass create_if_needed=True")
 	}
 	return params, nil
+}
+
+// userKubeconfig names the cluster's endpoint. Unless it is told an address, kubeadm names this node's own.
+func (c *call) userKubeconfig() (any, error) {
+	text, err := c.stdout()
+	if err != nil || cmdline.Parse(c.line()).Has("config", "apiserver-advertise-address", "apiserver-bind-port", "cert-dir", "rootfs") {
+		return text, err
+	}
+	status, err := (&node.Node{Client: c.client}).Status(c.ctx)
+	if err != nil || status.Endpoint == "" {
+		return text, err
+	}
+	return regexp.MustCompile(`(?m)^    server: .*`).ReplaceAllLiteralString(fmt.Sprint(text), "    server: https://"+status.Endpoint), nil
 }

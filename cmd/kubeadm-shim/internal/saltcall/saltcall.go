@@ -179,6 +179,8 @@ func (c *call) bind(f *function, args Args) error {
 		}
 		switch given[name] = items != nil; {
 		case items == nil:
+		case name == "config" && strings.Contains(items[0], "\n"):
+			c.takeConfigText(items[0])
 		case name == f.operand:
 			c.operands = items
 		case f.owns(name):
@@ -201,6 +203,12 @@ func (c *call) bind(f *function, args Args) error {
 		return usage(f.operand+" of "+f.name+" starts with a dash", "flags are arguments of their own")
 	}
 	return nil
+}
+
+// takeConfigText lets the text of a config file stand in for its path. It stays off the disk.
+func (c *call) takeConfigText(text string) {
+	c.client.ReadConfig = func(string) ([]byte, error) { return []byte(text), nil }
+	c.flags = append(c.flags, "--config=config")
 }
 
 func (c *call) line() []string { return slices.Concat(c.command, c.operands, c.flags) }
