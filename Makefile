@@ -79,7 +79,7 @@ install: build
 	install -m 644 packaging/completions/kubeadm-shim.bash $(SHARE)/bash-completion/completions/kubeadm-shim
 	install -m 644 packaging/completions/kubeadm-shim.zsh $(SHARE)/zsh/site-functions/_kubeadm-shim
 	install -m 644 packaging/completions/kubeadm-shim.fish $(SHARE)/fish/vendor_completions.d/
-	install -m 644 README.md LICENSE packaging/config.yaml $(SHARE)/doc/kubeadm-shim/
+	install -m 644 README.md LICENSE packaging/config.yaml packaging/alerts.yaml $(SHARE)/doc/kubeadm-shim/
 	install -m 644 docs/* $(SHARE)/doc/kubeadm-shim/docs/
 	for file in $$(find salt -type f ! -name '*.pyc' ! -name 'kubeadm-shim_*'); do \
 		install -d $(SHARE)/kubeadm-shim/$${file%/*} && install -m 644 $$file $(SHARE)/kubeadm-shim/$$file || exit; done

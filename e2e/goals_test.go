@@ -72,3 +72,20 @@ func TestWordsOfTheRecoveryGoals(t *testing.T) {
 		h.shim("ensure reset --force").Succeeded(false)
 	})
 }
+
+func TestFormatsOfStatus(t *testing.T) {
+	onHost(t, newRelease, func(h *host) {
+		assert.Equal(h, "absent", h.shim("status --format json").Succeeded(false).Str("result.state"))
+		h.shim("status --format prometheus --json").Failed("usage")
+		assert.Contains(h, h.sh("kubeadm-shim status --format yaml").Stderr, "use text, json or prometheus")
+		h.sh("mkdir -p /etc/kubernetes; touch /etc/kubernetes/kubelet.conf").OK()
+		assert.Contains(h, h.sh("kubeadm-shim status --format prometheus").OK(), "\nkubeadm_shim_healthy 0\n")
+	})
+}
+
+func TestCallTakesTheTextOfAConfigFile(t *testing.T) {
+	onHost(t, newRelease, func(h *host) {
+		const text = `apiVersion: kubeadm.k8s.io/v1beta2\nkind: ClusterConfiguration\nimageRepository: m.example\nkubernetesVersion: v` + newRelease
+		assert.Contains(h, h.shim(`call config_images_list --stdin <<<'{"config": "`+text+`"}'`).Succeeded(false).Get("result"), "m.example/kube-proxy:v"+newRelease)
+	})
+}

@@ -7,9 +7,9 @@ _kubeadm_shim() {
 	explain) words='--to --json --help' ;;
 	convert) words='--to --help' ;;
 	call) words='alpha_certs_renew alpha_kubeconfig_user alpha_kubelet_config_download alpha_kubelet_config_enable_dynamic alpha_selfhosting_pivot config_images_list config_images_pull config_migrate config_print_init_defaults config_print_join_defaults config_upload_from_file config_upload_from_flags config_view init join join_params reset token_create token_delete token_generate token_list version status join_info ensure_init ensure_join ensure_config ensure_upgrade ensure_certs ensure_snapshot ensure_restore ensure_remove ensure_reset --stdin --help' ;;
-	status) words='--json --wait --help' ;;
+	status) words='--json --format --wait --help' ;;
 	join-info) words='--control-plane --ttl --certificate-key --stdin --help' ;;
-	ensure) words='init join config upgrade certs snapshot restore remove reset --test --stdin --reset-partial --discard-drift --to --min-valid --dir --max-age --keep --from --force --again --last-control-plane --no-backup --help' ;;
+	ensure) words='init join config upgrade certs snapshot restore remove reset --test --stdin --reset-partial --discard-drift --to --ahead --min-valid --dir --max-age --keep --from --force --again --last-control-plane --no-backup --help' ;;
 	check) words='--to --format --strict --fix --diff --node --help' ;;
 	doctor) words='--json --help' ;;
 	*) words="$own $(kubeadm __complete "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null | grep -v '^:' | cut -f1)" ;;

@@ -6,9 +6,9 @@ case ${own:-$words[2]} in
 	explain) offered='--to --json --help' ;;
 	convert) offered='--to --help' ;;
 	call) offered='alpha_certs_renew alpha_kubeconfig_user alpha_kubelet_config_download alpha_kubelet_config_enable_dynamic alpha_selfhosting_pivot config_images_list config_images_pull config_migrate config_print_init_defaults config_print_join_defaults config_upload_from_file config_upload_from_flags config_view init join join_params reset token_create token_delete token_generate token_list version status join_info ensure_init ensure_join ensure_config ensure_upgrade ensure_certs ensure_snapshot ensure_restore ensure_remove ensure_reset --stdin --help' ;;
-	status) offered='--json --wait --help' ;;
+	status) offered='--json --format --wait --help' ;;
 	join-info) offered='--control-plane --ttl --certificate-key --stdin --help' ;;
-	ensure) offered='init join config upgrade certs snapshot restore remove reset --test --stdin --reset-partial --discard-drift --to --min-valid --dir --max-age --keep --from --force --again --last-control-plane --no-backup --help' ;;
+	ensure) offered='init join config upgrade certs snapshot restore remove reset --test --stdin --reset-partial --discard-drift --to --ahead --min-valid --dir --max-age --keep --from --force --again --last-control-plane --no-backup --help' ;;
 	check) offered='--to --format --strict --fix --diff --node --help' ;;
 	doctor) offered='--json --help' ;;
 	*) offered="$own $(kubeadm __complete "${(@)words[2,CURRENT]}" 2>/dev/null | grep -v '^:' | cut -f1)" ;;

@@ -44,6 +44,7 @@ var layers = []string{
 	"kubeadmwrap/node",
 	"cmd/kubeadm-shim/internal/goals",
 	"cmd/kubeadm-shim/internal/saltcall",
+	"cmd/kubeadm-shim/internal/metrics",
 	"cmd/kubeadm-shim/internal/scan",
 	"cmd/kubeadm-shim/internal/doctor",
 	"cmd/kubeadm-shim/internal/cli",

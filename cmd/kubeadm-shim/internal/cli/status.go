@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -11,30 +12,41 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/metrics"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
 )
 
 func statusCommand() command {
 	return command{
-		name: "status", usage: "[--json] [--wait DURATION]", printsText: true,
+		name: "status", usage: "[--json | --format text|json|prometheus] [--wait DURATION]", printsText: true,
 		summary: "Show this node's role, state and health\nExits 1 if the node is in a cluster, or half in one, and is not healthy.",
 		example: "kubeadm-shim status --wait 5m",
 		setUp: func(a *app, flags *pflag.FlagSet) action {
 			flags.Bool("json", false, "print the result object")
+			format := flags.String("format", "text", "text, json or prometheus")
 			goal := goals.Find("status")
 			declareFlags(flags, goal)
-			return noOperands("status", func(ctx context.Context) error { return a.status(ctx, goal, flags) })
+			return noOperands("status", func(ctx context.Context) error { return a.status(ctx, goal, flags, *format) })
 		},
 	}
 }
 
 // status adds to the goal what only this command has: the exit code 1, and the text for people.
-func (a *app) status(ctx context.Context, goal goals.Goal, flags *pflag.FlagSet) error {
+func (a *app) status(ctx context.Context, goal goals.Goal, flags *pflag.FlagSet, format string) error {
+	switch {
+	case !slices.Contains([]string{"text", "json", "prometheus"}, format):
+		return usageError("--format is "+format, "use text, json or prometheus")
+	case a.json && format == "prometheus":
+		return usageError("--json and --format prometheus exclude each other", "keep one")
+	}
 	err := a.runGoal(ctx, goal, flags, nil)
 	s, ok := a.reply.Result.(*node.Status)
 	if !ok {
 		return err
+	}
+	if format == "prometheus" { // A sick node is no failure here, or its collector would keep the last healthy file.
+		return a.printText(metrics.Text(s))
 	}
 	err = statusFinding(s, err)
 	if a.json {
@@ -55,7 +67,7 @@ func statusFinding(s *node.Status, waitErr error) error {
 	case s.State == node.StateAbsent:
 		return nil
 	case s.State == node.StatePartial:
-		return errFound{&kubeadmwrap.Error{Code: node.ErrPartial, Message: s.Fault, Hint: "run its `ensure init` or `ensure join` again"}}
+		return errFound{&kubeadmwrap.Error{Code: node.ErrPartial, Message: s.Fault, Hint: "run the `ensure` again that was cut off"}}
 	case !s.Healthy:
 		return errFound{&kubeadmwrap.Error{Code: node.ErrUnhealthy, Message: s.Fault, Hint: "see the components, and the kubelet's log"}}
 	}
@@ -102,6 +114,9 @@ func statusText(s *node.Status) string {
 	}
 	if first != nil {
 		row("first to expire", first.Name+", on "+first.Expires.Format(time.DateOnly))
+	}
+	if s.Snapshot != nil {
+		row("newest snapshot", fmt.Sprint(s.Snapshot.Path, ", ", time.Duration(s.Snapshot.AgeSeconds)*time.Second, " old"))
 	}
 	_ = w.Flush()
 	return text.String()
