@@ -306,6 +306,9 @@ func TestCutOffRestoreLosesNothing(t *testing.T) {
 				}
 			}
 
+			if s.journal().Restore != nil && effects%2 == 0 { // As when the cut came within a restart.
+				s.Stop(facts.Kubelet)
+			}
 			s.Time = s.Time.Add(time.Second)
 			outcome, err := restore(s)
 			require.NoError(t, err, cutAfter)

@@ -170,7 +170,8 @@ func (s restoration) repairs(r Request, hasData bool) (steps []step.Step) {
 	if s.node.KubeletHasExpired() {
 		steps = append(steps, signKubelet(s.node)...)
 	}
-	if steps == nil {
+	leftStopped := s.now.Journal.Restore != nil && s.node.Component(facts.Kubelet).Fault() != nil
+	if steps == nil && !leftStopped {
 		return nil
 	}
 	return append(steps, step.RestartKubelet{Enable: s.copies != nil})
