@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 )
 
 // configFile returns a file in an API version that 1.23 reads and 1.34 deprecates, with more fields for each document.
@@ -199,27 +201,16 @@ func TestInterruptedConfig(t *testing.T) {
 	})
 }
 
-// writer writes through each API server by itself, and notes the second of each success.
-const writer = `cd /run
-for part in certificate key; do awk "/client-$part-data/ { print \$2 }" /etc/kubernetes/admin.conf | base64 -d >$part.pem; done
-for address; do
-	while [[ ! -e stop ]]; do
-		curl -fsS -m 2 -o /dev/null --cacert /etc/kubernetes/pki/ca.crt --cert certificate.pem --key key.pem -X PATCH \
-			-H 'Content-Type: application/merge-patch+json' -d "{\"data\": {\"n\": \"$RANDOM\"}}" \
-			"https://$address:6443/api/v1/namespaces/default/configmaps/written" 2>/dev/null && echo $EPOCHSECONDS >>seconds
-		sleep 0.1
-	done &
-done
-`
-
 func TestConfigOfThree(t *testing.T) {
 	onBoth(t, func(t *testing.T, l *lab) {
 		cp1 := l.plainInit(l.configFile("", "", ""))
 		cp2, cp3 := cp1.plainJoin("cp2", true), cp1.plainJoin("cp3", true)
 		cp3.settled()
 		cp1.kubectl("create configmap written").OK()
-		cp1.write("/run/writer", writer)
-		cp1.sh("setsid bash /run/writer 192.0.2.1{1,2,3} &>/dev/null </dev/null").OK()
+		cp1.sh(`cd /run
+			for part in certificate key; do awk "/client-$part-data/ { print \$2 }" /etc/kubernetes/admin.conf | base64 -d >$part.pem; done
+			setsid --fork python3 ` + repo.Path("e2e/cluster/testdata/writer.py") + ` 192.0.2.1{1,2,3} >>seconds 2>writer.log </dev/null`).OK()
+		cp1.eventually("test -s /run/seconds")
 
 		for _, h := range []host{cp1, cp2, cp3} {
 			h.write(configPath, l.configFile("apiServer: {extraArgs: {event-ttl: 2h}}\netcd: {local: {extraArgs: {max-wals: '7'}}}", "", ""))
