@@ -65,6 +65,7 @@ func (s Unpack) Do(env Env) error {
 		return err
 	}
 	if err := errors.Join(s.await(env), h.Remove(UnpackManifest)); err != nil {
+		s.awaitLastTry(env)
 		return err
 	}
 	if _, err := h.Stat(s.unpacked() + "/member/snap/db"); err != nil {
@@ -132,6 +133,14 @@ func (s Unpack) await(env Env) error {
 		return nil
 	})
 	return cmp.Or(failed, err)
+}
+
+// awaitLastTry outlasts a try that the kubelet has begun meanwhile, which would write again after the clean-up.
+func (s Unpack) awaitLastTry(env Env) {
+	var quiet streak
+	_ = env.Await(s.Program+" to stop", time.Minute, func(f *facts.Facts) error { // The next restore cleans up too.
+		return quiet.pending(s.Program, s.pod(), f.Now, errIf(f.Running(s.Program) != nil, "it is running"))
+	})
 }
 
 // DiscardUnpacked removes what any Unpack has left.
