@@ -17,26 +17,35 @@ class CommandExecutionError(Exception):
     pass
 
 
-def load(kind, salt_version=3006, config=None, **dunders):
+def load(path, salt_version=3006, **dunders):
     salt = types.ModuleType("salt")
     salt.version = types.SimpleNamespace(__version_info__=(salt_version, 0))
     exceptions = types.SimpleNamespace(CommandExecutionError=CommandExecutionError)
     sys.modules.update({"salt": salt, "salt.version": salt.version, "salt.exceptions": exceptions})
-    module = types.ModuleType(kind)
-    vars(module).update({"__salt__": {"config.get": (config or {}).get}, **dunders})
-    exec((FOLDER / kind / "kubeadm.py").read_text(), vars(module))
+    module = types.ModuleType(path)
+    vars(module).update(dunders)
+    exec((FOLDER / path).read_text(), vars(module))
     return module
 
 
-def states(test):
-    functions = {"kubeadm." + k: v for k, v in vars(load("_modules")).items()}
-    return load("_states", __salt__=functions, __opts__={"test": test})
+def functions(config=None, hidden=False):
+    known = {"config.get": (config or {}).get, **({} if hidden else {"kubeadm.ensure": None})}
+    return {"kubeadm_shim.call": load("_modules/kubeadm_shim.py", __salt__=known).call}
+
+
+def modules(salt_version=3006, config=None):
+    return load("_modules/kubeadm.py", salt_version, __salt__=functions(config), __context__={})
+
+
+def states(test, low=(), hidden=False):
+    salt = functions(hidden=hidden)
+    return load("_states/kubeadm.py", __salt__=salt, __opts__={"test": test}, __low__=low)
 
 
 class Module(unittest.TestCase):
     def test_positional_order_is_that_of_the_running_salt(self):
         for version in 3004, 3006:
-            module = load("_modules", version)
+            module = modules(version)
             for name, function in CONTRACT["functions"].items():
                 stock = [p["name"] for p in function["params"] if int(p.get("since", 0)) <= version]
                 spec = inspect.getfullargspec(getattr(module, name))
@@ -45,7 +54,7 @@ class Module(unittest.TestCase):
                 self.assertEqual({}, spec.annotations, "Salt 3004 rejects them")
 
     def test_values_arrive_whole(self):
-        module = load("_modules", 3004)
+        module = modules(3004)
         self.assertRegex(module.version(__pub_jid=1)["clientVersion"]["gitVersion"], r"^v1\.")
         text = module.init(
             None,
@@ -63,20 +72,44 @@ class Module(unittest.TestCase):
 
     def test_failures_name_the_remedy(self):
         with self.assertRaisesRegex(CommandExecutionError, "nearest is upload_certs"):
-            load("_modules").init(upload_cert=True)
+            modules().init(upload_cert=True)
         with self.assertRaisesRegex(CommandExecutionError, "static pods"):
-            load("_modules").alpha_selfhosting_pivot()
+            modules().alpha_selfhosting_pivot()
         for path, message in {"/missing": "not installed", "/bin/true": "too old"}.items():
             with self.assertRaisesRegex(CommandExecutionError, message):
-                load("_modules", config={"kubeadm_shim:path": path}).version()
+                modules(config={"kubeadm_shim:path": path}).version()
 
     def test_ensure_leaves_goals_and_their_arguments_to_the_binary(self):
-        ensure = load("_modules").ensure
+        ensure = modules().ensure
         self.assertIn('function "ensure_dance"', ensure("dance")["error"]["message"])
         self.assertIn('argument "import"', ensure("certs", **{"import": "x"})["error"]["message"])
 
+    def test_a_failure_shows_stderr(self):
+        with self.assertRaisesRegex(CommandExecutionError, "(?s)see stderr.*\nstderr:\n.*bad"):
+            modules().init(service_cidr="bad", dry_run=True)
+
+    def test_the_status_of_a_dead_node_has_a_return_code(self):
+        module, conf = modules(), pathlib.Path("/etc/kubernetes/kubelet.conf")
+        self.assertEqual(("absent", {}), (module.status()["state"], module.__context__))
+        conf.parent.mkdir(exist_ok=True)
+        conf.touch()
+        self.addCleanup(conf.unlink)
+        self.assertEqual((False, {"retcode": 1}), (module.status()["healthy"], module.__context__))
+
 
 class States(unittest.TestCase):
+    def test_salts_own_keywords_do_not_reach_the_shim(self):
+        keywords = {"aggregate": True, "shell": "/bin/sh", "env": [{"A": "b"}]}
+        self.assertTrue(
+            states(False, {"onlyif": "true"}).reset("x", force=True, **keywords)["result"]
+        )
+        self.assertIn('"env"', states(False).reset("x", force=True, **keywords)["comment"])
+
+    def test_a_hidden_module_is_a_warning(self):
+        state = states(False, hidden=True).reset("x", force=True)
+        self.assertTrue(state["result"])
+        self.assertIn("hides the shim's", state["warnings"][0])
+
     def test_results(self):
         initialized = states(test=True).initialized
         self.assertIn("(preflight)", initialized("x")["comment"])  # This host has no runtime.

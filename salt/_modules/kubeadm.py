@@ -2,67 +2,24 @@
 Run kubeadm through kubeadm-shim, so that each function works on every kubeadm from 1.13 to 1.37.
 
 This module replaces Salt's own. Every function also takes, as a keyword with underscores, any
-flag that its kubeadm command has had. The minion option or pillar key ``kubeadm_shim:path``
-names the binary if it is not on PATH.
+flag that its kubeadm command has had.
 """
 
 import inspect
-import json
-import logging
-import os
-import shutil
-import subprocess
 from typing import Any, Callable, Dict, List, TypeVar, cast
 
 import salt.version
 from salt.exceptions import CommandExecutionError
 
-log = logging.getLogger(__name__)
-
 __salt__: Dict[str, Callable[..., Any]]
+__context__: Dict[str, Any]
 
 _F = TypeVar("_F", bound=Callable[..., Any])
-_SCHEMA = 1
-_INSTALL = "apply the state kubeadm_shim, or set kubeadm_shim:path"
-
-
-def _binary() -> str:
-    name = __salt__["config.get"]("kubeadm_shim:path", None) or "kubeadm-shim"
-    path = shutil.which(name, path=os.environ.get("PATH", "") + ":/usr/local/bin:/usr/bin")
-    if path is None:
-        raise CommandExecutionError(f"{name} is not installed: {_INSTALL}")
-    return path
 
 
 def _run(function: str, arguments: Dict[str, Any]) -> Dict[str, Any]:
-    """Return the shim's result object. The arguments travel on stdin, past Salt's logging."""
     arguments = {**arguments.pop("kwargs", {}), **arguments}
-    given = {k: v for k, v in arguments.items() if v is not None and not k.startswith("__")}
-    binary = _binary()
-    try:
-        done = subprocess.run(
-            [binary, "call", function, "--stdin"],
-            input=json.dumps(given, default=str).encode(),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            cwd=os.path.expanduser("~") if os.path.isdir(os.path.expanduser("~")) else "/",
-            check=False,
-        )
-    except OSError as error:
-        raise CommandExecutionError(f"{binary} cannot be run ({error}): {_INSTALL}") from None
-    try:
-        reply: Dict[str, Any] = json.loads(done.stdout.decode(errors="replace"))
-        current = reply["schema"] >= _SCHEMA and reply["argv"][:1] != ["call"]
-    except (ValueError, TypeError, KeyError):
-        current = False
-    if not current:
-        raise CommandExecutionError(
-            f"{binary} gave no answer to `call` (exit code {done.returncode}), "
-            f"so it is too old or is not kubeadm-shim: {_INSTALL}"
-        )
-    for warning in reply["warnings"]:
-        log.warning("kubeadm-shim: %s", warning)
-    return reply
+    return cast(Dict[str, Any], __salt__["kubeadm_shim.call"](function, **arguments))
 
 
 def _call(function: str, arguments: Dict[str, Any]) -> Any:
@@ -453,10 +410,14 @@ def reset(
 def status(wait: Any = None, **kwargs: Any) -> Dict[str, Any]:
     """
     Return this node's role, state and health. With wait, fail unless it is Ready in that time.
+    The return code is 1 for a node that is neither absent nor healthy.
 
     CLI Example: salt '*' kubeadm.status wait=5m
     """
-    return cast(Dict[str, Any], _call("status", locals()))
+    result: Dict[str, Any] = _call("status", locals())
+    if result["state"] != "absent" and not result["healthy"]:
+        __context__["retcode"] = 1
+    return result
 
 
 def join_info(

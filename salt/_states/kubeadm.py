@@ -12,21 +12,36 @@ from salt.exceptions import CommandExecutionError
 
 __salt__: Dict[str, Callable[..., Any]]
 __opts__: Dict[str, Any]
+__low__: Dict[str, Any]
+
+# Salt reads these keywords itself, and passes them on all the same.
+_OF_SALT = {"aggregate"}
+_OF_CONDITIONS = {"cwd", "env", "prepend_path", "root", "shell", "success_retcodes", "timeout"}
 
 
 def _result(name: str, result: Any, comment: str) -> Dict[str, Any]:
     return {"name": name, "result": result, "changes": {}, "comment": comment}
 
 
+def _failure(name: str, reply: Dict[str, Any]) -> Dict[str, Any]:
+    return _result(name, False, "{message} ({code}); {hint}".format(**reply["error"]))
+
+
+def _own(arguments: Dict[str, Any]) -> Dict[str, Any]:
+    has_condition = any(key in __low__ for key in ("onlyif", "unless", "check_cmd"))
+    foreign = _OF_SALT | _OF_CONDITIONS if has_condition else _OF_SALT
+    return {key: value for key, value in arguments.items() if key not in foreign}
+
+
 def _ensure(name: str, goal: str, arguments: Dict[str, Any]) -> Dict[str, Any]:
     test = bool(__opts__["test"] or arguments.get("dry_run"))
     try:
-        reply = __salt__["kubeadm.ensure"](goal, **{**arguments, "test": test})
+        reply = __salt__["kubeadm_shim.call"]("ensure_" + goal, **{**_own(arguments), "test": test})
     except CommandExecutionError as error:
         return _result(name, False, str(error))
 
     if not reply["ok"]:
-        state = _result(name, False, "{message} ({code}); {hint}".format(**reply["error"]))
+        state = _failure(name, reply)
     else:
         state = _result(name, None if test and reply["changed"] else True, reply["comment"])
     if reply["changed"]:
@@ -67,7 +82,7 @@ def configured(name: str, **kwargs: Any) -> Dict[str, Any]:
     node to what the cluster stores.
 
     config
-        The path of a kubeadm config file.
+        The path of a kubeadm config file, or its text.
     discard_drift
         Erase what was edited on this node.
     """
@@ -142,17 +157,19 @@ def reset(name: str, **kwargs: Any) -> Dict[str, Any]:
     return _ensure(name, "reset", kwargs)
 
 
-def ready(name: str, wait: Any = "10m") -> Dict[str, Any]:
+def ready(name: str, wait: Any = "10m", **kwargs: Any) -> Dict[str, Any]:
     """
     Wait until this node is healthy and Ready, and on a control plane until etcd has a quorum.
     """
     try:
-        if not __opts__["test"]:
-            __salt__["kubeadm.status"](wait=wait)
-        elif not __salt__["kubeadm.status"]()["ready"]:
-            return _result(name, None, "Would wait for the node to be Ready")
+        limit = None if __opts__["test"] else wait
+        reply = __salt__["kubeadm_shim.call"]("status", wait=limit, **_own(kwargs))
     except CommandExecutionError as error:
         return _result(name, False, str(error))
+    if not reply["ok"]:
+        return _failure(name, reply)
+    if __opts__["test"] and not (reply["result"]["healthy"] and reply["result"]["ready"]):
+        return _result(name, None, "Would wait for the node to be Ready")
     return _result(name, True, "The node is Ready")
 
 
