@@ -46,7 +46,7 @@ func readFormula(tree fs.FS) (f formula, err error) {
 	}
 	err = fs.WalkDir(tree, formulaDir, func(name string, _ fs.DirEntry, err error) error {
 		isState := path.Ext(name) == ".sls"
-		isTemplate := isState || path.Ext(name) == ".jinja"
+		isTemplate := isState || path.Ext(name) == ".jinja" || path.Ext(name) == ".py"
 		if err != nil || !isTemplate {
 			return err
 		}
@@ -91,14 +91,18 @@ func pillarKeys(parent []string, pillar map[string]any) (keys [][]string) {
 	return keys
 }
 
-// reads looks for parent.key, parent["key"] or parent.get("key"). The top key is in the variable shim.
+// reads looks for parent.key, parent["key"], parent.get("key") or a call with (parent, "key"). The top key is
+// in the variable shim, and a key of states is read by hook("key").
 func (f formula) reads(key []string) bool {
 	name := regexp.QuoteMeta(key[len(key)-1])
 	quoted := `["']` + name + `["']`
 	pattern := `pillar\.get.*` + quoted
 	if len(key) > 1 {
 		parent := regexp.QuoteMeta(strings.TrimPrefix(key[len(key)-2], "kubeadm_"))
-		pattern = `\b` + parent + `(\.` + name + `\b|\[` + quoted + `|\.get\(` + quoted + `)`
+		pattern = `\b` + parent + `(\.` + name + `\b|(\[|\.get\(|, )` + quoted + `)`
+		if parent == "states" {
+			pattern += `|hook\(` + quoted
+		}
 	}
 	return regexp.MustCompile(pattern).MatchString(f.templates)
 }

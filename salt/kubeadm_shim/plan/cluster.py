@@ -1,0 +1,222 @@
+"""orch.cluster: from the nodes as they are to the cluster that the pillar describes."""
+
+from typing import Dict, List, Optional, Set
+
+from . import configuring, joining
+from .fleet import (
+    ANY_STATE,
+    CONTROL_PLANE,
+    WORKER,
+    Ask,
+    Fleet,
+    Node,
+    ask_nodes,
+    minions_of,
+    survey,
+    trial,
+)
+from .pillar import Pillar, PillarError
+from .steps import Plan, listed
+
+
+def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
+    fleet = survey(pillar, ask, lambda minion: configuring.trial_for(pillar, minion))
+    fleet.check_is_one_cluster(plan)
+    check_names(plan, fleet)
+    promoted = check_roles(plan, fleet)
+    if pillar.removed or promoted or any(any(marks) for marks in pillar.marks.values()):
+        fleet.check_has_objects(plan, "removing a node, or giving it labels and taints,")
+    if fleet.members and not fleet.leader:
+        fleet.refuse_for_lack_of_leader(plan)
+    leader = fleet.leader if fleet.members else choose_founder(plan, fleet)
+    if leader is None:
+        return
+
+    plan.install(minions_of(fleet.answering))
+    if pillar.hook("prepare"):
+        plan.apply("prepare", minions_of(fleet.answering), pillar.hook("prepare"), testable=True)
+    start(plan, fleet, leader, ask)
+
+    # etcd takes no new member while one is down. A node that works leaves after the new ones came.
+    leaving = [name for name in pillar.removed if name in fleet.objects or name in fleet.etcd]
+    dead = [name for name in leaving if not is_alive(fleet, name)]
+    for name in dead:
+        plan.remove(name, leader.minion)
+    new = add_nodes(plan, fleet, leader, promoted)
+    reconfigured = configuring.roll(plan, fleet, leader, new)
+    staying = [node for node in fleet.members if node not in new and node.name in fleet.objects]
+    joining.mark(plan, fleet, leader, {node: fleet.objects[node.name] for node in staying})
+    take_out(plan, fleet, leader, ask, leaving, dead)
+    plan.ready([n.minion for n in fleet.members if not n.is_ready and n not in new], pillar.wait)
+
+    if any(node in new or node in reconfigured for node in fleet.control_planes):
+        check_control_planes_answer(plan, fleet, "a control plane has to change")
+    fleet.report_silent(plan)
+    fleet.note_unlisted(plan)
+    note_what_stays(plan, fleet, leader)
+
+
+def check_names(plan: Plan, fleet: Fleet) -> None:
+    owners: Dict[str, Node] = {}
+    for node in fleet.nodes:
+        if node.name in fleet.pillar.removed:
+            plan.refuse(f"{node.minion} is listed, and its node {node.name} is in removed too")
+        if owners.setdefault(node.name, node) is not node:
+            plan.refuse(
+                f"{owners[node.name].minion} and {node.minion} both have the node name "
+                f"{node.name}. Give one a node_name under nodes"
+            )
+
+
+def check_roles(plan: Plan, fleet: Fleet) -> List[Node]:
+    """Return the workers that are to become control planes."""
+    promoted = []
+    for node in fleet.control_planes:
+        if not node.is_member or node.role != WORKER:
+            continue
+        if is_promoted(fleet, node):
+            promoted.append(node)
+        else:
+            plan.refuse(
+                f"{node.minion} is a worker, and is listed in control_planes. Name it in promote "
+                f"to have it drained, reset and joined again; or run `kubectl drain {node.name}`, "
+                "then `kubeadm-shim ensure reset --force` on it, and then this again"
+            )
+    for node in fleet.workers:
+        if node.is_member and node.role == CONTROL_PLANE:
+            plan.refuse(
+                f"{node.minion} is a control plane, and is listed in workers. Move {node.name} to "
+                "removed and run this; then list it in workers, and run this again"
+            )
+    return promoted
+
+
+def is_promoted(fleet: Fleet, node: Node) -> bool:
+    return bool({node.minion, node.name} & set(fleet.pillar.promote))
+
+
+def check_control_planes_answer(plan: Plan, fleet: Fleet, why: str) -> bool:
+    silent = [node for node in fleet.control_planes if node.silence]
+    for node in silent:
+        plan.refuse(
+            f"{why}, and the control plane {node.minion} gave no status ({node.silence}). Bring "
+            "its minion back; if the machine is gone, move it from control_planes to removed"
+        )
+    return not silent
+
+
+def choose_founder(plan: Plan, fleet: Fleet) -> Optional[Node]:
+    """No node that answers is in a cluster. Return the one to run init, or to finish its init."""
+    if not check_control_planes_answer(plan, fleet, "no cluster was found"):
+        return None
+    begun = [node for node in fleet.answering if node.state == "partial"]
+    if len(begun) > 1 or (begun and begun[0] not in fleet.control_planes):
+        plan.refuse(
+            f"no control plane works, and half of a node is on {listed(minions_of(begun))}, which "
+            "may be of a cluster. Restore that cluster, or run `kubeadm-shim ensure reset --force` "
+            "there"
+        )
+        return None
+    if not fleet.pillar.endpoint and not fleet.pillar.config:
+        raise PillarError("it has neither endpoint nor config")
+    return (begun or fleet.control_planes)[0]
+
+
+def start(plan: Plan, fleet: Fleet, leader: Node, ask: Ask) -> None:
+    """Found the cluster if there is none, and give it its pod network."""
+    pillar, is_new = fleet.pillar, not leader.is_member
+    if is_new:
+        arguments = pillar.init_arguments(leader.minion)
+        would = try_init(plan, fleet, leader, ask) if plan.test else ""
+        plan.state("initialized", {leader.minion: arguments}, would=would)
+    if pillar.hook("network"):
+        plan.apply("pod network", [leader.minion], pillar.hook("network"), testable=not is_new)
+    if is_new:
+        plan.ready([leader.minion], pillar.wait)
+        joining.mark(plan, fleet, leader, {leader: {}})
+
+
+def try_init(plan: Plan, fleet: Fleet, founder: Node, ask: Ask) -> str:
+    """Return what init says under test."""
+    init = trial("init", fleet.pillar.init_arguments(founder.minion), ANY_STATE)
+    [tried] = ask_nodes(fleet.pillar, ask, {founder.minion: init})
+    if not tried.trial:
+        return ""
+    if tried.failed_trial() and fleet.pillar.hook("prepare"):
+        return "Would run init, which fails unless prepare mends this: " + tried.trial_text()
+    if tried.failed_trial():
+        plan.undone.append("init would fail on " + tried.trial_text())
+    return tried.trial_text()
+
+
+def is_alive(fleet: Fleet, name: str) -> bool:
+    """A Node stays Ready for a while after its machine has died, and etcd's word comes at once."""
+    if name in fleet.etcd:
+        return bool(fleet.etcd[name]["healthy"])
+    return bool(fleet.objects[name]["ready"])
+
+
+def add_nodes(plan: Plan, fleet: Fleet, leader: Node, promoted: List[Node]) -> Set[Node]:
+    """Join the nodes that are missing, and return them."""
+    missing = [n for n in fleet.answering if not n.is_member and n is not leader]
+    control_planes = [node for node in fleet.control_planes if node in missing]
+    for node in control_planes:
+        if node.state == "absent":
+            remove_earlier_life(plan, fleet, leader, node)
+    for node in control_planes:
+        joining.join(plan, fleet, leader, [node])
+    workers = set(fleet.workers)
+    joining.join(plan, fleet, leader, [node for node in missing if node in workers])
+    for node in promoted:
+        plan.drain([node.name], leader.minion, fleet.pillar.drain)
+        plan.state("reset", {node.minion: {"force": True}})
+        plan.remove(node.name, leader.minion)
+        joining.join(plan, fleet, leader, [node])
+    return {*missing, *promoted}
+
+
+def remove_earlier_life(plan: Plan, fleet: Fleet, leader: Node, node: Node) -> None:
+    """An empty control plane whose name the cluster still has was reinstalled or reset."""
+    if node.name not in fleet.etcd and node.name not in fleet.objects:
+        return
+    if node.name in fleet.etcd and is_alive(fleet, node.name):
+        plan.refuse(
+            f"{node.minion} is empty, and a healthy member of etcd has its name {node.name}. "
+            "Give it another node_name under nodes, or list the minion that is that member"
+        )
+    plan.remove(node.name, leader.minion)
+
+
+def take_out(
+    plan: Plan, fleet: Fleet, leader: Node, ask: Ask, leaving: List[str], dead: List[str]
+) -> None:
+    """Remove the nodes that still work. A minion is reset only if it shows that it is that node."""
+    alive = [name for name in leaving if name not in dead]
+    renamed = {fleet.pillar.node_name(minion).lower(): minion for minion in fleet.pillar.nodes}
+    answers = ask_nodes(fleet.pillar, ask, {renamed.get(name, name): None for name in alive})
+    for name, node in zip(alive, answers):
+        if fleet.objects.get(name, {}).get("ready") and node.state != "absent":
+            plan.drain([name], leader.minion, fleet.pillar.drain)
+        if node.name == name and node.hashes & leader.hashes:
+            plan.install([node.minion])
+            plan.state("reset", {node.minion: {"force": True}})
+        elif node.state != "absent":
+            plan.notes.append(
+                f"No minion {node.minion} answers as the node {name}, so that machine is not "
+                "reset. Run `kubeadm-shim ensure reset --force` there, or it registers again"
+            )
+        plan.remove(name, leader.minion)
+
+
+def note_what_stays(plan: Plan, fleet: Fleet, leader: Node) -> None:
+    wanted, actual = fleet.pillar.version, leader.status["versions"]["cluster"]
+    if wanted and leader.is_member and not (actual + ".").startswith(wanted + "."):
+        plan.notes.append(f"The cluster is at {actual}; orch.upgrade takes it to {wanted}")
+    for node in fleet.members:
+        address = fleet.pillar.node_ip(node.minion).split(",")[0]
+        addresses = fleet.objects.get(node.name, {}).get("addresses")
+        if address and addresses and address not in addresses:
+            plan.notes.append(
+                f"{node.minion} does not have its node_ip {address}, which is set only as a node "
+                "joins. Move it to removed, and then list it again"
+            )

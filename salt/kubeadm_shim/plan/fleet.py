@@ -1,0 +1,172 @@
+"""What the listed nodes say of themselves, before anything is decided."""
+
+import json
+from typing import Any, Callable, Dict, List, Optional, Sequence
+
+from .pillar import Pillar
+from .steps import Plan, listed
+
+# Sends one job to some minions, and returns what each has answered. node/probe.py is the other end.
+Ask = Callable[[List[str], Dict[str, Any]], Dict[str, Any]]
+
+Trial = Optional[Dict[str, Any]]
+
+CONTROL_PLANE, WORKER = "control-plane", "worker"
+IN_A_CLUSTER = ("complete", "unknown")
+ANY_STATE = ("absent", "partial", *IN_A_CLUSTER)
+
+
+def trial(goal: str, arguments: Dict[str, Any], states: Sequence[str] = ("complete",)) -> Trial:
+    """Have a node test a goal, if it is in one of some states."""
+    return {"function": "ensure_" + goal, "arguments": arguments, "states": list(states)}
+
+
+class Node:
+    """One minion's answer. If it gave no status, `silence` says why."""
+
+    def __init__(self, minion: str, answer: Any, given_name: str = "") -> None:
+        if not isinstance(answer, dict):
+            answer = {"error": str(answer).strip().splitlines()[-1] if answer else "no answer"}
+        self.minion = minion
+        self.answer: Dict[str, Any] = answer
+        self.silence: str = answer.get("error", "")
+        self.status: Dict[str, Any] = answer.get("status", {})
+        self.trial: Dict[str, Any] = answer.get("trial", {})  # The shim's result object.
+        self.role: str = self.status.get("role", "")
+        self.state: str = self.status.get("state", "silent")
+        self.is_member = self.state in IN_A_CLUSTER
+        self.is_healthy: bool = self.status.get("healthy", False)
+        self.is_ready = self.is_healthy and bool(self.status["ready"])
+        self.hashes = set(filter(None, self.status.get("ca_cert_hash", "").split(",")))
+        name = self.status.get("name") if self.is_member else given_name
+        self.name: str = (name or answer.get("hostname") or minion).lower()
+
+    def fault(self) -> str:
+        """Say why the node is not healthy and Ready."""
+        if self.state == "absent":
+            return "it is in no cluster"
+        return self.silence or self.status["fault"] or "its Node is not Ready"
+
+    def failed_trial(self) -> str:
+        """Return the code with which the goal is refused, or ""."""
+        return self.trial["error"]["code"] if self.trial.get("error") else ""
+
+    def trial_text(self) -> str:
+        error = self.trial.get("error")
+        text = "{message} ({code}); {hint}".format(**error) if error else self.trial["comment"]
+        return f"{self.minion}: {text}"
+
+    def row(self) -> Dict[str, str]:
+        versions = self.status.get("versions", {})
+        first = min(self.status.get("certificates") or [{}], key=lambda c: c.get("expires", ""))
+        drift = self.status.get("drift")
+        return {
+            "minion": self.minion,
+            "role": self.role,
+            "state": self.state,
+            "kubeadm": versions.get("kubeadm", ""),
+            "kubelet": versions.get("kubelet", ""),
+            "control_plane": versions.get("control_plane", ""),
+            "health": "healthy" if self.is_ready else self.fault(),
+            "drift": "unknown" if drift is None else listed([d["setting"] for d in drift], 3),
+            "expires": f"{first['expires'][:10]} {first['name']}" if first else "",
+            "snapshot": self.status.get("snapshot", {}).get("taken", ""),
+        }
+
+
+def minions_of(nodes: Sequence[Node]) -> List[str]:
+    return [node.minion for node in nodes]
+
+
+def ask_nodes(pillar: Pillar, ask: Ask, trials: Dict[str, Trial]) -> List[Node]:
+    """Ask some minions in one job. A trial that several have is sent once."""
+    places: Dict[str, int] = {}
+    trial_of = {
+        minion: places.setdefault(json.dumps(own, sort_keys=True, default=str), len(places))
+        for minion, own in trials.items()
+    }
+    questions = {"trials": [json.loads(text) for text in places], "trial_of": trial_of}
+    answers = ask(list(trials), questions) if trials else {}
+    return [Node(minion, answers.get(minion), pillar.node_name(minion)) for minion in trials]
+
+
+class Fleet:
+    """The listed nodes, by the role that the pillar gives them."""
+
+    def __init__(self, pillar: Pillar, nodes: List[Node]) -> None:
+        self.pillar = pillar
+        self.nodes = nodes
+        self.control_planes = nodes[: len(pillar.control_planes)]
+        self.workers = nodes[len(pillar.control_planes) :]
+        self.answering = [node for node in nodes if not node.silence]
+        self.silent = [node for node in nodes if node.silence]
+        self.members = [node for node in nodes if node.is_member]
+
+        # The leader makes tokens and runs kubectl. One that has listed the Nodes is the better.
+        able = [n for n in self.control_planes if n.is_healthy and n.role == CONTROL_PLANE]
+        self.leader = min(able, key=lambda node: "nodes" not in node.answer, default=None)
+        of_leader = self.leader.answer if self.leader else {}
+        self.objects: Dict[str, Dict[str, Any]] = of_leader.get("nodes", {})  # The Nodes, by name.
+        self.objects_error: str = of_leader.get("nodes_error", "")
+        self.etcd = etcd_of(self.leader) if self.leader else {}
+
+    def check_is_one_cluster(self, plan: Plan) -> None:
+        clusters: List[List[Node]] = []
+        for node in self.members:
+            own = next((nodes for nodes in clusters if nodes[0].hashes & node.hashes), None)
+            if own is not None:
+                own.append(node)
+            elif node.hashes:
+                clusters.append([node])
+        if len(clusters) > 1:
+            groups = "; ".join(
+                f"{listed(minions_of(nodes))} (CA {min(nodes[0].hashes)[:19]})"
+                for nodes in clusters
+            )
+            plan.refuse(
+                f"the listed nodes are of {len(clusters)} clusters: {groups}. Take the strangers "
+                "out of the pillar, or reset them"
+            )
+
+    def refuse_for_lack_of_leader(self, plan: Plan) -> None:
+        faults = "; ".join(
+            f"{node.minion}: {'it is a worker' if node.role == WORKER else node.fault()}"
+            for node in self.control_planes
+        )
+        plan.refuse(
+            f"no listed control plane is healthy ({faults}). Mend one; kubeadm_shim.orch.certs "
+            "renews expired certificates, and kubeadm_shim.orch.restore restores a snapshot"
+        )
+
+    def check_has_objects(self, plan: Plan, purpose: str) -> None:
+        if self.leader and self.objects_error:
+            plan.refuse(
+                f"{purpose} needs kubectl on a control plane, and on {self.leader.minion} it fails "
+                f"({self.objects_error}). Install it, and check that the endpoint answers"
+            )
+
+    def report_silent(self, plan: Plan) -> None:
+        for node in self.silent:
+            plan.undone.append(f"{node.minion} was left out: {node.silence}")
+
+    def note_unlisted(self, plan: Plan) -> None:
+        known = {node.name for node in self.nodes} | set(self.pillar.removed)
+        known.update(node.name.split(".")[0] for node in self.silent)
+        unlisted = sorted(set(self.objects) - known)
+        if unlisted:
+            plan.notes.append("Not in the pillar, and left alone: " + ", ".join(unlisted))
+
+    def secret(self, leader: Node, control_plane: bool) -> str:
+        """Return the arguments with which orch/join_info.jinja fetches join data."""
+        role = "control_plane" if control_plane else "worker"
+        return f"leader={self.control_planes.index(leader)}, role={role}"
+
+
+def etcd_of(node: Node) -> Dict[str, Dict[str, Any]]:
+    """Return etcd's members by name, as a control plane sees them."""
+    return {m["name"].lower(): m for m in node.status.get("etcd", {}).get("members", [])}
+
+
+def survey(pillar: Pillar, ask: Ask, trial_for: Callable[[str], Trial] = lambda _: None) -> Fleet:
+    trials = {minion: trial_for(minion) for minion in pillar.control_planes + pillar.workers}
+    return Fleet(pillar, ask_nodes(pillar, ask, trials))

@@ -1,0 +1,146 @@
+"""orch.upgrade: every node is checked before the first is drained."""
+
+import re
+from typing import Any, Dict, List, Tuple
+
+from .fleet import CONTROL_PLANE, Ask, Fleet, Node, minions_of, survey, trial
+from .pillar import Pillar, PillarError
+from .steps import Plan, batches, listed
+
+# node/drain.sls puts this annotation on a Node that it cordons.
+CORDONED = "kubeadm-shim/cordoned"
+
+
+def numbers(version: str) -> Tuple[int, ...]:
+    """Return the two or three numbers of a version, or none."""
+    match = re.match(r"v?(\d+)\.(\d+)(?:\.(\d+))?($|[-+])", version)
+    return tuple(int(number) for number in match.groups()[:3] if number) if match else ()
+
+
+def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
+    if not numbers(pillar.version):
+        raise PillarError("version is missing, or is none such as v1.34.3")
+    for hook in "kubeadm_package", "kubelet_package":
+        if not pillar.hook(hook):
+            raise PillarError(f"states:{hook} is missing")
+
+    def ahead(minion: str) -> Dict[str, Any]:
+        return {**pillar.upgrade_arguments(minion, pillar.version), "ahead": True}
+
+    fleet = survey(pillar, ask, lambda minion: trial("upgrade", ahead(minion)))
+    fleet.check_is_one_cluster(plan)
+    fleet.check_has_objects(plan, "an upgrade")
+    leader = fleet.leader or next(filter(is_interrupted, fleet.control_planes), None)
+    if leader is None:
+        fleet.refuse_for_lack_of_leader(plan)
+        return
+    Upgrade(plan, fleet, leader).decide()
+
+
+def is_interrupted(node: Node) -> bool:
+    return bool(node.status.get("upgrading"))
+
+
+class Upgrade:
+    def __init__(self, plan: Plan, fleet: Fleet, leader: Node) -> None:
+        self.plan, self.fleet, self.pillar, self.leader = plan, fleet, fleet.pillar, leader
+        self.cluster_version = leader.status["versions"]["cluster"]
+        self.version = self.pillar.version
+        if numbers(self.version) == numbers(self.cluster_version)[:2]:  # The cluster has the patch.
+            self.version = self.cluster_version
+        self.due = {node for node in fleet.members if self.is_due(node)}
+        self.cordoned = [node for node in fleet.members if self.was_cordoned(node)]
+
+    def is_due(self, node: Node) -> bool:
+        parts = ["kubelet", "control_plane"] if node.role == CONTROL_PLANE else ["kubelet"]
+        oldest = min(numbers(node.status["versions"][part]) for part in parts)
+        return is_interrupted(node) or oldest < numbers(self.version)
+
+    def was_cordoned(self, node: Node) -> bool:
+        return CORDONED in self.fleet.objects.get(node.name, {}).get("annotations", {})
+
+    def decide(self) -> None:
+        for node in self.fleet.nodes:
+            self.check(node)
+        self.fleet.note_unlisted(self.plan)
+        if not self.due and not self.cordoned:
+            self.plan.notes.append(f"Every listed node is at {self.version}")
+            return
+
+        self.plan.install(minions_of(self.fleet.answering))
+        if numbers(self.cluster_version) < numbers(self.version):
+            self.take_snapshot()
+        unfinished = self.due | set(self.cordoned)
+        nodes = [node for node in self.fleet.nodes if node in unfinished]
+        nodes.sort(key=lambda node: not is_interrupted(node) and not self.was_cordoned(node))
+        for node in nodes:
+            if node.role == CONTROL_PLANE:
+                self.roll([node])
+        for batch in batches([n for n in nodes if n.role != CONTROL_PLANE], self.pillar.batch):
+            self.roll(batch)
+
+    def check(self, node: Node) -> None:
+        is_under_way = is_interrupted(node) or self.was_cordoned(node)
+        if not node.is_member:
+            self.plan.refuse(f"{node.minion} cannot be checked: {node.fault()}")
+        elif node.failed_trial() and (node in self.due or node.failed_trial() == "version_skew"):
+            self.plan.refuse(node.trial_text())
+        elif self.due and not node.is_ready and not is_under_way:
+            self.plan.refuse(f"{node.minion} is not healthy: {node.fault()}")
+        if node in self.due:
+            self.plan.notes += [f"{node.minion}: {text}" for text in node.trial.get("warnings", [])]
+
+    def take_snapshot(self) -> None:
+        if any(map(is_interrupted, self.fleet.control_planes)):  # The run before has taken it.
+            return
+        leader, own = self.leader.minion, self.pillar.hook("etcd_snapshot")
+        if own:
+            self.plan.apply("etcd snapshot", [leader], own)
+        if self.fleet.etcd:
+            fresh = {key: value for key, value in self.pillar.snapshot.items() if key != "max_age"}
+            self.plan.state("snapshot_taken", {leader: fresh})
+        elif not own:
+            self.plan.refuse(
+                "the shim can take no snapshot of this cluster's etcd. Name a state that does in "
+                "states:etcd_snapshot"
+            )
+
+    def roll(self, batch: List[Node]) -> None:
+        due = [node for node in batch if node in self.due]
+        if due:
+            self.upgrade(due)
+        self.show_cordoned()
+        self.plan.ready(minions_of(batch), self.pillar.wait)
+        self.run("after node", self.pillar.hook("after_node"), batch)
+        names = [node.name for node in batch]
+        data = {"nodes": names, "version": self.version}
+        title = "uncordon " + listed(names)
+        self.plan.apply(title, [self.leader.minion], "kubeadm_shim.node.uncordon", data)
+        self.cordoned = [node for node in self.cordoned if node not in batch]
+
+    def upgrade(self, nodes: List[Node]) -> None:
+        minions = minions_of(nodes)
+        arguments = {m: self.pillar.upgrade_arguments(m, self.version) for m in minions}
+        self.show_cordoned()
+        self.run("kubeadm package", self.pillar.hook("kubeadm_package"), nodes)
+        if not self.plan.test:  # Only now can the new kubeadm have its say.
+            tests = {minion: {**own, "dry_run": True} for minion, own in arguments.items()}
+            self.plan.state("upgraded", tests, verb="test the upgrade of")
+        self.run("before drain", self.pillar.hook("before_drain"), nodes)
+
+        self.cordoned += [node for node in nodes if node not in self.cordoned]
+        self.show_cordoned()
+        self.plan.drain([node.name for node in nodes], self.leader.minion, self.pillar.drain)
+        would = f"Would upgrade {listed(minions)} to {self.version}"
+        self.plan.state("upgraded", arguments, would=would)
+        self.run("kubelet package", self.pillar.hook("kubelet_package"), nodes)
+        self.plan.restart_kubelets(minions)
+
+    def run(self, what: str, hook: str, nodes: List[Node]) -> None:
+        if hook:
+            title = f"{what} {listed(minions_of(nodes))}"
+            self.plan.apply(title, minions_of(nodes), hook, {"version": self.version})
+
+    def show_cordoned(self) -> None:
+        names = ", ".join(node.name for node in self.cordoned) or "no node"
+        self.plan.if_it_fails = f"if this fails, it leaves {names} cordoned"

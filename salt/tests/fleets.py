@@ -1,0 +1,117 @@
+"""Fleets made of the answers that real minions gave, in fixtures/surveys."""
+
+import ast
+import copy
+import functools
+import json
+import pathlib
+import re
+import sys
+
+SALT = pathlib.Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(SALT / "kubeadm_shim"))
+
+import plan as planner  # noqa: E402
+
+DEFAULTS = ast.literal_eval(
+    re.search(r'"cluster": (\{.*?\n  \})', (SALT / "kubeadm_shim/map.jinja").read_text(), re.S)[1]
+)
+CONFIG = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 42\n"
+
+
+@functools.lru_cache(maxsize=None)
+def recording(name):
+    return (SALT.parent / "fixtures/surveys" / f"{name}.json").read_text()
+
+
+class Fleet:
+    """A healthy cluster whose answers a test then edits. It counts the jobs that it is sent."""
+
+    def __init__(self, control_planes=("cp1", "cp2", "cp3"), workers=("w1", "w2"), **pillar):
+        self.pillar = {
+            **copy.deepcopy(DEFAULTS),
+            "control_planes": list(control_planes),
+            "workers": list(workers),
+            "endpoint": "k8s.example",
+            **pillar,
+        }
+        self.answers, self.objects, self.members, self.jobs = {}, {}, {}, []
+        recorded = json.loads(recording("control-plane"))
+        for number, name in enumerate(control_planes):
+            self.members[name] = {**recorded["status"]["etcd"]["members"][0], "name": name}
+            self.members[name]["id"] = str(number)
+            self.become(name, "control-plane")
+        for name in workers:
+            self.become(name, "worker")
+        for name in self.answers:
+            self.objects[name] = copy.deepcopy(recorded["nodes"]["worker"])
+
+    def become(self, name, recorded):
+        self.answers[name] = json.loads(recording(recorded))
+        self.answers[name]["hostname"] = name
+        if self.answers[name]["status"]["name"]:
+            self.answers[name]["status"]["name"] = name
+        return self
+
+    def status(self, minion, **fields):
+        self.answers[minion]["status"].update(fields)
+        return self
+
+    def trial(self, name, code=None, changed=False):
+        error = code and {"code": code, "message": "the cause", "hint": "the remedy"}
+        self.answers[name].setdefault("trial", {"comment": "", "warnings": []})
+        self.answers[name]["trial"].update(error=error, changed=changed)
+        return self
+
+    def silence(self, *names):
+        for name in names:
+            del self.answers[name]
+        return self
+
+    def kill(self, name):
+        self.objects[name]["ready"] = False
+        self.members.get(name, {})["healthy"] = False
+        return self.silence(name)
+
+    def empty(self, *names):
+        """Make them machines that the cluster has never had."""
+        for name in names:
+            self.objects.pop(name, None)
+            self.members.pop(name, None)
+            self.become(name, "empty")
+        return self
+
+    def reinstall(self, name):
+        return self.kill(name).become(name, "empty")
+
+    def ask(self, minions, questions):
+        self.jobs.append(questions)
+        answers = {name: dict(self.answers[name]) for name in minions if name in self.answers}
+        for name, answer in answers.items():
+            trial = questions["trials"][questions["trial_of"][name]]
+            if not trial or answer["status"]["state"] not in trial["states"]:
+                answer.pop("trial", None)
+            if answer.get("nodes"):
+                answer["nodes"] = self.objects
+                answer["status"]["etcd"]["members"] = list(self.members.values())
+        return answers
+
+    def plan(self, orchestration, test=False):
+        return planner.answer(orchestration, self.pillar, self.ask, test)
+
+    def titles(self, orchestration, test=False):
+        """Return the steps in one text, without those that only install the shim or wait."""
+        plan = self.plan(orchestration, test)
+        titles = [step["title"] for step in plan["steps"]]
+        return "; ".join(t for t in titles if not t.startswith(("ready ", "install the shim")))
+
+    def step(self, orchestration, title, test=False):
+        return next(s for s in self.plan(orchestration, test)["steps"] if s["title"] == title)
+
+    def arguments(self, orchestration, title, minion):
+        return self.step(orchestration, title)["data"]["arguments"][minion]
+
+    def refusal(self, orchestration):
+        plan = self.plan(orchestration)
+        assert plan["problems"] and not plan["steps"], plan
+        return "\n".join(plan["problems"])

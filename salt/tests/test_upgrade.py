@@ -1,0 +1,99 @@
+import unittest
+
+from fleets import Fleet
+
+HOOKS = {"kubeadm_package": "a", "kubelet_package": "b"}
+
+
+def fleet_for(version="v1.34.3", states=HOOKS, **pillar):
+    return Fleet(["cp1", "cp2"], ["w1", "w2"], version=version, states=states, **pillar)
+
+
+def upgraded(fleet, *names):
+    for name, answer in fleet.answers.items():
+        answer["status"]["versions"]["cluster"] = "v1.34.3"
+        if name in names:
+            answer["status"]["versions"].update(kubelet="v1.34.3+x", control_plane="v1.34.3")
+    return fleet
+
+
+def cordoned(fleet, name):
+    fleet.objects[name]["annotations"] = {"kubeadm-shim/cordoned": "true"}
+    return fleet
+
+
+def without_etcd(fleet):
+    fleet.members.clear()
+    return fleet
+
+
+def turn(nodes):
+    steps = "kubeadm package,test the upgrade of,drain,upgraded,kubelet package,restart the kubelet"
+    return "; ".join(f"{step} {nodes}" for step in steps.split(",") + ["uncordon"])
+
+
+class Upgrade(unittest.TestCase):
+    def test_each_fleet_gets_its_steps(self):
+        everything = ("cp1", "cp2", "w1", "w2")
+        for fleet, want in [
+            (fleet_for(), ["snapshot_taken cp1", *map(turn, everything)]),
+            (upgraded(fleet_for(batch=2), "cp1"), [turn("cp2"), turn("w1, w2")]),
+            (upgraded(fleet_for(), *everything), []),
+            (upgraded(fleet_for("v1.34"), *everything), []),
+            (cordoned(upgraded(fleet_for(1.34), *everything), "w1"), ["uncordon w1"]),
+            (cordoned(upgraded(fleet_for(), "cp1", "cp2"), "w2"), [turn("w2"), turn("w1")]),
+            (
+                upgraded(fleet_for(), *everything).status("cp2", upgrading=True, healthy=False),
+                [turn("cp2")],
+            ),
+            (
+                without_etcd(fleet_for(states={**HOOKS, "etcd_snapshot": "s"})),
+                ["etcd snapshot", *map(turn, everything)],
+            ),
+        ]:
+            with self.subTest(want):
+                self.assertEqual([], fleet.plan("upgrade")["problems"])
+                self.assertEqual("; ".join(want), fleet.titles("upgrade"))
+
+    def test_all_problems_come_at_once_and_before_any_step(self):
+        fleet = fleet_for().trial("cp1", "quorum").status("cp2", ready=False).silence("w1")
+        fleet.become("w2", "worker-with-drift")
+        self.assertRegex(
+            fleet.refusal("upgrade"),
+            "(?s)cp1: the cause.*cp2 is not healthy.*w1 cannot be checked.*w2: .*maxPods",
+        )
+        self.assertTrue(fleet.jobs[0]["trials"][0]["arguments"]["ahead"])
+
+    def test_refusals(self):
+        for fleet, want in [
+            (fleet_for(""), "version is missing"),
+            (fleet_for("stable"), "none such as"),
+            (fleet_for(states={}), "states:kubeadm_package is missing"),
+            (fleet_for("v1.32.3").trial("w1", "version_skew"), "w1: the cause"),
+            (fleet_for().empty("w2"), "w2 cannot be checked: it is in no cluster"),
+            (fleet_for().silence("cp1", "cp2"), "no listed control plane is healthy"),
+            (without_etcd(fleet_for()), "states:etcd_snapshot"),
+        ]:
+            with self.subTest(want):
+                self.assertRegex(fleet.refusal("upgrade"), want)
+
+    def test_each_step_says_what_its_failure_leaves_cordoned(self):
+        fleet = cordoned(fleet_for(states={**HOOKS, "before_drain": "c", "after_node": "d"}), "w2")
+        for title, want in {
+            "before drain cp1": "w2",
+            "drain cp1": "w2, cp1",
+            "after node cp1": "w2, cp1",
+            "kubeadm package cp2": "w2",
+            "kubeadm package w1": "no node",
+        }.items():
+            self.assertIn(f"leaves {want} cordoned", fleet.step("upgrade", title)["name"])
+
+    def test_a_minor_means_the_patch_that_the_cluster_has(self):
+        fleet = upgraded(fleet_for("v1.34", upgrade={"patches": "/p"}), "cp1", "cp2")
+        self.assertEqual(
+            {"version": "v1.34.3", "patches": "/p"}, fleet.arguments("upgrade", "upgraded w1", "w1")
+        )
+
+    def test_the_snapshot_is_a_new_one(self):
+        fleet = fleet_for(snapshot={"max_age": "6h", "keep": 3})
+        self.assertEqual({"keep": 3}, fleet.arguments("upgrade", "snapshot_taken cp1", "cp1"))
