@@ -13,7 +13,7 @@ BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X $(M
 NFPM := go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
 SHARE = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: build demo test cover e2e bench fuzz generate harvest record install dist clean
+.PHONY: build demo test cover e2e bench fuzz generate harvest record install dist wheel clean
 
 build:
 	$(BUILD) -o bin/kubeadm-shim ./cmd/kubeadm-shim
@@ -41,6 +41,7 @@ bench: build
 	$(BUILD) -o bin/execonly ./e2e/testdata/execonly
 	go test -c -o bin/e2e.test ./e2e
 	go test -run '^$$' -bench . ./flagmap/...
+	python3 -B salt/tests/benchmark.py
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go run ./tools/sandbox bin/e2e.test -test.run '^$$' -test.bench DropIn -test.benchtime 2000x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench Check -test.benchtime 9x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench LargeConfig -test.benchtime 1x
@@ -81,7 +82,7 @@ install: build
 	install -m 644 packaging/completions/kubeadm-shim.fish $(SHARE)/fish/vendor_completions.d/
 	install -m 644 README.md LICENSE packaging/config.yaml packaging/alerts.yaml $(SHARE)/doc/kubeadm-shim/
 	install -m 644 docs/* $(SHARE)/doc/kubeadm-shim/docs/
-	for file in $$(find salt -type f ! -name '*.pyc' ! -name 'kubeadm-shim_*'); do \
+	for file in $$(find salt -type f ! -name '*.pyc' ! -name 'kubeadm-shim_*' ! -path 'salt/tests/*'); do \
 		install -d $(SHARE)/kubeadm-shim/$${file%/*} && install -m 644 $$file $(SHARE)/kubeadm-shim/$$file || exit; done
 
 dist:
@@ -94,6 +95,14 @@ dist:
 		ARCH=$$arch VERSION=$(VERSION) $(NFPM) package --config packaging/nfpm.yaml --packager $$format --target dist/ || exit; done; done
 	rm -r dist/root
 	cd dist && { sha256sum kubeadm-shim* 2>/dev/null || shasum -a 256 kubeadm-shim*; } >SHA256SUMS
+
+# The Salt extension, in dist/. It needs pip.
+wheel:
+	@tree=$$(mktemp -d); trap 'rm -rf $$tree' EXIT; set -e; package=$$tree/saltext/kubeadm_shim; \
+	for kind in modules states runners; do mkdir -p $$package/$$kind; cp salt/_$$kind/*.py $$package/$$kind; done; \
+	touch $$package/__init__.py; cp LICENSE $$tree; \
+	sed "s/@VERSION@/$$(echo $(VERSION) | sed 's/^v//; s/-/+/; s/-/./g')/" packaging/wheel.toml >$$tree/pyproject.toml; \
+	python3 -m pip wheel --quiet --no-deps --wheel-dir dist $$tree
 
 clean:
 	rm -rf bin dist

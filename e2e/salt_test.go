@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -57,6 +58,26 @@ func TestSaltFilesWithoutSalt(t *testing.T) {
 	needTools(t, "python3")
 	onHost(t, newRelease, func(h *host) {
 		h.sh("python3 " + repo.Path("e2e/testdata/without_salt.py") + " " + repo.Path("salt") + " " + repo.Path("e2e/testdata/salt-functions.json")).OK()
+	})
+}
+
+func TestDecisionsOfTheOrchestrations(t *testing.T) {
+	if exec.Command("python3", "-c", "import yaml").Run() != nil {
+		shimtest.Lacks(t, "python3 with PyYAML")
+	}
+	shimtest.Run(t, exec.Command("python3", "-B", "-m", "unittest", "discover", "-s", repo.Path("salt", "tests"))).OK()
+}
+
+func TestTheWheelLoadsInRealSalt(t *testing.T) {
+	salt := shimtest.SaltDir(t) + "/salt-call --local --retcode-passthrough"
+	wheels, _ := filepath.Glob(repo.Path("dist", "saltext*.whl"))
+	if wheels == nil {
+		shimtest.LeaveOut(t, "the Salt extension (make wheel)")
+	}
+	onHost(t, newRelease, func(h *host) {
+		h.sh("mkdir /etc/salt; python3 -m zipfile -e " + wheels[0] + " /run/site").OK()
+		assert.Contains(h, h.sh("PYTHONPATH=/run/site "+salt+" state.single kubeadm.reset name=x force=True aggregate=True").OK(), "in no cluster")
+		assert.Contains(h, h.sh("PYTHONPATH=/run/site "+salt+" kubeadm.status").OK(), "absent")
 	})
 }
 

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -81,4 +82,30 @@ func (h host) interruptJoin(args string) {
 		until pgrep -f '^[^ ]*kubelet .*--kubeconfig'; do kill -0 $shim || { cat /run/interrupted.json; exit 1; }; sleep 0.02; done
 		kill -KILL $shim $(cat /proc/$shim/task/*/children)`).OK()
 	h.sh("for _ in {1..15}; do kubectl --kubeconfig /etc/kubernetes/kubelet.conf get node " + h.name + " && break; sleep 1; done").OK()
+}
+
+// TestRecordSurveys records what minions answer to an orchestration, for the tests of salt/kubeadm_shim/plan.
+func TestRecordSurveys(t *testing.T) {
+	if !golden.Updating() {
+		t.Skip("only `make record` runs it")
+	}
+	l := newLab(t, "1.33.4")
+	cp1, worker := l.minion("cp1"), l.minion("worker")
+	record := func(h host, name, goal, arguments string) {
+		questions := fmt.Sprintf(`{"trials": [{"function": "ensure_%s", "arguments": {%s}, "states": ["complete"]}], "trial_of": {%q: 0}}`, goal, arguments, h.name)
+		out := h.salt(ourSalt, "slsutil.renderer salt://kubeadm_shim/node/survey.jinja questions='"+questions+"'")
+		require.NoError(t, os.MkdirAll(repo.Path("fixtures", "surveys"), 0o755))
+		require.NoError(t, os.WriteFile(repo.Path("fixtures", "surveys", name+".json"), []byte(h.pipe(out.OK(), "jq -e .local").Stdout), 0o644))
+	}
+	record(worker, "empty", "config", "")
+	cp1.shim("ensure " + l.initArgs()).Succeeded(true)
+	worker.feed(cp1.shim("join-info").Text, "ensure join --stdin").Succeeded(true)
+	worker.ready()
+	cp1.settled()
+	cp1.shim("ensure snapshot").Succeeded(true)
+	record(cp1, "control-plane", "config", "")
+	record(cp1, "control-plane-with-changes", "config", `"config": "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 42"`)
+	record(worker, "worker", "config", "")
+	worker.sh("echo 'maxPods: 7' >>/var/lib/kubelet/config.yaml").OK()
+	record(worker, "worker-with-drift", "upgrade", `"version": "v1.34.3", "ahead": true`)
 }
