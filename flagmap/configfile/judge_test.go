@@ -1,6 +1,7 @@
 package configfile
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -128,5 +129,13 @@ func TestNoShapeOfAFieldPanics(t *testing.T) {
 	for _, name := range []string{"-1", "0", "a.b", ""} {
 		_, err := translate(t, "1.34.3", "init --config f --feature-gates="+name+"=true", "4 Cluster featureGates: [a]", Options{})
 		assert.ErrorContains(t, err, "is not the name of a feature gate")
+	}
+}
+
+func TestStoringAnOlderVersionIsAWarning(t *testing.T) {
+	for version, warns := range map[string]bool{"v1.33.4": true, "v1.34.1": true, "v1.34.3": false} {
+		out, err := translate(t, "1.34.3", "config upload from-file --config f", "4 Cluster kubernetesVersion: "+version, Options{})
+		require.NoError(t, err)
+		assert.Equal(t, warns, strings.Contains(fmt.Sprint(out.Warnings), "stored version"), version)
 	}
 }
