@@ -2,6 +2,7 @@ package scan
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,17 +20,27 @@ type call struct {
 	saltNames map[int]string // For one that Salt's module would make: what stands at each offset.
 }
 
-// call judges the words after kubeadm, and reports whether they were a call. Unless kubeadm is the
-// first word of its command, they have to start like one.
-func (f *file) call(words []text, first bool) bool {
-	c := call{file: f, words: slices.DeleteFunc(slices.Clone(words), func(word text) bool { return word.s == "" })}
-	if len(c.words) == 0 || cmdline.Parse(c.args()).Command.Path == "" {
-		if first && len(c.words) > 0 && c.words[0].hasHole() {
-			f.gap(c.words[0].at[0], "the command comes from "+f.written(c.words[0]))
-		}
+// call judges kubeadm and the words after it, and reports whether they were a call. Unless kubeadm
+// surely is the program, they have to start like one.
+func (f *file) call(words []text, isProgram bool) bool {
+	if len(words) > maxWords {
+		f.gap(words[0].at[0], fmt.Sprint("a command of more than ", maxWords, " words is not checked"))
+		f.settle(words...)
+		return true
+	}
+	c := call{file: f, words: words[1:]}
+	switch {
+	case len(c.words) == 0 || !f.spend(len(words)):
+		return false
+	case cmdline.Parse(c.args()).Command.Path != "":
+		c.judge()
+	case isProgram && c.words[0].hasHole():
+		f.gap(c.words[0].at[0], "the command comes from "+f.written(c.words[0]))
+	case !isProgram || !oneOf(c.words[0].s, "--help -h"):
 		return false
 	}
-	c.judge()
+	f.mark(words[0], settled)
+	f.settle(c.words...)
 	return true
 }
 
@@ -42,80 +53,142 @@ func (c call) args() []string {
 	return args
 }
 
+func translate(table flagmap.Table, args []string) (flagmap.Translation, []flagmap.Problem) {
+	out, err := table.Translate(args, flagmap.Options{Fold: true, ListDir: func(string) ([]string, error) { return nil, nil }})
+	return out, problemsOf(err)
+}
+
+func problemsOf(err error) []flagmap.Problem {
+	if refusal := (*flagmap.Refusal)(nil); errors.As(err, &refusal) {
+		return refusal.Problems
+	}
+	return nil
+}
+
 func (c call) judge() {
 	c.report.Calls++
-	if c.silenced(c.lineOf(c.words[0].at[0])) && c.saltNames == nil && c.aboveCall() {
+	if c.saltNames == nil && c.silenceAt(c.words[0].at[0]) == silencedFromAbove { // Continued lines can have no comment.
 		return
 	}
-	if !c.forSomeVersions(c.words[0].at[0]) { // The rest of the call is judged without such words.
-		c.words = slices.DeleteFunc(c.words, func(word text) bool {
-			guarded := c.forSomeVersions(word.at[0])
-			if guarded {
-				c.gap(word.at[0], "arguments stand under a condition on the version")
-			}
-			return guarded
-		})
-	}
+	c.words = c.withoutBranches()
 	args := c.args()
 	c.noteHoles(args)
-	out, err := c.table.Translate(args, flagmap.Options{Fold: true, ListDir: func(string) ([]string, error) { return nil, nil }})
-	var problems []flagmap.Problem
-	if refusal := (*flagmap.Refusal)(nil); errors.As(err, &refusal) {
-		problems = refusal.Problems
-	}
-	covered := problems == nil
+	out, problems := translate(c.table, args)
+	problems = slices.Concat(problems, c.foreignFlags(args, out, problems), c.oldVersion(args))
 
 	var findings []Finding
-	add := func(severity string, p flagmap.Problem, covered bool) {
+	add := func(severity string, p flagmap.Problem) {
 		i, from := c.locate(p.Word)
 		if name := c.saltNames[c.words[i].at[0]]; name != "" {
 			p.Word, p.Hint = name, p.Hint+" (on kubeadm's command line; the shim's Salt module does that for you)"
 		}
-		findings = append(findings, c.finding(c.words[i].at[from], severity, p, covered))
+		findings = append(findings, c.finding(c.words[i].at[from], severity, p, problems == nil))
 	}
 	for _, p := range problems {
-		add(Removed, p, false)
+		add(Removed, p)
 	}
 	for _, change := range out.Changes {
-		add(Removed, change.Problem(), covered)
+		add(Removed, change.Problem())
 	}
 	for _, fold := range out.Folds {
-		add(Removed, flagmap.Problem{Word: cmdline.Spell(fold.Flag), Reason: fold.Reason, Hint: "move it to the config file", Cause: fold.Cause}, covered)
+		if slices.ContainsFunc(out.Changes, func(change flagmap.Change) bool { return change.To == cmdline.Spell(fold.Flag) }) {
+			continue // It is a finding under its old name.
+		}
+		add(Removed, flagmap.Problem{Word: cmdline.Spell(fold.Flag), Reason: fold.Reason, Hint: "move it to the config file", Cause: fold.Cause})
 	}
 	for _, change := range out.Deprecated {
-		add(Deprecated, change.Problem(), covered)
+		add(Deprecated, change.Problem())
 	}
-	var edits []edit
-	if out.Args != nil && out.Changes != nil && !out.NeedsConfig && out.Warnings == nil && c.saltNames == nil {
-		edits = c.edits(out.Changes)
+	if problems != nil {
+		c.record(findings, fix{whyNot: isRefused})
+	} else if findings != nil {
+		c.record(findings, c.fix(out))
 	}
-	c.record(findings, edits)
 }
 
-// aboveCall reports whether the silencing comment has a line of its own. It then covers the whole
-// call, whose continued lines can have no comment.
-func (c call) aboveCall() bool {
-	from, to := c.lineSpan(c.lineOf(c.words[0].at[0]))
-	return !strings.Contains(string(c.data[from:to]), silencer)
+// withoutBranches returns the words but those that only some releases get.
+func (c call) withoutBranches() []text {
+	if c.is(c.words[0].at[0], otherReleases) {
+		return c.words
+	}
+	return slices.DeleteFunc(slices.Clone(c.words), func(word text) bool {
+		isGuarded := c.is(word.at[0], otherReleases)
+		if isGuarded {
+			c.gap(word.at[0], "arguments stand under a condition on the version")
+		}
+		return isGuarded
+	})
 }
 
 // noteHoles lists the variables that may stand for flags or for a subcommand.
 func (c call) noteHoles(args []string) {
-	parsed := cmdline.Parse(args)
 	operands := 0
-	if parsed.Command.Is("join *", "upgrade apply", "upgrade plan", "upgrade diff", "token create", "token delete") {
+	if cmdline.Parse(args).Command.Is("join *", "upgrade apply", "upgrade plan", "upgrade diff", "token create", "token delete") {
 		operands = 1
 	}
 	for i, arg := range args {
 		isValue := i > 0 && strings.HasPrefix(args[i-1], "-") && (cmdline.TakesValue(strings.TrimLeft(args[i-1], "-")) || len(args[i-1]) == 2)
 		switch name, _, _ := strings.Cut(arg, "="); {
 		case isValue || !strings.Contains(name, unknownValue):
-		case operands > 0 && !strings.HasPrefix(arg, "-") && !strings.Contains(strings.ToLower(c.written(c.words[i])), "arg"):
+		case operands > 0 && !strings.HasPrefix(arg, "-") && !mayBeFlags(c.written(c.words[i])):
 			operands--
 		default:
 			c.gap(c.words[i].at[0], "arguments come from "+c.written(c.words[i]))
 		}
 	}
+}
+
+// mayBeFlags goes by the name of a variable.
+func mayBeFlags(written string) bool {
+	return slices.ContainsFunc([]string{"arg", "flag", "opt", "param", "extra", "cmd", "command", "@", "*"}, func(part string) bool {
+		return strings.Contains(strings.ToLower(written), part)
+	})
+}
+
+// foreignFlags returns those that the command has had in no release, and of which the tables say nothing.
+func (c call) foreignFlags(args []string, out flagmap.Translation, known []flagmap.Problem) (problems []flagmap.Problem) {
+	written := cmdline.Parse(args)
+	mayHaveSubcommand := written.Command.IsGroup() && written.Operands() != nil && !written.Command.Is("join")
+	if known != nil || out.Args == nil || mayHaveSubcommand {
+		return nil
+	}
+	translated := cmdline.Parse(out.Args)
+	for _, arg := range translated.Args {
+		name, _, _ := strings.Cut(strings.TrimPrefix(arg.Flag, "--"), "=")
+		isLong := strings.HasPrefix(arg.String(), "--") && name != "" && name == nameAt(name, "-") && !strings.Contains(name, unknownValue)
+		if isLong && !translated.Command.Knows(name) && !written.Command.Knows(name) {
+			problems = append(problems, flagmap.Problem{
+				Word: "--" + name, Reason: "`kubeadm " + translated.Command.Path + "` has no such flag", Hint: "take it out, or check its spelling",
+			})
+		}
+	}
+	return problems
+}
+
+// oldVersion returns the problem of a Kubernetes version that the release cannot deploy.
+func (c call) oldVersion(args []string) []flagmap.Problem {
+	parsed := cmdline.Parse(args)
+	version := parsed.Get("kubernetes-version")
+	if operands := parsed.Operands(); parsed.Command.Is("upgrade apply") && operands != nil {
+		version = operands[0]
+	}
+	if p, isOld := c.cannotDeploy(version); isOld && parsed.Command.Is("init *", "upgrade apply", "config images *") {
+		return []flagmap.Problem{p}
+	}
+	return nil
+}
+
+func (f *file) cannotDeploy(version string) (_ flagmap.Problem, cannot bool) {
+	target := f.table.Version()
+	v, err := flagmap.ParseVersion(strings.TrimPrefix(version, "stable-"))
+	if err != nil || strings.Contains(version, unknownValue) || v.Minor() >= target.Minor()-1 {
+		return flagmap.Problem{}, false
+	}
+	return flagmap.Problem{
+		Word:   version,
+		Reason: fmt.Sprintf("kubeadm 1.%d deploys only Kubernetes 1.%d and 1.%[1]d", target.Minor(), target.Minor()-1),
+		Hint:   "raise the version together with kubeadm",
+	}, true
 }
 
 // locate returns the word that a change or a problem is about, and where in it that starts.
@@ -146,99 +219,4 @@ func (c call) locate(what string) (word, from int) {
 func (c call) hasAsWritten(path string) bool {
 	out, err := c.table.Translate(append(strings.Fields(path), "--help"), flagmap.Options{})
 	return err == nil && out.Changes == nil
-}
-
-// edits returns the edits for all the changes, or nil if one of them is not certain.
-func (c call) edits(changes []flagmap.Change) (edits []edit) {
-	words := slices.Clone(c.words)
-	for _, change := range changes {
-		i, from := c.locate(change.From)
-		word, e := c.words[i], edit{text: change.To}
-		switch isFlag := strings.HasPrefix(change.From, "-"); {
-		case change.Action == flagmap.ActionMove:
-			path := strings.Fields(change.From)
-			i = slices.IndexFunc(c.words, func(w text) bool { return w.s == path[0] })
-			if i < 0 || i+len(path) > len(words) {
-				return nil
-			}
-			last := c.words[i+len(path)-1]
-			if e.from, e.to = c.words[i].at[0], last.at[len(last.at)-1]+1; e.to < e.from || strings.Join(strings.Fields(string(c.data[e.from:e.to])), " ") != change.From ||
-				c.lineOf(e.from) != c.lineOf(e.to-1) {
-				return nil
-			}
-			for j := range path {
-				words[i+j] = text{}
-			}
-			words[i].s = change.To
-		case change.Action == flagmap.ActionRename && strings.HasPrefix(word.s[from:], change.From) && (!strings.Contains(change.To, "=") || word.s == change.From && cmdline.IsBool(change.From[2:])):
-			e.from = word.at[from]
-			if e.to = e.from + len(change.From); e.to > len(c.data) || string(c.data[e.from:e.to]) != change.From {
-				return nil
-			}
-			words[i].s = strings.Replace(words[i].s, change.From, change.To, 1)
-		case change.Action == flagmap.ActionDrop && i > 0 && (isFlag || c.isWholeValue(i, change.From)):
-			if !strings.HasPrefix(word.s, "-") {
-				i--
-			}
-			n := 1
-			if cmdline.TakesValue(strings.TrimLeft(c.words[i].s, "-")) {
-				n = 2
-			}
-			var ok bool
-			if e, ok = c.removal(i, n); !ok {
-				return nil
-			}
-			clear(words[i : i+n])
-		default:
-			return nil
-		}
-		edits = append(edits, e)
-	}
-
-	// The edited call has to be one that the release takes as it is.
-	var args []string
-	for i, word := range words {
-		if word.at == nil && word.s != "" || word.s != c.words[i].s && !strings.HasPrefix(word.s, "-") {
-			args = append(args, strings.Fields(word.s)...)
-		} else if word.s != "" {
-			args = append(args, call{words: []text{word}}.args()...)
-		}
-	}
-	if again, err := c.table.Translate(args, flagmap.Options{}); err != nil || again.Changes != nil {
-		return nil
-	}
-	return edits
-}
-
-// isWholeValue reports whether a gate or a phase is all that its flag says.
-func (c call) isWholeValue(i int, item string) bool {
-	return !strings.Contains(c.words[i].s, ",") && !c.words[i].hasHole() && strings.Contains(c.words[i].s, item)
-}
-
-// removal returns the edit that takes out n words, if only blanks and continuations stand before
-// them and no quote or variable is involved.
-func (c call) removal(i, n int) (edit, bool) {
-	if i == 0 || i+n > len(c.words) {
-		return edit{}, false
-	}
-	previous, last := c.words[i-1], c.words[i+n-1]
-	e := edit{from: previous.at[len(previous.at)-1] + 1, to: last.at[len(last.at)-1] + 1}
-	if e.from > c.words[i].at[0] || e.to < e.from {
-		return e, false
-	}
-	for e.from < c.words[i].at[0] && strings.IndexByte(`"'`, c.data[e.from]) >= 0 { // The previous word's closing quote.
-		e.from++
-	}
-	removed := string(c.data[e.from:e.to])
-	for _, quote := range []string{`"`, "'"} {
-		if strings.Count(removed, quote)%2 == 1 && strings.HasPrefix(string(c.data[e.to:]), quote) {
-			e.to, removed = e.to+1, removed+quote
-		}
-	}
-	var want []string
-	for _, word := range c.words[i : i+n] {
-		want = append(want, word.s)
-	}
-	bare := strings.NewReplacer("\\\r\n", " ", "\\\n", " ", `"`, "", "'", "").Replace(removed)
-	return e, slices.Equal(strings.Fields(bare), want) && strings.Count(removed, `"`)%2 == 0 && strings.Count(removed, "'")%2 == 0
 }

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,9 +46,41 @@ func TestFixLeavesACallThatItWouldGetWrong(t *testing.T) {
 	for _, line := range []string{
 		"kubeadm reset --cert-dir=/update-cluster-status --skip-phases update-cluster-status",
 		"kubeadm init --experimental-patches a --experimental-patches b",
+		"kubeadm init --patches a --experimental-patches b",
+		"kubeadm init --feature-gates=RootlessControlPlane=true --feature-gates IPv6DualStack=true",
+		"F=--experimental-upload-certs; kubeadm init $F; other $F",
+		"kubeadm alpha certs renew all || kubeadm certs renew all",
+		`if [ -n "$VERSION" ]; then kubeadm alpha certs renew all; fi`,
+		"kubeadm alpha certs renew all\nif then",
 	} {
 		report, fixed := File(table("1.34"), "a.sh", []byte(line+"\n"))
 		require.NotEmpty(t, report.Findings, line)
 		assert.Empty(t, string(fixed), line)
+		assert.NotEmpty(t, report.Findings[0].NotFixed, line)
 	}
+}
+
+func TestFixLeavesWhatMayBeOnlyAPartOfAConfig(t *testing.T) {
+	const config = "apiVersion: kubeadm.k8s.io/v1beta2\nkind: ClusterConfiguration\napiServer:\n  extraArgs:\n    a: b\n"
+	const written = "cat >k.yaml <<EOF\n" + config + "EOF\n"
+	indented := "    " + strings.ReplaceAll(config, "\n", "\n    ")
+	for _, c := range []struct{ name, text string }{
+		{"a.sh", written + "echo '    c: d' >>k.yaml\n"},
+		{"a.sh", written + "echo '    c: d' | sudo tee -a ./k.yaml\n"},
+		{"a.sh", written + "more >>$FILE\n"},
+		{"a.sh", written + "sed -i '/a: b/a\\    c: d' k.yaml\n"},
+		{"a.sh", "{\ncat <<EOF\n" + config + "EOF\nmore\n} >k.yaml\n"},
+		{"a.sh", "head() {\ncat <<EOF\n" + config + "EOF\n}\n"},
+		{"a.py", "head = '''\n" + config + "'''\n"},
+		{"a.yml", "- copy:\n   content: |\n" + indented + "\n- blockinfile: {}\n"},
+		{"a.yml", "config:\n" + indented + "\n"},
+		{"k.v1beta2.yaml", config},
+	} {
+		report, fixed := File(table("1.34"), c.name, []byte(c.text))
+		require.NotEmpty(t, report.Findings, c.text)
+		assert.NotEmpty(t, report.Findings[0].NotFixed, c.text)
+		assert.Empty(t, string(fixed), c.text)
+	}
+	_, fixed := File(table("1.34"), "a.sh", []byte(written+"echo a >>/etc/hosts\n"))
+	assert.Contains(t, string(fixed), "v1beta4")
 }

@@ -38,6 +38,10 @@ func documents(source []byte) (roots []*yaml.Node, values []any) {
 
 // patch returns the edits, or nil unless they are sure to give the converted config's meaning.
 func (c *config) patch(source, converted []byte) []edit {
+	const longest = 2000 // Comparing the meanings takes more than linear time.
+	if len(c.lines) > longest {
+		return nil
+	}
 	old, _ := documents(source)
 	wanted, meaning := documents(converted)
 	if len(old) == 0 || len(wanted) < len(old) {
@@ -71,8 +75,8 @@ func (c *config) patch(source, converted []byte) []edit {
 // fileEdits returns nil if a changed line has a template's syntax in it, or if the config has branches.
 func (p *patcher) fileEdits(lines []string) (edits []edit) {
 	lineBreak := "\n"
-	if bytes.Contains(p.data, []byte("\r\n")) {
-		lineBreak = "\r\n"
+	if _, end := p.lineSpan(p.first); p.first < len(p.lineStarts) {
+		lineBreak = string(p.data[end:p.lineStarts[p.first]])
 	}
 	isLiteral := func(n int) bool {
 		from, to := p.lineSpan(p.first + n - 1)

@@ -18,7 +18,7 @@ func (e *entry) hasItem(key, item string) bool {
 
 // isCmdStateWithoutName reports whether e is a state whose id is its command.
 func (e *entry) isCmdStateWithoutName() bool {
-	return e.key.s != "" && (strings.HasPrefix(e.value.s, "cmd.") || slices.ContainsFunc(e.children, func(child *entry) bool {
+	return strings.Contains(e.key.s, "kubeadm") && (strings.HasPrefix(e.value.s, "cmd.") || slices.ContainsFunc(e.children, func(child *entry) bool {
 		return (child.isCmdState() || strings.HasPrefix(child.value.s, "cmd.")) && child.member("name") == nil && child.member("names") == nil
 	}))
 }
@@ -78,22 +78,24 @@ func (f *file) saltCommandLine(words []text) {
 // saltInTemplate judges salt['kubeadm.FUNCTION'](KEY=VALUE, ...) and salt.kubeadm.FUNCTION(...).
 func (f *file) saltInTemplate(tag text) {
 	if start := strings.Index(tag.s, "kubeadm."); start >= 0 && strings.Contains(tag.s[:start], "salt") {
-		parted := strings.NewReplacer("'", " ", `"`, " ", "]", " ", "(", " ", ")", " ", ",", " ", "\n", " ").Replace(tag.s[start:])
-		f.saltCommandLine(lex(text{parted, tag.at[start:]}).commands[0].words)
+		f.saltCommandLine(slices.Collect(tag.from(start).fields("'\"](), \n")))
 	}
 }
 
 // saltCall judges the command line that Salt's own module would send.
 func (f *file) saltCall(function text, arguments []saltArgument) bool {
+	if !strings.HasPrefix(function.s, "kubeadm.") {
+		return false
+	}
 	command, spell, ok := saltcall.StockLine(function.s)
-	if !ok || !strings.HasPrefix(function.s, "kubeadm.") {
+	if !ok {
 		return false
 	}
 	c := call{file: f, saltNames: map[int]string{function.at[0]: function.s}}
 	for _, word := range command {
 		c.words = append(c.words, standingAt(word, function.at[0]))
 	}
-	for _, argument := range arguments {
+	for _, argument := range arguments[:min(len(arguments), maxWords)] {
 		c.saltNames[argument.name.at[0]] = argument.name.s
 		for _, word := range spell(argument.name.s, argument.value) {
 			if word != "" {
@@ -101,6 +103,7 @@ func (f *file) saltCall(function text, arguments []saltArgument) bool {
 			}
 		}
 	}
+	f.settle(function)
 	c.judge()
 	return true
 }

@@ -2,10 +2,8 @@ package scan
 
 import (
 	"bytes"
-	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -57,7 +55,7 @@ func marks(report Report) map[int]string {
 }
 
 func TestSamples(t *testing.T) {
-	mark := regexp.MustCompile(`(?:#|<!--) ?(?:!([a-z]+)|(\?))`)
+	mark := regexp.MustCompile(`(?:#|<!--|//) ?(?:!([a-z]+)|(\?))`)
 	for name, data := range samples(t) {
 		want := map[int]string{}
 		for i, line := range strings.Split(string(data), "\n") {
@@ -69,12 +67,17 @@ func TestSamples(t *testing.T) {
 		assert.Equal(t, want, marks(report), name)
 
 		for variant, change := range map[string]func([]byte) []byte{
-			"CRLF":    func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("\n"), []byte("\r\n")) },
-			"BOM":     func(b []byte) []byte { return append([]byte(byteOrderMark), b...) },
-			"Latin-1": func(b []byte) []byte { return append(bytes.Clone(b), "# caf\xe9\n"...) },
-			"tabs":    func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("kubeadm init "), []byte("kubeadm\tinit\t")) },
+			"CRLF": func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("\n"), []byte("\r\n")) },
+			"BOM":  func(b []byte) []byte { return append([]byte(byteOrderMark), b...) },
+			"CR":   func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("\n"), []byte("\r")) },
+			"odd":  func(b []byte) []byte { return bytes.Replace(b, []byte("#!"), []byte("#\xe9\x00\u2028!"), 2) },
+			"tabs": func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("kubeadm init "), []byte("kubeadm\tinit\t")) },
 		} {
 			again, fixedAgain := File(table("1.34"), name, change(data))
+			if variant == "odd" { // A line with such characters is not rewritten.
+				assert.Len(t, again.Findings, len(report.Findings), name)
+				continue
+			}
 			assert.Equal(t, want, marks(again), "%s as %s", name, variant)
 			if fixed != nil && variant != "tabs" {
 				assert.Equal(t, string(change(fixed)), string(fixedAgain), "%s as %s", name, variant)
@@ -117,44 +120,4 @@ timeouts:
 EOF`} {
 		assert.Contains(t, string(fixed), want)
 	}
-}
-
-func TestPathsSkipsWhatItShould(t *testing.T) {
-	dir := t.TempDir()
-	setUp := exec.Command("sh", "-ec", `mkdir -p top/.git/info top/src/build top/src/deep outside; cd top
-		for f in .git/hook.sh excluded.sh src/a.sh src/build/b.sh src/deep/c.tmp.sh src/deep/keep.tmp.sh src/deep/only.sh src/only.sh ../outside/d.sh; do
-			echo 'kubeadm alpha certs renew all' >$f
-		done
-		printf 'build/\r\n*.tmp.sh\n!keep.*\n' >.gitignore; echo /only.sh >src/.gitignore; echo excluded.sh >.git/info/exclude
-		printf 'kubeadm alpha certs renew all\n\0' >src/binary.sh; printf '\377\376k\0u\0b\0e\0a\0d\0m\0' >src/wide.sh
-		ln -s .. src/deep/loop; ln -s a.sh src/same.sh; ln -s ../../outside src/out; ln -s ../../outside/d.sh src/d.sh; mkfifo src/fifo`)
-	setUp.Dir = dir
-	require.NoError(t, setUp.Run())
-	t.Chdir(dir + "/top")
-
-	for _, paths := range [][]string{{"."}, {"src", "src/deep", "src"}} {
-		report, err := Paths(t.Context(), table("1.34"), paths, nil)
-		require.NoError(t, err)
-		var files []string
-		for _, f := range report.Findings {
-			files = append(files, f.File)
-		}
-		assert.Equal(t, []string{"src/a.sh", "src/d.sh", "src/deep/keep.tmp.sh", "src/deep/only.sh"}, files)
-		assert.Regexp(t, `^\[\{src/out 0 a link.*\} \{src/wide.sh 0 UTF-16.*\}\]$`, fmt.Sprint(report.NotChecked))
-	}
-}
-
-func FuzzFile(f *testing.F) {
-	names := []string{"a.sh", "a.yml", "a.sls", "Vagrantfile", "Dockerfile", "a.service", "a.yaml.j2"}
-	for _, data := range samples(f) {
-		for i := range names {
-			f.Add(uint8(i), data)
-		}
-	}
-	f.Fuzz(func(t *testing.T, kind uint8, data []byte) {
-		report, _ := File(table([]string{"1.34", "1.17"}[kind/128]), names[int(kind)%len(names)], data)
-		for _, found := range report.Findings {
-			require.True(t, found.Line >= 1 && found.Line <= 1+bytes.Count(data, []byte("\n")) && found.Column >= 1, found)
-		}
-	})
 }

@@ -1,11 +1,10 @@
 package scan
 
 import (
-	"path"
-	"slices"
+	"errors"
 	"strings"
 
-	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // A position says where in a command kubeadm may stand.
@@ -16,180 +15,173 @@ const (
 	atStart  position = false // It may be prose, so only a well-known wrapper can come first.
 )
 
-const (
-	keywords = "if then else elif while until do ! { time"
-	wrappers = "sudo doas su runuser env exec command eval nohup nice ionice timeout flock setsid stdbuf watch xargs chroot nsenter systemd-run " +
-		"sh bash dash ash zsh ssh sshpass pssh pdsh clush vagrant multipass lxc docker podman kubectl minikube gcloud ansible salt salt-call salt-ssh retry " +
-		"RUN CMD ENTRYPOINT ONBUILD"
-	// inert commands take names and patterns, and run none of their arguments.
-	inert = "apt apt-get apt-mark yum dnf zypper apk rpm dpkg snap grep egrep sed awk git which type man read cp mv rm ln chmod chown install curl wget tar : test [ [["
-)
-
-// shellState holds the variables of a script, as far as they are plain text.
-type shellState struct{ variables map[string][]text }
-
-func (f *file) shell(t text, where position, depth int) { f.commands(&shellState{}, t, where, depth) }
-
-func (f *file) commands(state *shellState, t text, where position, depth int) {
-	if depth > maxNesting {
+// shellFile reads a script. One that does not parse is listed, and its lines are judged one by one.
+func (f *file) shellFile(t text) {
+	s := newScope()
+	err := f.wholeScript(s, t, anywhere, 0)
+	if err == nil {
 		return
 	}
-	l := lex(t)
-	for i := 0; i < len(l.commands); i++ {
-		calls, findings := f.report.Calls, len(f.report.Findings)
-		f.command(state, l.commands[i], where, depth)
-		// In `kubeadm NEW || kubeadm OLD`, the old spelling is there for older releases.
-		if l.commands[i].orElse && f.report.Calls > calls && len(f.report.Findings) == findings && i+1 < len(l.commands) && isOlderSpelling(l.commands[i], l.commands[i+1]) {
-			i++
-		}
+	offset, why := 0, err.Error()
+	if refusal := (syntax.ParseError{}); errors.As(err, &refusal) {
+		offset, why = f.lineStarts[min(max(int(refusal.Pos.Line()), 1), len(f.lineStarts))-1], refusal.Text
 	}
-	for _, inner := range l.nested {
-		f.commands(state, inner, where, depth+1)
+	f.gap(min(offset, len(f.data)-1), "the script does not parse ("+why+"), so its lines are checked one by one")
+	f.brokenScript(s, t, anywhere, 0)
+}
+
+// script reads a text that may be a shell script, or a cloud-init file.
+func (f *file) script(s *scope, t text, where position, depth int) {
+	if hasConfig(t.s) {
+		f.strings = append(f.strings, t)
+	}
+	switch {
+	case depth > maxNesting || !f.mayCall(s, t):
+	case strings.HasPrefix(strings.TrimSpace(t.s), "#cloud-config"):
+		f.yaml(t, depth+1)
+	default:
+		f.shell(s, t, where, depth)
 	}
 }
 
-// isOlderSpelling reports whether two commands start alike, apart from "alpha" and "experimental-".
-func isOlderSpelling(a, b simpleCommand) bool {
-	plain := func(c simpleCommand) (words []string) {
-		for _, word := range c.words {
-			if word.s != "alpha" && len(words) < 3 {
-				words = append(words, strings.Replace(word.s, "experimental-", "", 1))
-			}
-		}
-		return words
-	}
-	return slices.Equal(plain(a), plain(b))
-}
-
-func (f *file) command(state *shellState, c simpleCommand, where position, depth int) {
-	words := f.withoutPrefixes(state, c.words, depth)
-	if len(words) == 0 {
-		return
-	}
-	if strings.HasPrefix(words[0].s, "[") || len(words) > 1 && oneOf(words[0].s, "RUN CMD ENTRYPOINT") && strings.HasPrefix(words[1].s, "[") {
-		for i := range words { // A JSON array, as in a Dockerfile.
-			if len(words[i].s) > 2 {
-				words[i] = words[i].trim("[],")
-			}
-		}
-	}
-	first := path.Base(words[0].s)
-	if first == "cat" || first == "tee" || isProseName(first) {
-		f.printed(c, words, first, depth)
-		return
-	}
-	if oneOf(first, inert) {
-		return
-	}
-	wrapped := oneOf(first, wrappers)
-	for i, word := range words {
-		switch {
-		case i > 0 && where == atStart && !wrapped, i > 0 && oneOf(word.s, inert+" echo printf"):
-			return
-		case f.isKubeadm(state, word) && f.call(state.expand(f, words[i+1:]), i == 0):
-			return
-		case strings.HasPrefix(word.s, "kubeadm.") && strings.HasPrefix(path.Base(words[max(0, slices.IndexFunc(words, isSalt))].s), "salt"):
-			f.saltCommandLine(words[i:])
-			return
-		case strings.ContainsAny(word.s, " \n") && (i > 0 || len(words) == 1):
-			f.commands(state, word, position(wrapped && bool(where)), depth+1)
-		}
-	}
-	for _, body := range c.heredocs {
-		f.script(body, atStart, depth+1)
-	}
-}
-
-func isSalt(word text) bool { return oneOf(path.Base(word.s), "salt salt-call salt-ssh") }
-
-// printed looks at text that is written out, which is a script only if it goes somewhere to be run.
-func (f *file) printed(c simpleCommand, words []text, first string, depth int) {
-	target := c.target
-	if first == "tee" && len(words) > 1 {
-		target = words[len(words)-1].s
-	}
-	if language, _ := classify(target, nil); target == "" && !c.piped || language == documentation || strings.HasPrefix(target, "/dev/") || strings.HasSuffix(target, "motd") {
-		return
-	}
-	for _, body := range c.heredocs {
-		f.script(body, position(strings.HasPrefix(strings.TrimSpace(body.s), "#!") || strings.Contains(target, "cron")), depth+1)
-	}
-	if first == "echo" || first == "printf" {
-		for _, word := range words[1:] {
-			f.script(word, position(strings.Contains(target, "cron") || strings.Contains(word.s, "* *")), depth+1)
-		}
-	}
-}
-
-// withoutPrefixes drops keywords and assignments from the front of a command, and notes the latter.
-func (f *file) withoutPrefixes(state *shellState, words []text, depth int) []text {
-	for ; len(words) > 0; words = words[1:] {
-		word := words[0]
-		name, _, assigns := strings.Cut(word.s, "=")
-		switch {
-		case oneOf(word.s, keywords+" local export declare readonly -a -r -x ENV ARG"):
-		case assigns && strings.HasPrefix(name, "Exec"): // systemd's, with its prefixes.
-			return append([]text{word.from(len(name) + 1).trim("-@+!:")}, words[1:]...)
-		case assigns && isProseName(name) && len(words) > 1 && name[0] == 'D': // systemd's Description and Documentation.
-			return nil
-		case assigns && heredocName(name) == strings.TrimSuffix(name, "+") && name != "":
-			value := word.from(len(name) + 1)
-			if !isProseName(name) {
-				f.commands(state, value, atStart, depth+1)
-			}
-			state.assign(f, strings.TrimSuffix(name, "+"), value, strings.HasSuffix(name, "+"))
-		default:
-			return append([]text{word.trim("@")}, words[1:]...) // make's prefix.
-		}
-	}
-	return nil
-}
-
-// assign notes a variable's words. Flags are kept from every branch that may have set them.
-func (s *shellState) assign(f *file, name string, value text, appends bool) {
-	var words []text
-	for _, c := range lex(value).commands {
-		words = append(words, s.expand(f, c.words)...)
-	}
-	if s.variables == nil {
-		s.variables = map[string][]text{}
-	}
-	old := s.variables[name]
-	if appends || len(old) > 0 && strings.HasPrefix(old[0].s, "-") && (len(words) == 0 || words[0].at[0] != old[0].at[0]) {
-		words = append(slices.Clip(old), words...)
-	}
-	s.variables[name] = words[:min(len(words), 200)]
-}
-
-func variableName(written string) string {
-	return strings.Trim(strings.TrimSuffix(strings.Trim(written, `${}"# `), "[@]"), "()")
-}
-
-// expand replaces each word that is only a known variable by that variable's words.
-func (s *shellState) expand(f *file, words []text) (expanded []text) {
-	for i, word := range words {
-		value := s.variables[variableName(f.written(word))]
-		isValue := i > 0 && cmdline.TakesValue(strings.TrimPrefix(words[i-1].s, "--"))
-		if strings.Trim(word.s, string(hole)) != "" || len(value) == 0 || isValue && len(value) > 1 {
-			value = []text{word}
-		}
-		expanded = append(expanded, value...)
-	}
-	return expanded
-}
-
-func (f *file) isKubeadm(state *shellState, word text) bool {
-	if path.Base(word.s) == "kubeadm" || strings.HasSuffix(word.s, string(hole)+"kubeadm") {
+// mayCall spares most strings the parser.
+func (f *file) mayCall(s *scope, t text) bool {
+	if strings.Contains(t.s, "beadm") || strings.Contains(t.s, "BEADM") || strings.Contains(t.s, "kubelet ") {
 		return true
 	}
-	if !strings.HasSuffix(word.s, string(hole)) {
-		return false
+	for i := range len(t.s) {
+		if isStart := t.s[i] == hole && (i == 0 || t.s[i-1] != hole); isStart || t.s[i] == '$' {
+			variable := t.slice(i, min(len(t.s), i+80))
+			if isStart {
+				variable = variable.slice(0, len(variable.s)-len(strings.TrimLeft(variable.s, string(hole))))
+			}
+			written := f.written(variable)
+			if strings.Contains(strings.ToLower(written), "kubeadm") || s.callsKubeadm[nameAt(strings.TrimLeft(written, "$#{ "), "")] {
+				return true
+			}
+		}
 	}
-	name := variableName(f.written(word))
-	if value := state.variables[name]; len(value) > 0 && !value[len(value)-1].hasHole() {
-		return path.Base(value[len(value)-1].s) == "kubeadm"
+	return false
+}
+
+func (f *file) shell(s *scope, t text, where position, depth int) {
+	if f.wholeScript(s, t, where, depth) != nil {
+		f.brokenScript(s, t, where, depth)
 	}
-	name, _, _ = strings.Cut(strings.ToLower(name), "|")
-	_, suffix, named := strings.Cut(name, "kubeadm")
-	return named && (strings.TrimSpace(suffix) == "" || oneOf(strings.Trim(suffix, "_. "), "bin binary path cmd command exe executable"))
+}
+
+func (f *file) wholeScript(s *scope, t text, where position, depth int) error {
+	if !f.spend(len(t.s)) {
+		return nil
+	}
+	parsed, err := parseScript(withoutGaps(t))
+	if err == nil {
+		f.run(s, parsed, where, depth)
+	}
+	return err
+}
+
+// brokenScript finds what it can. Nothing in it is mended, since its branches are not known.
+func (f *file) brokenScript(s *scope, t text, where position, depth int) {
+	f.unparsed++
+	f.mark(t, inBrokenScript)
+	f.commandLines(s, t, where, depth)
+}
+
+// linePrefix is what stands before the script on a line of a Dockerfile or a Makefile, or of a script that is read in pieces.
+var linePrefix = pattern(`^\s*((ONBUILD\s+)?(RUN(\s+--\S+)*|CMD|ENTRYPOINT|ENV|ARG)\s|[@+-]+|(then|else|elif|do)\s|[\w*|"'.-]+\)\s)`)
+
+// commandLines reads each line as a script, with its continuations and its here-document.
+func (f *file) commandLines(s *scope, t text, where position, depth int) {
+	for rest := withoutGaps(t); rest.s != "" && f.budget >= 0; {
+		end := indexOrEnd(rest.s, 0, "\n")
+		for end < len(rest.s) && strings.HasSuffix(rest.s[:end], `\`) {
+			end = indexOrEnd(rest.s, end+1, "\n")
+		}
+		if _, after, has := strings.Cut(rest.s[:end], "<<"); has && heredocName(after) != "" {
+			_, end = f.heredocBody(rest, end, heredocName(after))
+		}
+		line := rest.slice(0, end)
+		rest = rest.from(min(end+1, len(rest.s)))
+		if !strings.Contains(line.s, "=") && !f.mayCall(s, line) {
+			continue
+		}
+		if name := nameAt(line.s, ""); strings.HasPrefix(name, "Exec") && strings.HasPrefix(line.s[len(name):], "=") {
+			f.command(s, simpleCommand{words: wordsOfUnit(line.from(len(name) + 1).trim("-@+!: "))}, where, depth)
+			continue
+		}
+		line = line.from(len(linePrefix().FindString(line.s[:min(len(line.s), 200)])))
+		if strings.HasSuffix(line.s, ";;") {
+			line = line.slice(0, len(line.s)-1)
+		}
+		if parsed, err := parseScript(line, syntax.RecoverErrors(3)); err == nil {
+			parsed.comments = nil // The line may be no shell, and have other rules for those.
+			f.run(s, parsed, where, depth)
+		}
+	}
+}
+
+// wordsOfUnit parts a command of systemd's, whose quotes are not a shell's.
+func wordsOfUnit(t text) (words []text) {
+	for t.s != "" {
+		var word text
+		length := 0
+		if t.s[0] == '"' || t.s[0] == '\'' {
+			word, length = unquote(t)
+		} else {
+			if length = strings.IndexAny(t.s, " \t\n"); length < 0 {
+				length = len(t.s)
+			}
+			word = text{withHolesForVariables(t.s[:length]), t.at[:length]}
+		}
+		if length == 0 {
+			return words
+		}
+		words = append(words, word)
+		t = t.from(length).trim(" \t\n\\")
+	}
+	return words
+}
+
+// withoutGaps drops the lines that a template or a Dockerfile may have in the middle of a continued
+// command: the blanks where a statement stood, and comments.
+func withoutGaps(t text) text {
+	if !strings.Contains(t.s, "\\\n") {
+		return t
+	}
+	b := builder{make([]byte, 0, len(t.s)), make([]int, 0, len(t.s))}
+	for continues := false; t.s != ""; {
+		end := min(indexOrEnd(t.s, 0, "\n")+1, len(t.s))
+		line := t.slice(0, end)
+		t = t.from(end)
+		if !continues || line.s == "\n" || !isBlankOrComment(line) {
+			b.add(line)
+			continues = strings.HasSuffix(line.s, "\\\n") && !isBlankOrComment(line)
+		}
+	}
+	return b.text()
+}
+
+// heredocName returns the word that ends a here-document, given what follows its "<<".
+func heredocName(s string) string {
+	name := nameAt(strings.TrimLeft(s[:min(len(s), 64)], `-~ \"'`), "-")
+	if name == "" || name[0] <= '9' {
+		return ""
+	}
+	return name
+}
+
+// heredocBody returns the lines after the line break at i, and the end of the closing line.
+// If that never comes, it was no here-document.
+func (f *file) heredocBody(t text, i int, name string) (body text, end int) {
+	for from := i + 1; from < len(t.s); from = end + 1 {
+		end = indexOrEnd(t.s, from, "\n")
+		if strings.TrimRight(strings.TrimLeft(t.s[from:end], " \t|-"), `)"', `) == name {
+			return t.slice(i+1, from), end
+		}
+		if !f.spend(end - from + 1) {
+			break
+		}
+	}
+	return text{}, i
 }

@@ -1,10 +1,9 @@
 package scan
 
 import (
-	"bytes"
+	"iter"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 // hole stands for each byte of a template expression or a variable.
@@ -27,6 +26,11 @@ func (t text) trim(cutset string) text {
 
 func (t text) hasHole() bool { return strings.IndexByte(t.s, hole) >= 0 }
 
+func (t text) isHole() bool { return t.s != "" && strings.Trim(t.s, string(hole)) == "" }
+
+// asHole returns a text of which only the place is known.
+func (t text) asHole() text { return text{strings.Repeat(string(hole), len(t.s)), t.at} }
+
 // lines yields each line without its line break.
 func (t text) lines(yield func(text) bool) {
 	for len(t.s) > 0 {
@@ -35,6 +39,22 @@ func (t text) lines(yield func(text) bool) {
 			return
 		}
 		t = t.from(min(end+1, len(t.s)))
+	}
+}
+
+// fields yields the runs between some characters.
+func (t text) fields(separators string) iter.Seq[text] {
+	return func(yield func(text) bool) {
+		for from := 0; from < len(t.s); from++ {
+			length := strings.IndexAny(t.s[from:], separators)
+			if length < 0 {
+				length = len(t.s) - from
+			}
+			if length > 0 && !yield(t.slice(from, from+length)) {
+				return
+			}
+			from += length
+		}
 	}
 }
 
@@ -62,128 +82,66 @@ func (b *builder) text() text { return text{string(b.s), b.at} }
 // unquote reads the string whose opening quote is t.s[0], with backslash escapes if it is a double
 // one, and returns its content and its length with the quotes. The length is 0 if it never ends.
 func unquote(t text) (content text, length int) {
-	var b builder
 	quote := t.s[0]
 	for i := 1; i < len(t.s); i++ {
 		switch c := t.s[i]; {
-		case quote == '\'' && strings.HasPrefix(t.s[i:], "''"): // YAML's escape.
+		case quote == '\'' && strings.HasPrefix(t.s[i:], "''"), c == '\\' && quote == '"': // YAML's escape, and the usual one.
 			i++
-			b.addByte(c, t.at[i])
+		case c == quote && quote == '"':
+			return unescaped(t.slice(1, i)), i + 1
 		case c == quote:
-			return b.text(), i + 1
-		case c == '\\' && quote == '"' && i+1 < len(t.s):
-			switch i++; t.s[i] {
-			case 'n':
-				b.addByte('\n', t.at[i])
-			case 't', '\n':
-				b.addByte(' ', t.at[i])
-			default:
-				b.addByte(t.s[i], t.at[i])
-			}
-		default:
-			b.addByte(c, t.at[i])
+			return undoubled(t.slice(1, i)), i + 1
 		}
 	}
 	return text{}, 0
 }
 
-// maskTemplates fills f.masked and f.tags.
-func (f *file) maskTemplates(jinja bool) {
-	m := bytes.Clone(f.data)
-	for i := 0; i < len(m); {
-		r, size := utf8.DecodeRune(m[i:])
-		if r == utf8.RuneError && size == 1 || r < ' ' && r != '\n' && r != '\r' && r != '\t' {
-			m[i] = '?'
-		}
-		i += size
+// unescaped resolves the backslashes of a string in most languages.
+func unescaped(t text) text {
+	if !strings.Contains(t.s, `\`) {
+		return t
 	}
-	f.masked = m
-	for _, kind := range []struct {
-		open, close string
-		fill        byte
-		always      bool
-	}{{"{#", "#}", ' ', false}, {"{%", "%}", ' ', true}, {"{{", "}}", hole, true}, {"<%=", "%>", hole, true}, {"<%", "%>", ' ', true}, {"%{", "}", ' ', false}, {"#{", "}", hole, false}} {
-		for from := 0; kind.always || jinja; {
-			i := bytes.Index(m[from:], []byte(kind.open))
-			length := bytes.Index(m[from+max(i, 0):], []byte(kind.close)) + len(kind.close)
-			if i < 0 || length < len(kind.close) {
-				break
+	var b builder
+	for i := 0; i < len(t.s); i++ {
+		c := t.s[i]
+		if c == '\\' && i+1 < len(t.s) {
+			switch i++; t.s[i] {
+			case 'n':
+				c = '\n'
+			case 't', 'r', '\n':
+				c = ' '
+			default:
+				c = t.s[i]
 			}
-			from += i
-			tag := m[from : from+length]
-			multiline := bytes.Contains(tag, []byte("\n"))
-			if kind.open == "{#" && from > 0 && m[from-1] == '$' || length < len(kind.open+kind.close) || multiline && (kind.close == "}" || length > 2000 && kind.open != "{#") {
-				from += len(kind.open)
-				continue
-			}
-			if kind.open != "{#" {
-				f.tags = append(f.tags, f.textOf(from, from+length))
-			}
-			cover(tag, kind.fill)
-			from += length
 		}
-	}
-}
-
-// forSomeVersions reports whether the offset lies in a Jinja branch that depends on a version.
-// Whoever wrote that has thought of the releases, and the condition cannot be evaluated here.
-func (f *file) forSomeVersions(offset int) bool {
-	var open []bool
-	for _, tag := range f.tags {
-		statement, ok := strings.CutPrefix(tag.s, "{%")
-		if !ok || tag.at[0] > offset {
-			continue
-		}
-		onVersion := strings.Contains(strings.ToLower(statement), "version") && !strings.HasSuffix(strings.TrimRight(statement, "-+%} "), " defined")
-		switch keyword, _, _ := strings.Cut(strings.Trim(statement, "-+%} "), " "); {
-		case keyword == "if":
-			open = append(open, onVersion)
-		case keyword == "elif" && len(open) > 0:
-			open[len(open)-1] = open[len(open)-1] || onVersion
-		case keyword == "endif" && len(open) > 0:
-			open = open[:len(open)-1]
-		}
-	}
-	return slices.Contains(open, true)
-}
-
-// cover hides a tag. Flags that an expression may print, as in {{ '--upload-certs' if ha }}, stay.
-func cover(tag []byte, fill byte) {
-	shown, inFlags := bytes.Clone(tag), byte(0)
-	hasFlags := fill == hole && (bytes.Contains(tag, []byte("'--")) || bytes.Contains(tag, []byte(`"--`)))
-	if hasFlags {
-		fill = ' '
-	}
-	for i, c := range shown {
-		switch {
-		case inFlags != 0 && c != inFlags:
-			continue
-		case inFlags != 0:
-			inFlags = 0
-		case hasFlags && (c == '\'' || c == '"') && bytes.HasPrefix(shown[i+1:], []byte("--")):
-			inFlags = c
-		}
-		if c != '\n' || fill == hole {
-			tag[i] = fill
-		}
-	}
-}
-
-// textOf returns a part of the masked file, without carriage returns.
-func (f *file) textOf(from, to int) text {
-	b := builder{make([]byte, 0, to-from), make([]int, 0, to-from)}
-	for i := from; i < to; i++ {
-		if f.masked[i] != '\r' {
-			b.addByte(f.masked[i], i)
-		}
+		b.addByte(c, t.at[i])
 	}
 	return b.text()
 }
 
-// written returns a text as it stands in the file.
-func (f *file) written(t text) string {
-	if len(t.at) == 0 || t.at[len(t.at)-1] < t.at[0] {
-		return t.s
+func undoubled(t text) text {
+	if !strings.Contains(t.s, "''") {
+		return t
 	}
-	return string(f.data[t.at[0] : t.at[len(t.at)-1]+1])
+	var b builder
+	for i := 0; i < len(t.s); i++ {
+		if strings.HasPrefix(t.s[i:], "''") {
+			i++
+		}
+		b.addByte(t.s[i], t.at[i])
+	}
+	return b.text()
+}
+
+func isNameByte(c byte) bool {
+	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_'
+}
+
+// nameAt returns the letters, digits and underscores with which a string starts, and those of some more characters.
+func nameAt(s, more string) string {
+	end := 0
+	for end < len(s) && (isNameByte(s[end]) || strings.IndexByte(more, s[end]) >= 0) {
+		end++
+	}
+	return s[:end]
 }

@@ -1,11 +1,9 @@
 package scan
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,46 +12,73 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
-	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
 	"github.com/kubeadmshim/kubeadm-shim/internal/panics"
 )
 
-const (
-	maxFile   = configfile.MaxSize
-	batchSize = 64
-)
-
-// A Mender is given each file that has something certain to mend. It may be called from several
-// goroutines, and reports whether the file now has the new content.
+// A Mender is given each file that has something certain to mend, one at a time. It reports whether
+// the file now has the new content.
 type Mender func(path string, before, after []byte) (written bool, err error)
 
 // Paths checks files, and folders with all in them that git does not ignore. It fails only for a
 // path that is not there; what cannot be read is listed in the report. mend may be nil.
+//
+// If the context ends, Paths returns at once, and no more file is mended.
 func Paths(ctx context.Context, table flagmap.Table, paths []string, mend Mender) (*Report, error) {
-	w := &walker{ctx: ctx, batches: make(chan []string, runtime.GOMAXPROCS(0))}
+	w := &walker{ctx: ctx, table: table, mend: mend, batches: make(chan []string, 4*runtime.GOMAXPROCS(0))}
 	for _, path := range paths {
-		real, err := filepath.EvalSymlinks(path)
-		if err == nil {
-			real, err = filepath.Abs(real)
-		}
+		real, err := realPath(path)
 		if err != nil {
 			return nil, err
 		}
 		w.roots = append(w.roots, real)
 	}
 
+	var report *Report
+	done := make(chan *panics.Panic, 1)
+	go func() { done <- panics.Catch(func() { report = w.checkAll(paths) }) }()
+	select {
+	case caught := <-done:
+		caught.Resume()
+		return report, ctx.Err()
+	case <-ctx.Done():
+		w.mending.Lock() // A file that is being replaced is finished first.
+		defer w.mending.Unlock()
+		return nil, ctx.Err()
+	}
+}
+
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// A walker lists the files, and hands them to the readers in batches.
+type walker struct {
+	ctx     context.Context
+	table   flagmap.Table
+	roots   []string // Where the paths really are.
+	mend    Mender
+	mending sync.Mutex
+
+	batch   []string
+	batches chan []string
+	gaps    []Gap
+}
+
+func (w *walker) checkAll(paths []string) *Report {
 	var working sync.WaitGroup
-	readers := make([]reader, cap(w.batches))
+	readers := make([]reader, runtime.GOMAXPROCS(0))
 	caught := make([]*panics.Panic, len(readers))
 	for i := range readers {
-		readers[i] = reader{table: table, mend: mend}
+		readers[i].walker = w
 		working.Go(func() {
 			for batch := range w.batches {
 				if caught[i] == nil { // After a panic the batches are only taken, so that the walk can end.
-					caught[i] = panics.Catch(func() { readers[i].checkAll(batch) })
+					caught[i] = panics.Catch(func() { readers[i].checkBatch(batch) })
 				}
 			}
 		})
@@ -63,7 +88,7 @@ func Paths(ctx context.Context, table flagmap.Table, paths []string, mend Mender
 		switch {
 		case slices.Contains(w.roots[:i], w.roots[i]):
 		case err == nil && info.IsDir():
-			w.dir(path, w.roots[i], rulesAbove(w.roots[i]))
+			w.tree(path, w.roots[i])
 		default:
 			w.file(path)
 		}
@@ -78,54 +103,116 @@ func Paths(ctx context.Context, table flagmap.Table, paths []string, mend Mender
 		report.add(r.report)
 	}
 	report.sort()
-	return report, ctx.Err()
-}
-
-type walker struct {
-	ctx     context.Context
-	roots   []string
-	batch   []string
-	batches chan []string
-	gaps    []Gap
+	return report
 }
 
 func (w *walker) file(path string) {
+	const batchSize = 32
 	if w.batch = append(w.batch, path); len(w.batch) == batchSize {
 		w.batches <- w.batch
 		w.batch = make([]string, 0, batchSize)
 	}
 }
 
-func reason(err error) string {
+func unreadable(path string, err error) Gap {
 	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
 		err = pathErr.Err
 	}
-	return err.Error()
+	return Gap{File: path, Reason: err.Error(), Unreadable: true}
 }
 
-// dir walks a folder that was reached as path and really is at real.
-func (w *walker) dir(path, real string, rules ignoreRules) {
+// tree takes a folder that was reached as path and really is at real. Where git lists nothing, as in a
+// folder that is ignored and was named all the same, every file counts.
+func (w *walker) tree(path, real string) {
+	if !isInWorkTree(real) || !w.gitTree(path, real) {
+		w.dir(path, real)
+	}
+}
+
+func isInWorkTree(dir string) bool {
+	for ; ; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return true
+		}
+		if dir == filepath.Dir(dir) {
+			return false
+		}
+	}
+}
+
+// gitTree reports whether git has listed anything.
+func (w *walker) gitTree(path, real string) (listed bool) {
+	prefix, previous := prefixOf(path), ""
+	for _, wait := range []func() (gitListing, error){gitFiles(w.ctx, real, "--cached"), gitFiles(w.ctx, real, "--others")} {
+		listing, err := wait()
+		if err != nil && listed {
+			w.gaps = append(w.gaps, Gap{File: path, Reason: "git cannot list the files that it does not track: " + err.Error(), Unreadable: true})
+		}
+		for _, name := range listing.unopened {
+			w.gaps = append(w.gaps, Gap{File: prefix + name, Reason: "git cannot open this folder", Unreadable: true})
+		}
+		for _, name := range listing.names {
+			if name = strings.TrimSuffix(name, "/"); name == previous || name == "." || w.hasOwnTurn(real, name) { // A conflict lists a file thrice.
+				continue
+			}
+			listed, previous = true, name
+			switch info, err := os.Lstat(prefix + name); {
+			case err == nil:
+				w.entry(prefix+name, filepath.Join(real, name), info.Mode().Type())
+			case !errors.Is(err, fs.ErrNotExist): // One that was deleted is still tracked.
+				w.gaps = append(w.gaps, unreadable(prefix+name, err))
+			}
+		}
+	}
+	return listed
+}
+
+func prefixOf(path string) string { return strings.TrimSuffix(filepath.Join(path, "x"), "x") }
+
+// hasOwnTurn reports whether something in a folder is, or is below, another of the paths that were named.
+func (w *walker) hasOwnTurn(dir, name string) bool {
+	return len(w.roots) > 1 && slices.ContainsFunc(w.roots, func(root string) bool {
+		return root != dir && isWithin(root, dir) && isWithin(filepath.Join(dir, name), root)
+	})
+}
+
+func isWithin(path, dir string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
+}
+
+func (w *walker) isInRoots(real string) bool {
+	return slices.ContainsFunc(w.roots, func(root string) bool { return isWithin(real, root) })
+}
+
+func (w *walker) dir(path, real string) {
 	entries, err := os.ReadDir(path)
 	if err != nil {
-		w.gaps = append(w.gaps, Gap{File: path, Reason: reason(err)})
+		w.gaps = append(w.gaps, unreadable(path, err))
 	}
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" }) {
-		rules = rules.with(filepath.Join(path, ".gitignore"), real)
-	}
-	prefix := strings.TrimSuffix(filepath.Join(path, "x"), "x")
+	prefix := prefixOf(path)
 	for _, e := range entries {
 		switch name := e.Name(); {
 		case w.ctx.Err() != nil:
 			return
-		case name == ".git" || name == ".hg" || name == ".svn" || rules.ignores(real, name, e.IsDir()):
-		case e.IsDir():
-			if below := filepath.Join(real, name); !slices.Contains(w.roots, below) { // That one has its own turn.
-				w.dir(prefix+name, below, rules)
-			}
+		case oneOf(name, ".git .hg .svn") || w.hasOwnTurn(real, name):
 		case e.Type().IsRegular():
 			w.file(prefix + name)
-		case e.Type()&fs.ModeSymlink != 0:
-			w.link(prefix+name, filepath.Join(real, name))
+		default:
+			w.entry(prefix+name, filepath.Join(real, name), e.Type())
+		}
+	}
+}
+
+func (w *walker) entry(path, real string, kind fs.FileMode) {
+	switch {
+	case kind.IsRegular():
+		w.file(path)
+	case kind&fs.ModeSymlink != 0:
+		w.link(path, real)
+	case !kind.IsDir():
+	default:
+		if _, err := os.Lstat(filepath.Join(real, ".git")); err != nil || !w.gitTree(path, real) {
+			w.dir(path, real)
 		}
 	}
 }
@@ -138,74 +225,10 @@ func (w *walker) link(path, real string) {
 		return
 	}
 	switch info, err := os.Stat(target); {
-	case slices.ContainsFunc(w.roots, func(root string) bool { return strings.HasPrefix(target+"/", strings.TrimSuffix(root, "/")+"/") }):
+	case w.isInRoots(target):
 	case err == nil && info.Mode().IsRegular():
 		w.file(path)
 	default:
 		w.gaps = append(w.gaps, Gap{File: path, Reason: "a link to " + target + ", which is not followed; name it too"})
 	}
-}
-
-// A reader checks one file after another, in one buffer.
-type reader struct {
-	table  flagmap.Table
-	mend   Mender
-	buffer []byte
-	report Report
-}
-
-func (r *reader) checkAll(paths []string) {
-	for _, path := range paths {
-		r.check(path)
-	}
-}
-
-func (r *reader) check(path string) {
-	data, err := r.read(path)
-	gap := func(reason string) {
-		r.report.NotChecked = append(r.report.NotChecked, Gap{File: path, Reason: reason})
-	}
-	switch binary := bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0; {
-	case err != nil:
-		gap(reason(err))
-	case binary && bytes.Contains(data, []byte("k\x00u\x00b\x00e\x00a\x00d\x00m")) && (data[0] == 0xFF || data[0] == 0xFE):
-		gap("UTF-16 is not read; save it as UTF-8")
-	case binary:
-	case len(data) > maxFile:
-		gap("larger than 4 MiB")
-	case !bytes.Contains(data, []byte("kubeadm")) && !bytes.Contains(data, []byte("KUBEADM")):
-		r.report.Files++
-	default:
-		report, fixed := File(r.table, path, data)
-		if fixed != nil && r.mend != nil {
-			if written, err := r.mend(path, data, fixed); err != nil {
-				gap(fmt.Sprint("not mended: ", err))
-			} else if written {
-				report, _ = File(r.table, path, fixed)
-			}
-		}
-		r.report.add(report)
-	}
-}
-
-// read returns a file's content, or more than maxFile bytes of it. It is valid until the next read.
-// Package os would cost twice the system calls, and most files are only searched for one word.
-func (r *reader) read(path string) ([]byte, error) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer unix.Close(fd)
-	for r.buffer = r.buffer[:0]; len(r.buffer) <= maxFile; {
-		r.buffer = slices.Grow(r.buffer, 32<<10)
-		n, err := unix.Read(fd, r.buffer[len(r.buffer):cap(r.buffer)])
-		if errors.Is(err, unix.EINTR) {
-			continue
-		}
-		if n <= 0 {
-			return r.buffer, err
-		}
-		r.buffer = r.buffer[:len(r.buffer)+n]
-	}
-	return r.buffer, nil
 }

@@ -7,6 +7,7 @@ import "strings"
 type entry struct {
 	key, value text // The key is empty for a list item.
 	indent     int
+	isLiteral  bool // The value is a block with "|".
 	parent     *entry
 	children   []*entry
 }
@@ -50,16 +51,42 @@ func (e *entry) items() (all []text) {
 	if !strings.HasPrefix(e.value.s, "[") {
 		return all
 	}
-	for rest := e.value.from(1).trim(" \n"); rest.s != ""; rest = rest.trim(" \n,") {
-		item, length := rest.slice(0, strings.IndexAny(rest.s+",", ",]")), 0
+	return append(all, flowItems(e.value)...)
+}
+
+// flowItems parts [a, "b"] or {a: b, c: d} at its commas.
+func flowItems(t text) (all []text) {
+	for rest := t.from(1).trim(" \n"); rest.s != ""; rest = rest.trim(" \n,") {
+		length := lengthOfItem(rest.s)
+		item := rest.slice(0, length).trim(" ")
 		if rest.s[0] == '"' || rest.s[0] == '\'' {
-			item, length = unquote(rest)
+			item, _ = unquote(rest.slice(0, length))
 		}
-		if rest = rest.from(min(max(length, len(item.s), 1), len(rest.s))); item.s != "" {
-			all = append(all, item.trim(" "))
+		if item.s != "" {
+			all = append(all, item)
 		}
+		rest = rest.from(max(length, 1))
 	}
 	return all
+}
+
+// lengthOfItem returns where the next comma or bracket is that no quotes hide.
+func lengthOfItem(s string) int {
+	quote := byte(0)
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case quote == '"' && c == '\\':
+			i++
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote != 0:
+		case (c == '"' || c == '\'') && (i == 0 || !isNameByte(s[i-1])):
+			quote = c
+		case c == ',' || c == ']':
+			return i
+		}
+	}
+	return len(s)
 }
 
 func indentOf(line text) int { return len(line.s) - len(strings.TrimLeft(line.s, " \t")) }
@@ -108,7 +135,7 @@ func parseYAML(t text) *entry {
 		}
 		indent := indentOf(lines[i])
 		rest := lines[i].from(indent)
-		for strings.HasPrefix(rest.s+" ", "- ") {
+		for dashes := 0; dashes < maxYAMLDeep && (rest.s == "-" || strings.HasPrefix(rest.s, "- ")); dashes++ {
 			open(indent, text{})
 			skip := 1 + indentOf(rest.from(1))
 			indent, rest = indent+skip, rest.from(skip)
@@ -127,6 +154,7 @@ func parseYAML(t text) *entry {
 			for end < len(lines) && (strings.TrimSpace(lines[end].s) == "" || indentOf(lines[end]) > top.indent) {
 				end++
 			}
+			top.isLiteral = rest.s[0] == '|'
 			top.value, i = scalar(rest, lines[i+1:end]), end-1
 		}
 	}
@@ -144,7 +172,11 @@ func scalar(first text, more []text) text {
 	plain, depth, previous := style != '|' && style != '>' && style != '"' && style != '\'', -1, 0
 	for _, line := range more {
 		if plain {
-			line = line.slice(0, min(len(line.s), indexOrEnd(" "+line.s, 0, " #")))
+			end := min(len(line.s), indexOrEnd(" "+line.s, 0, " #"))
+			if style == '[' || style == '{' {
+				end = max(end, commentStart(line.s))
+			}
+			line = line.slice(0, end)
 			line = line.slice(0, len(strings.TrimRight(line.s, " \t")))
 		}
 		if strings.TrimSpace(line.s) == "" {
@@ -161,7 +193,7 @@ func scalar(first text, more []text) text {
 			// In a folded block a deeper line keeps its break, which Ansible's command ignores.
 			deeper := style == '>' && (indentOf(line) > depth || previous > depth) && !strings.HasPrefix(strings.TrimSpace(line.s), "-")
 			separator := byte(' ')
-			if style == '|' && (!strings.HasPrefix(strings.TrimSpace(line.s), "--") || last == '\\') || last == '\\' || deeper {
+			if style == '|' && (!startsWithFlag(line) || last == '\\') || last == '\\' || deeper {
 				separator = '\n'
 			}
 			b.addByte(separator, b.at[len(b.at)-1])
@@ -182,52 +214,7 @@ func scalar(first text, more []text) text {
 	return value
 }
 
-const (
-	commandKeys = "shell command cmd raw script run runcmd bootcmd inline unless onlyif check_cmd before_script after_script"
-	inertKeys   = "when until changed_when failed_when that regexp tags notify listen register require require_in watch watch_in onchanges onchanges_in onfail prereq include"
-)
-
-// yaml reads Ansible tasks, Salt states, cloud-init and the like.
-func (f *file) yaml(t text, depth int) { f.entries(parseYAML(t), depth) }
-
-func (f *file) entries(parent *entry, depth int) {
-	for _, e := range parent.children {
-		owner := e.owner()
-		key := owner.key.s[strings.LastIndexByte(owner.key.s, '.')+1:] // As of ansible.builtin.shell.
-		inCmdState := owner.parent != nil && owner.parent.owner().isCmdState()
-		where := position(oneOf(key, commandKeys) || inCmdState)
-		switch {
-		case f.saltState(e), oneOf(key, inertKeys), isProseName(key) && !oneOf(key, commandKeys) && e.children == nil, oneOf(key, "name names") && !inCmdState:
-			continue
-		case e.isCmdStateWithoutName():
-			f.script(e.key, anywhere, depth+1)
-		case strings.HasPrefix(e.value.s, "{") && len(e.value.s) > 1: // A flow mapping.
-			for _, item := range (&entry{value: text{"[" + e.value.s[1:], e.value.at}}).items() {
-				f.yaml(item.trim("}"), depth+1)
-			}
-		case !strings.HasPrefix(e.value.s, "[") || strings.HasPrefix(e.value.s, "[ -") || strings.HasPrefix(e.value.s, "[["):
-			f.script(withoutModule(e), where, depth+1)
-		default:
-			for _, item := range e.items() {
-				f.script(item, where, depth+1)
-			}
-		}
-		if words := e.items(); len(words) > 0 && !strings.Contains(words[0].s, " ") { // One word an item, as in argv.
-			if args := parent.member("args"); args != nil && key == "command" {
-				words = append(words, args.items()...)
-			}
-			f.command(&shellState{}, simpleCommand{words: words}, atStart, depth+1)
-		}
-		if depth <= maxNesting {
-			f.entries(e, depth)
-		}
-	}
-}
-
-// withoutModule takes the module's name off Ansible's `action: shell kubeadm ...`.
-func withoutModule(e *entry) text {
-	if oneOf(e.key.s, "action local_action") {
-		return e.value.from(indexOrEnd(e.value.s, 0, " "))
-	}
-	return e.value
+func startsWithFlag(line text) bool {
+	rest, hasDashes := strings.CutPrefix(strings.TrimSpace(line.s), "--")
+	return hasDashes && nameAt(rest, "") != ""
 }

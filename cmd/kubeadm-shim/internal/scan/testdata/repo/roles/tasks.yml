@@ -19,3 +19,11 @@
 - raw: "{{ kubeadm_bin }} join x {{ '--experimental-control-plane' if first else '' }}" #!rename
 - shell: kubeadm init --config c.yaml
     --pod-network-cidr {{ cidr }} #!covered
+- command: kubeadm alpha certs renew all #?
+  when: kube_version is version('v1.20.0', '<')
+- command: kubeadm alpha certs renew all #!covered
+  when:
+    - kube_version is version('v1.15.0', '>=')
+- set_fact:
+    kubeadm_init_options: --v=2 --experimental-upload-certs #!refused
+    plan: first kubeadm init, and then the rest #?

@@ -1,0 +1,71 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+)
+
+var (
+	namesVersion      = pattern(`(?i)version|minor|release|(^|[^a-z])vers?([^a-z]|$)|\b1\.\d\d\b|v1(alpha|beta)\d`)
+	namesOtherVersion = pattern(`(?i)(^|[^a-z])(os|distro|distribution|ubuntu|debian|centos|rhel|kernel|docker|containerd|crio|calico|cni|python|ansible|bash|lsb)([^a-z]|$)|version_id`)
+	comparesNumber    = pattern(`\d\d|\d\.\d|v1(alpha|beta)\d|\bversion(_compare)?\(|-(lt|le|gt|ge)\b`)
+	ansibleComparison = pattern(`^[\w.\s|"'{}\[\]]*kube[\w.\s|"'{}\[\]]*\bversion(?:_compare)?\(\s*["']([^"']+)["']\s*,\s*["']([<>=a-z]+)["']\s*\)$`)
+)
+
+// markOfCondition returns the mark for what stands under a condition. One that compares a version
+// hides a finding: whoever wrote it has thought of the releases. One that only names a version stops the fix.
+func markOfCondition(condition string) mark {
+	condition = condition[:min(len(condition), 500)]
+	switch {
+	case !namesVersion().MatchString(condition):
+		return 0
+	case comparesNumber().MatchString(condition) && !namesOtherVersion().MatchString(condition):
+		return otherReleases | someReleases
+	}
+	return someReleases
+}
+
+// markOfWhen is markOfCondition for Ansible, whose usual comparison can be evaluated for the target.
+func (f *file) markOfWhen(condition string) mark {
+	m := markOfCondition(condition)
+	if m&otherReleases == 0 {
+		return m
+	}
+	match := ansibleComparison().FindStringSubmatch(strings.TrimSpace(condition))
+	if match == nil || slices.ContainsFunc(partsOf(condition), func(word string) bool { return word == "not" || word == "or" }) {
+		return m
+	}
+	bound, err := flagmap.ParseVersion(match[1])
+	target := f.table.Version().Minor()
+	if err == nil && (oneOf(match[2], ">= > ge gt") && target > bound.Minor() || oneOf(match[2], "<= < le lt") && target < bound.Minor()) {
+		return someReleases
+	}
+	return m
+}
+
+var branchInCode = pattern(`\b(if|elif|elsif|unless|case|when|switch)\b| \? `)
+
+// markBranchesOfCode is for languages that are not parsed. A condition on a version stops the fix
+// of its own line, and of the lines below it up to the first that is indented less, or no more and is no other branch.
+func (f *file) markBranchesOfCode(t text) {
+	depth := -1
+	for line := range t.lines {
+		first := nameAt(strings.TrimLeft(line.s, " \t}"), "")
+		if indentOf(line) <= depth && !isBlankOrComment(line) && !oneOf(first, "else elif elsif when case default") {
+			depth = -1
+		}
+		if depth < 0 && mayNameVersion(line.s) && branchInCode().MatchString(line.s) && markOfCondition(line.s) != 0 {
+			depth = indentOf(line)
+		}
+		if depth >= 0 {
+			f.mark(line, someReleases)
+		}
+	}
+}
+
+// mayNameVersion spares most lines the regular expressions.
+func mayNameVersion(s string) bool {
+	return slices.ContainsFunc([]string{"ver", "Ver", "VER", "inor", "INOR", "elease", "ELEASE", "1."}, func(part string) bool { return strings.Contains(s, part) })
+}

@@ -1,0 +1,205 @@
+package scan
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
+)
+
+func hasHoles(line string) bool { return strings.Contains(withHolesForVariables(line), string(hole)) }
+
+// judge is for a config that kubeadm is given as it stands.
+func (c *config) judge() {
+	c.report.Configs++
+	c.noteTemplates()
+	source := c.source()
+	findings, converted, isReadable := c.translate(source)
+	if !isReadable {
+		c.gap(c.page.offsetOf(c.first), "the config does not parse as it stands, so only its API versions are checked")
+		findings = c.judgeAPIVersions()
+	}
+	c.record(c.oldVersion(), fix{whyNot: "which version to deploy is your choice"})
+
+	x := fix{whyNot: "the config is not written line for line"}
+	if c.page.isFile {
+		x.whyNot = c.whyNotWhole(c.first, c.first+len(c.lines)-1)
+	}
+	switch {
+	case slices.ContainsFunc(findings, func(f Finding) bool { return !f.Covered }):
+		x.whyNot = isRefused
+	case x.whyNot == "" && converted != nil:
+		x.edits = c.patch(source, converted)
+	}
+	c.record(findings, x)
+}
+
+func (c *config) noteTemplates() {
+	versions := 0
+	for i, line := range c.lines {
+		switch at := c.page.offsetOf(c.first + i); {
+		case strings.HasPrefix(line, "---"):
+			versions = 0
+		case strings.HasPrefix(line, "apiVersion") && hasHoles(line):
+			c.gap(at, "the API version comes from a template")
+		case strings.HasPrefix(line, "apiVersion"):
+			if versions++; versions == 2 {
+				c.gap(at, "a template chooses among API versions, and only the last is checked")
+			}
+		case strings.TrimSpace(line) != "" && strings.Trim(withHolesForVariables(line), string(hole)+" \t") == "":
+			c.gap(at, "a part of the config comes from a template")
+		}
+	}
+}
+
+func (c *config) judgeAPIVersions() (findings []Finding) {
+	for i, line := range c.lines {
+		if key, value := field(line); key == "apiVersion" && strings.HasPrefix(value, apiGroup) && !hasHoles(line) {
+			more, _, _ := c.part(c.first+i, c.first+i).translate([]byte("apiVersion: " + value + "\nkind: ClusterConfiguration\n"))
+			findings = append(findings, more...)
+		}
+	}
+	return findings
+}
+
+func (c *config) oldVersion() (findings []Finding) {
+	for i, line := range c.lines {
+		if key, value := field(line); key == "kubernetesVersion" && !hasHoles(value) {
+			if p, isOld := c.cannotDeploy(value); isOld {
+				p.Word = key + ": " + value
+				findings = append(findings, c.finding(c.page.offsetOf(c.first+i), Removed, p, false))
+			}
+		}
+	}
+	return findings
+}
+
+func optionsFor(source []byte) configfile.Options {
+	return configfile.Options{ReadFile: func(string) ([]byte, error) { return source, nil }, Upgrading: true}
+}
+
+// translate judges the config as each command would that reads one of its kinds. It returns the
+// converted file too, if that is all that has to change.
+func (c *config) translate(source []byte) (findings []Finding, converted []byte, isReadable bool) {
+	isCertain := true
+	for _, reader := range [][2]string{{"init", ""}, {"join", "JoinConfiguration"}, {"reset", "ResetConfiguration"}, {"upgrade apply", "UpgradeConfiguration"}} {
+		if !bytes.Contains(source, []byte(reader[1])) {
+			continue
+		}
+		args := append(strings.Fields(reader[0]), "--config=config")
+		out, err := configfile.Translate(c.table, args, optionsFor(source))
+		if out.Unchecked {
+			return nil, nil, false
+		}
+		findings = append(findings, c.findingsOf(out, problemsOf(err), args)...)
+		isCertain = isCertain && err == nil && len(out.Args) == len(args)
+	}
+	if isCertain && c.header == "" && slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Removed }) {
+		out, _ := configfile.Translate(c.table, []string{"config", "migrate", "--old-config=config"}, optionsFor(source)) // It reads every kind.
+		converted = out.Config
+	}
+	return findings, converted, true
+}
+
+func (c *config) findingsOf(out configfile.Result, problems []flagmap.Problem, args []string) (findings []Finding) {
+	covered := c.header == "" // A fragment reaches its kubeadm by ways that are not known.
+	add := func(severity string, p flagmap.Problem) {
+		if c.header == "" || c.concernsFragment(p) {
+			findings = append(findings, c.finding(c.offset(p), severity, asWritten(p), covered))
+		}
+	}
+	problems = slices.DeleteFunc(problems, func(p flagmap.Problem) bool {
+		isTemplated := c.isTemplated(p, args)
+		if isTemplated {
+			c.gap(c.offset(p), "the value comes from a template")
+		}
+		return isTemplated
+	})
+	covered = covered && len(problems) == 0
+	for _, p := range problems {
+		add(Removed, p)
+	}
+	converts := slices.ContainsFunc(out.Changes, func(change flagmap.Change) bool { return strings.HasPrefix(change.From, apiGroup) })
+	for _, change := range out.Changes {
+		if !isConsequence(change, converts) {
+			add(Removed, change.Problem())
+		}
+	}
+	for _, change := range out.Deprecated {
+		add(Deprecated, change.Problem())
+	}
+	return findings
+}
+
+// isConsequence reports whether a change merely follows from another, or from how the config was cut out.
+func isConsequence(change flagmap.Change, converts bool) bool {
+	kind := change.Cause.Kind
+	switch {
+	case strings.HasPrefix(change.From, apiGroup):
+		return kind == flagmap.CauseConversion
+	case change.Line == 0, kind == flagmap.CauseMalformed, kind == flagmap.CauseUnused:
+		return true
+	}
+	return converts && (change.Action == flagmap.ActionConvert || change.Action == flagmap.ActionMove || kind == flagmap.CauseConversion)
+}
+
+// indexOf returns the place of a problem among the lines.
+func (c *config) indexOf(p flagmap.Problem) int {
+	return min(max(p.Line-strings.Count(c.header, "\n"), 1), len(c.lines)) - 1
+}
+
+// isTemplated reports whether a problem may lie in the filler alone, and not in what the template prints.
+func (c *config) isTemplated(p flagmap.Problem, args []string) bool {
+	if strings.Contains(p.Word, filler+filler+filler) {
+		return p.Cause.Kind != flagmap.CauseRemoved || c.passesWhenEmpty(p, args)
+	}
+	return p.Cause.Kind == flagmap.CauseMalformed && p.Line > 0 && hasHoles(c.lines[c.indexOf(p)])
+}
+
+var filled = pattern(filler + "{3,}")
+
+// passesWhenEmpty tells a removed value from a removed flag, which fails with any value.
+func (c *config) passesWhenEmpty(p flagmap.Problem, args []string) bool {
+	if c.failing == nil {
+		c.failing = map[string]map[int]bool{}
+	}
+	failing := c.failing[args[0]]
+	if failing == nil {
+		failing = map[int]bool{}
+		out, err := configfile.Translate(c.table, args, optionsFor(filled().ReplaceAll(c.source(), nil)))
+		for _, change := range out.Changes {
+			failing[change.Line] = true
+		}
+		for _, problem := range problemsOf(err) {
+			failing[problem.Line] = true
+		}
+		failing[wholeConfig] = out.Unchecked
+		c.failing[args[0]] = failing
+	}
+	return !failing[wholeConfig] && !failing[p.Line]
+}
+
+const wholeConfig = -1
+
+// asWritten takes the filler off a problem's word.
+func asWritten(p flagmap.Problem) flagmap.Problem {
+	if name, value, _ := strings.Cut(p.Word, ": "); strings.Contains(value, filler+filler+filler) {
+		p.Word = name
+	}
+	return p
+}
+
+// offset returns where a problem's word stands in the file.
+func (c *config) offset(p flagmap.Problem) int {
+	n := c.first + c.indexOf(p)
+	line := c.page.line(n)
+	word, _, _ := strings.Cut(strings.ReplaceAll(p.Word, "=", ":"), ":")
+	for _, candidate := range []string{word, word[strings.LastIndexByte(word, '.')+1:]} {
+		if at := strings.Index(line.s[:min(len(line.s), 1000)], candidate); at >= 0 && candidate != "" {
+			return line.at[at]
+		}
+	}
+	return c.page.offsetOf(n)
+}

@@ -1,0 +1,214 @@
+package scan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+)
+
+// A fragment is a part of a config that another program completes: a field of Cluster API's, a
+// patch of kind's, or a component's own file. Only its components' settings are judged.
+
+const kindGroup = "kind.x-k8s.io/"
+
+// headerFor returns the start of a document of a kind, in an API version that has the fragment's shape.
+func (c *config) headerFor(kind string) string {
+	version := "v1beta3"
+	for i, line := range c.lines[:len(c.lines)-1] {
+		if key, _ := field(line); strings.HasSuffix(key, "xtraArgs") && strings.HasPrefix(strings.TrimSpace(c.lines[i+1]), "- ") {
+			version = "v1beta4"
+		}
+	}
+	header := "apiVersion: " + apiGroup + version + "\nkind: "
+	switch kind {
+	case "KubeletConfiguration":
+		return header + "ClusterConfiguration\n---\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: " + kind + "\n"
+	case "KubeProxyConfiguration":
+		return header + "ClusterConfiguration\n---\napiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: " + kind + "\n"
+	}
+	return header + kind + "\n"
+}
+
+func (c *config) judgeFragment(header string) {
+	c.report.Configs++
+	c.header = header
+	c.noteTemplates()
+	findings, _, isReadable := c.translate(c.source())
+	if !isReadable {
+		c.gap(c.page.offsetOf(c.first), "these settings do not parse as they stand")
+	}
+	c.record(findings, fix{whyNot: "it is only a part of a config, which another program completes"})
+}
+
+// concernsFragment leaves out what the header brings about, and fields that only the other program has.
+func (c *config) concernsFragment(p flagmap.Problem) bool {
+	isOfRelease := slices.Contains([]flagmap.CauseKind{flagmap.CauseRemoved, flagmap.CauseAdded, flagmap.CauseConflict, flagmap.CauseDeprecated}, p.Cause.Kind)
+	return isOfRelease && p.Line > strings.Count(c.header, "\n")
+}
+
+// judgeDocument is for one that has a kind, and no API version of kubeadm's own.
+func (c *config) judgeDocument() {
+	kind, kindAt := c.valueOf("kind")
+	apiVersion, versionAt := c.valueOf("apiVersion")
+	if strings.HasPrefix(c.lines[0], "{") { // JSON is whole.
+		c.judgeFragment(c.headerFor("ClusterConfiguration") + "---\n")
+		return
+	}
+	if hasHoles(apiVersion) {
+		c.gap(c.page.offsetOf(c.first+versionAt), "the API version comes from a template")
+	}
+	for i, line := range c.lines {
+		if i == kindAt || strings.HasPrefix(line, "apiVersion") {
+			c.lines[i] = ""
+		}
+	}
+	c.judgeFragment(c.headerFor(kind))
+}
+
+// below returns the lines of a key's value, or nil.
+func (f *file) below(p *page, n int) *config {
+	depth, last := indentOf(p.line(n)), n
+	for ; last < len(p.starts); last++ {
+		next := p.line(last + 1)
+		isItem := indentOf(next) == depth && strings.HasPrefix(next.s[depth:], "- ")
+		if !isBlankOrComment(next) && indentOf(next) <= depth && !isItem || !f.spend(len(next.s)) {
+			break
+		}
+	}
+	for i := n; i <= last; i++ {
+		f.settle(p.line(i))
+	}
+	c := (&config{file: f, page: p}).part(min(n+1, last), last)
+	if c.first == n || !isContent(c.lines[0]) {
+		return nil
+	}
+	c.indent = c.lines[0][:indentOf(text{s: c.lines[0]})]
+	return c.part(c.first, last)
+}
+
+// judgeField is for a mapping that has the fields of one kind, such as Cluster API's clusterConfiguration.
+func (f *file) judgeField(p *page, n int, kind string) {
+	if c := f.below(p, n); c != nil {
+		c.judgeFragment(c.headerFor(kind))
+	}
+}
+
+const kubeletArgsHeader = "apiVersion: " + apiGroup + "%s\nkind: JoinConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n"
+
+func (f *file) judgeKubeletExtraArgs(p *page, n int) {
+	if _, value := field(p.line(n).s); value != "" && value != "{}" && value != "[]" {
+		return
+	}
+	c := f.below(p, n)
+	if c == nil {
+		return
+	}
+	version := "v1beta3"
+	if strings.HasPrefix(c.lines[0], "- ") {
+		version = "v1beta4"
+	}
+	c.judgeIndented(fmt.Sprintf(kubeletArgsHeader, version))
+}
+
+func (c *config) judgeIndented(header string) {
+	for i := range c.lines {
+		c.lines[i] = "    " + c.lines[i]
+	}
+	c.judgeFragment(header)
+}
+
+// judgeKindsGates is for a Cluster of kind's, which gives its featureGates to every component.
+func (c *config) judgeKindsGates() {
+	for _, d := range c.documents() {
+		apiVersion, versionAt := d.valueOf("apiVersion")
+		if !strings.HasPrefix(apiVersion, kindGroup) {
+			continue
+		}
+		d.settleLine(versionAt)
+		if value, at := d.valueOf("featureGates"); at >= 0 && value != "" {
+			d.part(d.first+at, d.first+at).judgeFragment(d.headerFor("KubeletConfiguration"))
+		} else if at >= 0 {
+			if gates := c.below(c.page, d.first+at); gates != nil {
+				gates.judgeIndented(d.headerFor("KubeletConfiguration") + "featureGates:\n")
+			}
+		}
+	}
+}
+
+// kubeletFlags judges the kubelet's own arguments, as the kubeletExtraArgs that they could be.
+func (f *file) kubeletFlags(words []text) {
+	f.settle(words...)
+	var b builder
+	for i, word := range words[:min(len(words), maxWords)] {
+		name, value, hasValue := strings.Cut(strings.TrimPrefix(word.s, "--"), "=")
+		followsFlag := i > 0 && strings.HasPrefix(words[i-1].s, "-") && !strings.Contains(words[i-1].s, "=")
+		switch {
+		case word.isHole() && !followsFlag && !strings.Contains(f.written(word), "KUBELET_"):
+			f.gap(word.at[0], "arguments of the kubelet come from "+f.written(word))
+			continue
+		case !strings.HasPrefix(word.s, "--") || name != nameAt(name, "-"):
+			continue
+		case hasValue:
+		case i+1 < len(words) && !strings.HasPrefix(words[i+1].s, "-"):
+			value = words[i+1].s
+		default:
+			value = "true"
+		}
+		b.add(standingAt(fmt.Sprintf("  - {name: %s, value: '%s'}\n", name, strings.NewReplacer("'", "", "\n", " ").Replace(value)), word.at[0]))
+	}
+	if b.s != nil {
+		p := newPage(b.text(), false)
+		(&config{file: f, page: p}).part(1, len(p.starts)).judgeFragment(fmt.Sprintf(kubeletArgsHeader, "v1beta4"))
+	}
+}
+
+// kubeletVariables judges each value of KUBELET_EXTRA_ARGS and its kin, in a file of any kind.
+func (f *file) kubeletVariables(all text) {
+	comments := commentFinder{file: f}
+	for from := 0; ; {
+		if from = indexOrEnd(all.s, from, "KUBELET_"); from == len(all.s) {
+			return
+		}
+		name := all.slice(from, from+len(nameAt(all.s[from:], "")))
+		from += len(name.s)
+		rest := all.from(from)
+		if !strings.HasSuffix(name.s, "ARGS") || !strings.HasPrefix(rest.s, "=") || comments.has(name.at[0]) || f.is(name.at[0], settled) {
+			continue
+		}
+		f.settle(name)
+		value := valueOfVariable(rest.from(1))
+		from += 1 + len(value.s)
+		if !f.isSedsPattern(name.at[0]) {
+			value.s = withHolesForVariables(value.s)
+			f.kubeletFlags(slices.Collect(value.fields(" \t\n\\\"'")))
+		}
+	}
+}
+
+// valueOfVariable returns what follows the "=", up to the end of its quotes or of its last continued line.
+func valueOfVariable(t text) text {
+	opened := len(t.s) - len(strings.TrimLeft(t.s, `\"'`))
+	for i := opened; i < len(t.s); i++ {
+		rest := t.s[i:]
+		switch {
+		case t.s[i] == '\n' && (i == 0 || t.s[i-1] != '\\') && !strings.HasPrefix(strings.TrimLeft(rest[1:], " \t"), "--"):
+		case strings.HasPrefix(rest, " >"), strings.HasPrefix(rest, " |"), strings.HasPrefix(rest, " #"), strings.HasPrefix(rest, " &&"), rest[0] == ';':
+		case strings.HasPrefix(rest, `\n`), strings.HasPrefix(rest, "KUBELET_") && strings.HasPrefix(rest[len(nameAt(rest, "")):], "="):
+		case (rest[0] == '"' || rest[0] == '\'') && (len(rest) == 1 || strings.IndexByte(" \n,)", rest[1]) >= 0) && !strings.HasPrefix(strings.TrimLeft(rest[1:], " \\\n"), "--"):
+		default:
+			continue
+		}
+		return t.slice(0, i)
+	}
+	return t
+}
+
+var sedBefore = pattern(`(^|['" ;])s[/|#@,]\^?[^/|#@,]*$|regexp: .*$`)
+
+// isSedsPattern reports whether a text is only searched for.
+func (f *file) isSedsPattern(offset int) bool {
+	from, _ := f.lineSpan(f.lineOf(offset))
+	return sedBefore().Match(f.masked[min(offset, max(from, offset-80)):offset])
+}

@@ -1,0 +1,48 @@
+package scan
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"strings"
+)
+
+// A gitListing has paths below the folder in which git ran.
+type gitListing struct {
+	names    []string
+	unopened []string // Folders that git may not read.
+}
+
+var unopened = pattern(`could not open directory '(.*)'`)
+
+// gitFiles starts a listing of what git has below a folder: with "--cached" the tracked files, and
+// with "--others" those that are neither tracked nor ignored. A repository inside is one entry.
+// The function that it returns waits for the listing.
+func gitFiles(ctx context.Context, dir, which string) func() (gitListing, error) {
+	// The repository's own configuration may name programs, for a monitor of the files or for a fetch.
+	cmd := exec.CommandContext(ctx, "git", "-c", "core.fsmonitor=", "-c", "protocol.allow=never", "ls-files", "-z", "--exclude-standard", which)
+	cmd.Dir = dir
+	cmd.Env = []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL="}
+	for _, variable := range os.Environ() {
+		if !strings.HasPrefix(variable, "GIT_") { // In a hook of git's, those are of one repository alone.
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	cmd.Env = append(cmd.Env, "LC_ALL=C")
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Start()
+	return func() (listing gitListing, _ error) {
+		if err == nil {
+			err = cmd.Wait()
+		}
+		listing.names = strings.FieldsFunc(stdout.String(), func(r rune) bool { return r == 0 })
+		if stderr.Len() > 0 {
+			for _, match := range unopened().FindAllStringSubmatch(stderr.String(), -1) {
+				listing.unopened = append(listing.unopened, match[1])
+			}
+		}
+		return listing, err
+	}
+}

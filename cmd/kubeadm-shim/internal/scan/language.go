@@ -1,0 +1,90 @@
+package scan
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type language int
+
+const (
+	unknownLanguage language = iota
+	documentation
+	shellScript
+	commandLines // Each line is a script of its own, as in a Dockerfile.
+	looseShell   // It may be a script, or anything else.
+	looseLines   // Lines that may be commands, among others that are not.
+	yamlData
+	goCode
+	otherCode // Commands stand in its strings and here-documents.
+)
+
+// oneOf reports whether a word is among some that blanks part.
+func oneOf(word, words string) bool {
+	for candidate := range strings.SplitSeq(words, " ") {
+		if candidate == word {
+			return word != ""
+		}
+	}
+	return false
+}
+
+const (
+	templateEndings = ".j2 .jinja .jinja2 .tpl .tmpl .tftpl .template .erb .epp .in .example .sample .dist .bak .orig"
+	codeEndings     = ".rb .tf .tfvars .hcl .pp .py .groovy .json .jsonnet .libsonnet .nix .js .mjs .ts .java .kt .rs .cs .php .pl .toml .cue .bicep"
+	proseEndings    = ".md .markdown .mdx .rst .adoc .txt .html .htm .org .log .out .patch .diff .svg"
+)
+
+// classify tells a file's language by its name and first line, and whether it may be a template.
+func classify(name string, data []byte) (_ language, isTemplate bool) {
+	base := strings.ToLower(filepath.Base(name))
+	for oneOf(filepath.Ext(base), templateEndings) {
+		base, isTemplate = strings.TrimSuffix(base, filepath.Ext(base)), true
+	}
+	ext := filepath.Ext(base)
+	stem := strings.TrimSuffix(base, ext)
+	first, _, _ := bytes.Cut(bytes.TrimPrefix(data[:min(len(data), 200)], []byte(byteOrderMark)), []byte("\n"))
+	isCloudConfig := bytes.HasPrefix(first, []byte("#cloud-config")) ||
+		bytes.HasPrefix(first, []byte("## template: jinja")) && bytes.Contains(data, []byte("#cloud-config"))
+	switch {
+	case isCloudConfig, oneOf(ext, ".yaml .yml .sls .bu"):
+		return yamlData, true
+	case oneOf(ext, ".sh .bash .zsh .ksh .bats"):
+		return shellScript, isTemplate
+	case ext == ".go" && !isTemplate:
+		return goCode, false
+	case oneOf(stem, "vagrantfile jenkinsfile"), oneOf(ext, codeEndings):
+		return otherCode, true
+	case bytes.HasPrefix(first, []byte("#!")) && bytes.Contains(first, []byte("sh")):
+		return shellScript, isTemplate
+	case bytes.HasPrefix(first, []byte("#!")):
+		return otherCode, isTemplate
+	case oneOf(ext, proseEndings), oneOf(stem, "readme license changelog notes notice todo"):
+		return documentation, false
+	case oneOf(stem, "dockerfile containerfile makefile crontab"), oneOf(ext, ".dockerfile .mk .cron"):
+		return commandLines, isTemplate
+	case oneOf(ext, ".service .conf .cfg .config .env .ks .ps1"):
+		return looseLines, true
+	case ext == "" || isTemplate:
+		return looseShell, true
+	}
+	return unknownLanguage, false
+}
+
+func partsOf(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(name[:min(len(name), 200)]), func(r rune) bool { return r < 'a' || r > 'z' })
+}
+
+// isProseName reports whether a command, a function, a key or a variable is for text that people read.
+func isProseName(name string) bool {
+	const prose = "echo printf print println puts say log logger msg message info warn warning error err die fail fatal abort debug notice raise " +
+		"usage help description desc summary title comment label note notes prompt doc documentation banner step success reason hint"
+	const running = "run retry try exec execute eval do call on or with unless until wait cmd command ssh sudo remote"
+	parts := partsOf(name)
+	has := func(words string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return oneOf(part, words) })
+	}
+	return has(prose) && !has(running)
+}

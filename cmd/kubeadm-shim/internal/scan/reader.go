@@ -1,0 +1,124 @@
+package scan
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
+)
+
+const maxFile = configfile.MaxSize
+
+// A reader checks one file after another, in one buffer.
+type reader struct {
+	walker *walker
+	buffer []byte
+	report Report
+}
+
+func (r *reader) checkBatch(paths []string) {
+	for _, path := range paths {
+		if r.walker.ctx.Err() == nil {
+			r.check(path)
+		}
+	}
+}
+
+func (r *reader) check(path string) {
+	data, err := r.read(path)
+	list := func(gap Gap) { r.report.NotChecked = append(r.report.NotChecked, gap) }
+	isBinary := bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0
+	if isBinary {
+		language, _ := classify(path, data)
+		isBinary = language == unknownLanguage || language == looseShell
+	}
+	switch {
+	case err != nil:
+		list(unreadable(path, err))
+	case isWide(data):
+		list(Gap{File: path, Reason: "UTF-16 and UTF-32 are not read; save it as UTF-8", Unreadable: true})
+	case isBinary:
+		if len(data) <= maxFile && slices.ContainsFunc(slices.Collect(mentions(data)), func(m mention) bool { return m.kind != ofProgram }) {
+			list(Gap{File: path, Reason: "a binary file that seems to hold a call or a config"})
+		}
+	case len(data) > maxFile:
+		list(Gap{File: path, Reason: "larger than 4 MiB", Unreadable: true})
+	case !hasMention(data):
+		r.report.Files++
+	default:
+		r.report.add(r.judge(path, data))
+	}
+}
+
+// isWide reports whether a text has kubeadm or the kubelet in it with two or four bytes a letter.
+func isWide(data []byte) bool {
+	if bytes.IndexByte(data[:min(len(data), 16)], 0) < 0 || bytes.HasPrefix(data, []byte("\x7fELF")) {
+		return false
+	}
+	return slices.ContainsFunc([]string{"u\x00b\x00e", "U\x00B\x00E", "u\x00\x00\x00b\x00\x00\x00e"}, func(wide string) bool { return bytes.Contains(data, []byte(wide)) })
+}
+
+func (r *reader) judge(path string, data []byte) Report {
+	w := r.walker
+	report, fixed := File(w.table, path, data)
+	if fixed == nil {
+		return report
+	}
+	if real, err := realPath(path); err != nil || !w.isInRoots(real) {
+		return leftAlone(report, "a link leads to it, and it is outside the paths that were named")
+	}
+	if w.mend == nil {
+		return report
+	}
+	switch written, err := w.mendUnlessStopped(path, data, fixed); {
+	case err != nil:
+		report = leftAlone(report, err.Error())
+		report.NotChecked = append(report.NotChecked, Gap{File: path, Reason: "not mended: " + err.Error()})
+	case written:
+		report, _ = File(w.table, path, fixed)
+	}
+	return report
+}
+
+func (w *walker) mendUnlessStopped(path string, before, after []byte) (written bool, _ error) {
+	w.mending.Lock()
+	defer w.mending.Unlock()
+	if err := w.ctx.Err(); err != nil {
+		return false, err
+	}
+	return w.mend(path, before, after)
+}
+
+func leftAlone(report Report, why string) Report {
+	for i := range report.Findings {
+		if found := &report.Findings[i]; found.Fixable {
+			found.Fixable, found.NotFixed = false, why
+		}
+	}
+	return report
+}
+
+// read returns a file's content, or more than maxFile bytes of it. It is valid until the next read.
+// Package os would cost twice the system calls, and most files are only searched for one word.
+func (r *reader) read(path string) ([]byte, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	for r.buffer = r.buffer[:0]; len(r.buffer) <= maxFile; {
+		r.buffer = slices.Grow(r.buffer, 32<<10)
+		n, err := unix.Read(fd, r.buffer[len(r.buffer):cap(r.buffer)])
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if n <= 0 {
+			return r.buffer, err
+		}
+		r.buffer = r.buffer[:len(r.buffer)+n]
+	}
+	return r.buffer, nil
+}
