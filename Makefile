@@ -37,11 +37,13 @@ cover:
 e2e:
 	go test -tags cluster -count=1 -timeout 3h -parallel 2 -v -run '$(RUN)' ./e2e/cluster
 
+# KUBESPRAY names a checkout of that project, to compare check with grep on it.
 bench: build
 	$(BUILD) -o bin/execonly ./e2e/testdata/execonly
 	go test -c -o bin/e2e.test ./e2e
 	go test -run '^$$' -bench . ./flagmap/...
 	python3 -B salt/tests/benchmark.py
+	go test -run '^$$' -bench . -benchtime 3x ./cmd/kubeadm-shim/internal/scan
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go run ./tools/sandbox bin/e2e.test -test.run '^$$' -test.bench DropIn -test.benchtime 2000x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench Check -test.benchtime 9x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench LargeConfig -test.benchtime 1x

@@ -134,3 +134,19 @@ func BenchmarkCheck(b *testing.B) {
 	b.ReportMetric(float64(costs[2].Wall)/float64(costs[1].Wall), "x-time-for-10x-files")
 	b.ReportMetric(peakMB(b, check(dir)())/peakMB(b, check(dir+"/small")()), "x-memory-for-10x-files")
 }
+
+func BenchmarkCheckOfKubespray(b *testing.B) {
+	dir := os.Getenv("KUBESPRAY")
+	if dir == "" {
+		b.Skip("KUBESPRAY names no checkout")
+	}
+	both := func(args ...string) func() *exec.Cmd { // check exits 1 for a finding.
+		return func() *exec.Cmd {
+			cmd := exec.Command("sh", append([]string{"-c", `"$@"; test $? -le 1`, "sh"}, args...)...)
+			cmd.Stdout = new(strings.Builder)
+			return cmd
+		}
+	}
+	costs := shimtest.Compare(b, both("grep", "-r", "kubeadm", dir), both(shimtest.Binary(), "check", "--to", "1.34", dir))
+	b.ReportMetric(float64(costs[1].Wall)/float64(costs[0].Wall), "x-grep-time")
+}

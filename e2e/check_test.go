@@ -1,12 +1,19 @@
 package e2e
 
 import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
+	"github.com/kubeadmshim/kubeadm-shim/e2e/internal/shimtest"
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 )
 
@@ -70,4 +77,50 @@ func TestCheckFormatsAndExitCodes(t *testing.T) {
 			assert.Equal(h, code, h.shim("check --format json work "+args).ExitCode, args)
 		}
 	})
+}
+
+func TestCheckIsSafeOnOddFiles(t *testing.T) {
+	onHost(t, noKubeadm, func(h *host) {
+		h.sh(`mkdir /var/repo; cd /var/repo; printf 'kubeadm init $(\033[2J)\nkubeadm alpha certs renew all\n' >$'a\n\033.sh'
+			printf 'apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\napiServer:\n  extraArgs:\n  - {name: basic-auth-file, value: "\\e\\x9b"}\n' >k.yaml`).OK()
+		for _, args := range []string{"check --to 1.34 .", "check --to 1.34 --format json .", "explain --to 1.34 init --config k.yaml"} {
+			out := h.sh("cd /var/repo; kubeadm-shim " + args + " 2>&1").Stdout
+			assert.Contains(h, out, "basic-auth-file")
+			assert.False(h, strings.ContainsAny(out, "\x1b\u009b"), out)
+		}
+
+		h.sh(`mkdir /var/wide; printf 'kubeadm version' | iconv -t UTF-16 >/var/wide/a.sh; kubeadm-shim check --to 1.34 /var/wide`).OK()
+		h.shim("check --to 1.34 --strict --format json /var/wide").Failed("findings")
+	})
+}
+
+func TestFixKeepsExtendedAttributes(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "a.sh")
+	require.NoError(t, os.WriteFile(file, []byte("kubeadm alpha certs renew all\n"), 0o600))
+	if unix.Setxattr(file, "user.origin", []byte("site"), 0) != nil {
+		shimtest.LeaveOut(t, "a temporary folder with extended attributes")
+	}
+	assert.Contains(t, shimtest.Run(t, exec.Command(shimtest.Binary(), "check", "--to", "1.34", "--fix", file)).OK(), "mended")
+	value := make([]byte, 4)
+	_, err := unix.Getxattr(file, "user.origin", value)
+	require.NoError(t, err)
+	assert.Equal(t, "site", string(value))
+}
+
+func TestSARIFSuitsCodeScanning(t *testing.T) {
+	dir := t.TempDir()
+	result := func(script string) any {
+		cmd := exec.Command("sh", "-c", "mkdir -p .git src; cd src; "+script+" >a.sh; "+shimtest.Binary()+" check --to 1.34 --format sarif $PWD/a.sh")
+		cmd.Dir = dir
+		var report any
+		require.NoError(t, json.Unmarshal([]byte(shimtest.Run(t, cmd).Stdout), &report))
+		for _, field := range []string{"shortDescription", "fullDescription", "help"} {
+			assert.NotEmpty(t, shimtest.Dig(report, "runs.0.tool.driver.rules.0."+field+".text"))
+		}
+		return shimtest.Dig(report, "runs.0.results.0")
+	}
+	first, moved := result("echo kubeadm alpha certs renew all"), result(`printf '\n\nkubeadm alpha certs renew all'`)
+	assert.Equal(t, "src/a.sh", shimtest.Dig(first, "locations.0.physicalLocation.artifactLocation.uri"))
+	assert.NotEmpty(t, shimtest.Dig(first, "partialFingerprints"))
+	assert.Equal(t, shimtest.Dig(first, "partialFingerprints"), shimtest.Dig(moved, "partialFingerprints"))
 }

@@ -3,20 +3,15 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
 
 	"github.com/spf13/pflag"
 
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/scan"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
-	"github.com/kubeadmshim/kubeadm-shim/internal/private"
 	"github.com/kubeadmshim/kubeadm-shim/internal/textdiff"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
@@ -32,7 +27,7 @@ func checkCommand() command {
 			c := &check{app: a}
 			flags.StringVar(&c.to, "to", "", "the kubeadm `version` (default: the installed one)")
 			flags.StringVar(&c.format, "format", "text", "text, json or sarif")
-			flags.BoolVar(&c.strict, "strict", false, "exit 1 for what is only deprecated too")
+			flags.BoolVar(&c.strict, "strict", false, "exit 1 for what is only deprecated too, and for a file that cannot be read")
 			flags.BoolVar(&c.fix, "fix", false, "rewrite what is certain")
 			flags.BoolVar(&c.diff, "diff", false, "print what --fix would change, and change nothing")
 			flags.BoolVar(&c.node, "node", false, "judge this node and its cluster's stored configuration, one minor release after another")
@@ -46,7 +41,6 @@ type check struct {
 	to, format              string
 	strict, fix, diff, node bool
 
-	mu    sync.Mutex
 	diffs map[string]string // By file that is, or would be, mended.
 }
 
@@ -54,6 +48,8 @@ type checkResult struct {
 	*scan.Report
 	Fixed []string `json:"fixed"`
 	Diff  string   `json:"diff"`
+
+	saysWhy bool // The text says why --fix has left each finding alone.
 
 	// Of --node.
 	Steps  []nodeStep `json:"steps,omitzero"`
@@ -94,13 +90,19 @@ func (c *check) run(ctx context.Context, paths []string) error {
 	if slices.ContainsFunc(result.Findings, func(f scan.Finding) bool { return c.strict || f.Severity == scan.Removed }) {
 		err = errFound{&kubeadmwrap.Error{Code: errFindings, Message: c.reply.Comment, Hint: "each finding has its fix"}}
 	}
+	if c.strict && err == nil && slices.ContainsFunc(result.NotChecked, func(gap scan.Gap) bool { return gap.Unreadable }) {
+		err = errFound{&kubeadmwrap.Error{Code: errFindings, Message: c.reply.Comment, Hint: "a file could not be read; see not_checked"}}
+	}
 	switch {
 	case c.format == "sarif":
 		return cmp.Or(c.printText(string(encodeJSON(sarif(result.Report), "  "))), err)
+	case c.format == "text" && c.diff && isTerminal(c.stdout):
+		return cmp.Or(c.printText(harmlessLines(result.Diff)), err)
 	case c.format == "text" && c.diff:
 		return cmp.Or(c.printText(result.Diff), err)
 	case c.format == "text":
 		coloured := isTerminal(c.stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		result.saysWhy = c.fix
 		text := findingsText(result, coloured)
 		if len(result.Steps) > 0 {
 			text = stepsText(result, coloured)
@@ -132,27 +134,7 @@ func (c *check) mend(path string, before, after []byte) (written bool, err error
 	} else if err := replaceFile(path, after); err != nil {
 		return false, err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.diffs[path] = diff
 	return !c.diff, nil
 }
 
-// replaceFile gives a file, or the one that a link leads to, new content with its old owner and mode.
-func replaceFile(path string, data []byte) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	old, _ := info.Sys().(*syscall.Stat_t)
-	if !info.Mode().IsRegular() || old.Nlink > 1 {
-		return errors.New("it has hard links or is no regular file, so it cannot be replaced")
-	}
-	return private.Replace(path, data, func(f *os.File) error {
-		return errors.Join(f.Chown(int(old.Uid), int(old.Gid)), f.Chmod(info.Mode()), f.Sync())
-	})
-}

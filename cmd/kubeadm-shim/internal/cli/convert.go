@@ -57,7 +57,7 @@ func (a *app) convert(ctx context.Context, to string, args []string) error {
 	}
 	for _, change := range out.Changes {
 		if !a.settings.quiet() {
-			fmt.Fprintln(a.stderr, prefix+hide(change.String()))
+			fmt.Fprintln(a.stderr, prefix+harmless(hide(change.String())))
 		}
 	}
 	for _, warning := range out.Warnings {

@@ -72,7 +72,7 @@ func (a *app) doctor(ctx context.Context) error {
 	if a.json {
 		return err
 	}
-	return cmp.Or(a.printText(text.String()+a.reply.Comment+"\n"), err)
+	return cmp.Or(a.printText(harmlessLines(text.String()+a.reply.Comment+"\n")), err)
 }
 
 // untrusted returns the fault for an error of package private, and otherwise one with the fix given.

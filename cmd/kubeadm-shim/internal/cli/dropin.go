@@ -84,7 +84,7 @@ func announce(w io.Writer, s settings, p *kubeadmwrap.Plan) {
 
 func printWarnings(w io.Writer, warnings []string) {
 	for _, warning := range warnings {
-		_, _ = io.WriteString(w, prefix+"warning: "+warning+"\n")
+		_, _ = io.WriteString(w, prefix+"warning: "+harmlessLines(warning)+"\n")
 	}
 }
 
@@ -98,7 +98,7 @@ func printError(w io.Writer, err *kubeadmwrap.Error) {
 	} else if err.Hint != "" {
 		lines = append(lines, "  hint: "+err.Hint)
 	}
-	_, _ = io.WriteString(w, strings.Join(lines, "\n")+"\n")
+	_, _ = io.WriteString(w, harmlessLines(strings.Join(lines, "\n"))+"\n")
 }
 
 func asError(err error) *kubeadmwrap.Error {

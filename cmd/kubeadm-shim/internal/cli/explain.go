@@ -68,7 +68,7 @@ func (a *app) explain(ctx context.Context, to string, args []string) error {
 	for _, change := range plan.Changes {
 		fmt.Fprintf(&text, "  %-8s %s\n", change.Action, change)
 	}
-	return a.printText(text.String() + a.reply.Comment + "\n" + result.ConfigDiff)
+	return a.printText(harmlessLines(text.String() + a.reply.Comment + "\n" + result.ConfigDiff))
 }
 
 // table returns the table for the value of --to, or without one for the installed kubeadm.

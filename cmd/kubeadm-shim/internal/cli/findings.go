@@ -2,8 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"net/url"
-	"path/filepath"
 	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/scan"
@@ -44,7 +42,7 @@ func summary(result checkResult, v flagmap.Version) string {
 
 func findingsText(result checkResult, coloured bool) string {
 	paint := func(style, text string) string {
-		if !coloured {
+		if text = harmless(text); !coloured {
 			return text
 		}
 		return "\x1b[" + style + "m" + text + "\x1b[0m"
@@ -62,7 +60,10 @@ func findingsText(result checkResult, coloured bool) string {
 			}
 		}
 		fmt.Fprintf(&b, "%s %s %s (%s)\n    %s%s\n", paint(bold, fmt.Sprintf("%s:%d:%d:", f.File, f.Line, f.Column)),
-			paint(style, f.Severity+":"), f.Found, f.Reason, f.Fix, paint(faint, cover))
+			paint(style, f.Severity+":"), harmless(f.Found), harmless(f.Reason), harmless(f.Fix), paint(faint, cover))
+		if result.saysWhy && f.NotFixed != "" {
+			fmt.Fprintf(&b, "    not mended: %s\n", harmless(f.NotFixed))
+		}
 	}
 	for _, gap := range result.NotChecked {
 		fmt.Fprintln(&b, paint(faint, fmt.Sprintf("%s: not checked: %s", strings.TrimSuffix(fmt.Sprint(gap.File, ":", gap.Line), ":0"), gap.Reason)))
@@ -70,39 +71,3 @@ func findingsText(result checkResult, coloured bool) string {
 	return b.String()
 }
 
-type object = map[string]any
-
-// sarif returns a report in SARIF 2.1.0.
-func sarif(report *scan.Report) object {
-	at := func(file string, region object) []object {
-		uri := url.URL{Path: filepath.ToSlash(file)}
-		if filepath.IsAbs(file) {
-			uri.Scheme = "file"
-		}
-		return []object{{"physicalLocation": object{"artifactLocation": object{"uri": uri.String()}, "region": region}}}
-	}
-	levels := map[string]string{scan.Removed: "error", scan.Deprecated: "warning"}
-	results, notes := []object{}, []object{}
-	for _, f := range report.Findings {
-		results = append(results, object{
-			"ruleId": f.Severity, "level": levels[f.Severity], "message": object{"text": f.Found + " (" + f.Reason + "): " + f.Fix},
-			"locations":  at(f.File, object{"startLine": f.Line, "startColumn": f.Column}),
-			"properties": object{"release": f.Release, "covered": f.Covered, "fixable": f.Fixable},
-		})
-	}
-	for _, gap := range report.NotChecked {
-		notes = append(notes, object{"level": "note", "message": object{"text": "not checked: " + gap.Reason}, "locations": at(gap.File, object{"startLine": max(gap.Line, 1)})})
-	}
-	rules := []object{
-		{"id": scan.Removed, "shortDescription": object{"text": "The kubeadm release does not take this"}},
-		{"id": scan.Deprecated, "shortDescription": object{"text": "The kubeadm release takes this with a warning"}},
-	}
-	return object{
-		"version": "2.1.0", "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
-		"runs": []object{{
-			"tool":        object{"driver": object{"name": "kubeadm-shim", "version": buildVersion(), "rules": rules}},
-			"invocations": []object{{"executionSuccessful": true, "toolExecutionNotifications": notes}},
-			"columnKind":  "unicodeCodePoints", "results": results,
-		}},
-	}
-}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
@@ -150,5 +151,21 @@ func encodeJSON(v any, indent string) []byte {
 	if err := encoder.Encode(v); err != nil {
 		panic(err)
 	}
-	return b.Bytes()
+	if !bytes.ContainsFunc(b.Bytes(), isC1) {
+		return b.Bytes()
+	}
+	var escaped []byte
+	for _, r := range b.String() {
+		if isC1(r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
+}
+
+// isC1 reports whether a character is one of the controls that encoding/json leaves as they are.
+func isC1(r rune) bool {
+	return r >= 0x7f && r < 0xa0
 }

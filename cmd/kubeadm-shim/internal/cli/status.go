@@ -56,7 +56,7 @@ func (a *app) status(ctx context.Context, goal goals.Goal, flags *pflag.FlagSet,
 	if err != nil {
 		summary = "Not healthy: " + err.Error()
 	}
-	return cmp.Or(a.printText(statusText(s)+summary+"\n"), err)
+	return cmp.Or(a.printText(harmlessLines(statusText(s)+summary+"\n")), err)
 }
 
 // statusFinding returns what makes the command exit 1, or nil.
