@@ -62,10 +62,11 @@ func (f *Facts) LastLinesOf(log string) []string {
 	return lastLines(runtimePrefix.ReplaceAllString(string(f.Content(log).Value), ""))
 }
 
-// lastLines returns the end of a log. A program that prints its help or its stacks has said why before that.
+// lastLines returns the end of a log. A program that prints its help or its stacks, or has started again, has said why before that.
 func lastLines(log string) []string {
 	const longestLine = 400
-	isCause := regexp.MustCompile(`^(Error:|F\d{4} |panic:|flag provided|invalid (\w+ )?value)`).MatchString
+	isCause := regexp.MustCompile(`^(Error:|F\d{4} |panic:|flag provided|invalid (\w+ )?value|` +
+		`E\d{4} .*\] "(command failed|Failed to (run|listen|start|load|validate|construct)))`).MatchString
 	var lines []string
 	cause := -1
 	for line := range strings.Lines(log) {
