@@ -4,7 +4,9 @@ Runs on the master, in Salt's py renderer: loads the package `plan` from the fil
 a way to ask the minions. So nothing has to be synced.
 """
 
+import contextlib
 import importlib.util
+import io
 import os
 import sys
 from typing import Any, Callable, Dict, List
@@ -34,14 +36,15 @@ def load_package() -> Any:
 
 
 def ask(minions: List[str], questions: Dict[str, Any]) -> Dict[str, Any]:
-    answers = __salt__["saltutil.cmd"](
-        minions,
-        "slsutil.renderer",
-        arg=["salt://kubeadm_shim/node/survey.jinja"],
-        kwarg={"questions": questions},
-        tgt_type="list",
-        timeout=PATIENCE,
-    )
+    with contextlib.redirect_stdout(io.StringIO()):  # Salt prints a line if no minion has a key.
+        answers = __salt__["saltutil.cmd"](
+            minions,
+            "slsutil.renderer",
+            arg=["salt://kubeadm_shim/node/survey.jinja"],
+            kwarg={"questions": questions},
+            tgt_type="list",
+            timeout=PATIENCE,
+        )
     return {minion: answer.get("ret") for minion, answer in answers.items()}
 
 

@@ -11,9 +11,9 @@ def run(address, port, more):
     shell(f"kubeadm init {FLAGS}")
     shell("kubeadm join " + address + " --experimental-control-plane")  #!rename
     call(["kubeadm", "join", where(address, port), "--experimental-control-plane"])  #!rename
-    call(["kubeadm", "reset"] + more)  #?
-    call(["/usr/bin/kubeadm"] + more)  #?
-    more.append("--experimental-control-plane")  #?
+    call(["kubeadm", "reset"] + more)  # ?
+    call(["/usr/bin/kubeadm"] + more)  # ?
+    more.append("--experimental-control-plane")  # ?
     install(["kubelet", "kubeadm", "kubectl"])
     if minor_version < 20:
         shell("kubeadm alpha certs renew all")  #!covered
