@@ -6,6 +6,7 @@ ETCDS ?= $(if $(filter all,$(RELEASES)),3.6 3.5 3.4)
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0-dev)
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
 FUZZTIME ?= 5m
+PYTHON ?= python3
 export SOURCE_DATE_EPOCH
 
 MODULE := github.com/kubeadmshim/kubeadm-shim
@@ -42,7 +43,7 @@ bench: build
 	$(BUILD) -o bin/execonly ./e2e/testdata/execonly
 	go test -c -o bin/e2e.test ./e2e
 	go test -run '^$$' -bench . ./flagmap/...
-	python3 -B salt/tests/benchmark.py
+	$(PYTHON) -B salt/tests/benchmark.py
 	go test -run '^$$' -bench . -benchtime 3x ./cmd/kubeadm-shim/internal/scan
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go run ./tools/sandbox bin/e2e.test -test.run '^$$' -test.bench DropIn -test.benchtime 2000x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench Check -test.benchtime 9x
@@ -98,13 +99,13 @@ dist:
 	rm -r dist/root
 	cd dist && { sha256sum kubeadm-shim* 2>/dev/null || shasum -a 256 kubeadm-shim*; } >SHA256SUMS
 
-# The Salt extension, in dist/. It needs pip.
+# The Salt extension, in dist/. It needs pip, setuptools 61 or later, and wheel.
 wheel:
 	@tree=$$(mktemp -d); trap 'rm -rf $$tree' EXIT; set -e; package=$$tree/saltext/kubeadm_shim; \
 	for kind in modules states runners; do mkdir -p $$package/$$kind; cp salt/_$$kind/*.py $$package/$$kind; done; \
 	touch $$package/__init__.py; cp LICENSE $$tree; \
 	sed "s/@VERSION@/$$(echo $(VERSION) | sed 's/^v//; s/-/+/; s/-/./g')/" packaging/wheel.toml >$$tree/pyproject.toml; \
-	python3 -m pip wheel --quiet --no-deps --wheel-dir dist $$tree
+	$(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir dist $$tree
 
 clean:
 	rm -rf bin dist
