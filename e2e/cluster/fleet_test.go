@@ -61,7 +61,7 @@ func TestSaltBuildsAFleet(t *testing.T) {
 		assert.Len(t, rows, 5)
 		assert.NotEmpty(t, shimtest.Dig(rows, "0.snapshot"))
 		assert.Equal(t, "healthy", shimtest.Dig(rows, "4.health"))
-		t.Log(f.sh(f.bin + "/salt-run kubeadm.fleet").OK())
+		assert.Regexp(t, `healthy +\|.* w2 +\| +worker`, f.sh(f.bin+"/salt-run --no-color kubeadm.fleet").OK())
 		f.hasShownNoSecret(f.cp1)
 
 		f.sh(f.bin + "/salt w2 state.apply kubeadm_shim.clean").OK()

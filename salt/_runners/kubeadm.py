@@ -6,8 +6,6 @@ from typing import Any, Callable, Dict
 
 __salt__: Dict[str, Callable[..., Any]]
 
-__outputter__ = {"fleet": "table"}
-
 
 def fleet() -> Any:
     """
@@ -16,7 +14,8 @@ def fleet() -> Any:
     CLI Example: salt-run kubeadm.fleet
     """
     template = "salt://kubeadm_shim/orch/fleet.jinja"
-    return __salt__["salt.cmd"]("slsutil.renderer", template, with_pillar=True)
+    rows = __salt__["salt.cmd"]("slsutil.renderer", template, with_pillar=True)
+    return {"outputter": "table", "data": rows} if isinstance(rows, list) else rows
 
 
 # Salt 3004 refuses to call a function that has annotations, so they are for the type checker alone.

@@ -137,4 +137,3 @@ func (c *check) mend(path string, before, after []byte) (written bool, err error
 	c.diffs[path] = diff
 	return !c.diff, nil
 }
-

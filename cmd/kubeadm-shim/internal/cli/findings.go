@@ -70,4 +70,3 @@ func findingsText(result checkResult, coloured bool) string {
 	}
 	return b.String()
 }
-

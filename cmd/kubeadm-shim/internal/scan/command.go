@@ -146,7 +146,8 @@ func (f *file) isKubeadm(word text, isFirst bool) bool {
 	if first := strings.Index(name, "kubeadm"); first >= 0 && word.s[max(0, len(word.s)-len(name))+first] != hole && !strings.Contains(name[first:], "/") {
 		at = first // As in kubeadm-$KUBEADM_VERSION.
 	}
-	if at < 0 || (at > 0 && !word.hasHole() && !(isFirst && strings.IndexByte("_:-", name[at-1]) >= 0)) {
+	isWrappersName := isFirst && at > 0 && strings.IndexByte("_:-", name[at-1]) >= 0 // As in run_kubeadm.
+	if at < 0 || (at > 0 && !word.hasHole() && !isWrappersName) {
 		return false
 	}
 	after := name[at+len("kubeadm"):]
