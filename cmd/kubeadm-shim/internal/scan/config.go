@@ -124,7 +124,21 @@ func (f *file) configAround(p *page, n int) *config {
 	for last < len(p.starts) && c.holds(last+1) {
 		last++
 	}
+	f.noteTabAfter(p, last)
 	return c.part(c.first, last)
+}
+
+// noteTabAfter is for settings that seem to end at a line, only because the next is indented by a tab.
+func (f *file) noteTabAfter(p *page, last int) {
+	if last == len(p.starts) || strings.HasPrefix(p.line(last).s, "\t") {
+		return
+	}
+	next := p.line(last + 1)
+	rest := next.s[indentOf(next):]
+	isSetting := strings.HasPrefix(rest, "- ") || strings.HasPrefix(rest[len(nameAt(rest, "-")):], ":")
+	if isSetting && strings.Contains(next.s[:indentOf(next)], "\t") {
+		f.gap(p.offsetOf(last+1), "YAML allows no tab here, so the settings from here on are not read")
+	}
 }
 
 // part returns some lines of the page, without those at its ends that say nothing.

@@ -77,6 +77,7 @@ func (f *file) below(p *page, n int) *config {
 			break
 		}
 	}
+	f.noteTabAfter(p, last)
 	for i := n; i <= last; i++ {
 		f.settle(p.line(i))
 	}

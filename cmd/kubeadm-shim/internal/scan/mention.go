@@ -71,7 +71,7 @@ func hasMention(data []byte) bool {
 
 func kindOfName(before, after string) (mentionKind, bool) {
 	suffix := nameAt(after, ".-")
-	rest := after[len(suffix):]
+	rest := strings.ReplaceAll(after[len(suffix):], "\u00a0", " ")
 	line, _, _ := strings.Cut(rest, "\n")
 	switch {
 	case suffix == ".k8s.io":

@@ -70,6 +70,9 @@ func TestSamples(t *testing.T) {
 			"CRLF": func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("\n"), []byte("\r\n")) },
 			"BOM":  func(b []byte) []byte { return append([]byte(byteOrderMark), b...) },
 			"CR":   func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("\n"), []byte("\r")) },
+			"nbsp": func(b []byte) []byte {
+				return bytes.ReplaceAll(b, []byte("kubeadm join "), []byte("kubeadm\u00a0join "))
+			},
 			"odd":  func(b []byte) []byte { return bytes.Replace(b, []byte("#!"), []byte("#\xe9\x00\u2028!"), 2) },
 			"tabs": func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("kubeadm init "), []byte("kubeadm\tinit\t")) },
 		} {
@@ -120,4 +123,9 @@ timeouts:
 EOF`} {
 		assert.Contains(t, string(fixed), want)
 	}
+}
+
+func TestATabDoesNotEndSettingsInSilence(t *testing.T) {
+	report, _ := File(table("1.34"), "a.yml", []byte("a: {{ b }}\nspec:\n  clusterConfiguration:\n    apiServer:\n\textraArgs: {insecure-port: '1'}\n"))
+	assert.Equal(t, map[int]string{5: "?"}, marks(report))
 }

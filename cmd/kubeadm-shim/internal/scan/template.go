@@ -19,6 +19,8 @@ func (f *file) maskOddCharacters() {
 		case r == '\r' && !bytes.HasPrefix(m[i:], []byte("\r\n")):
 			m[i] = '\n'
 		case r == '\n' || r == '\r' || r == '\t':
+		case r == '\u00a0': // It comes with what is copied from a page.
+			copy(m[i:], "  ")
 		case r < ' ', r >= 0x7f && r < 0xa0, r == '\u2028', r == '\u2029', r == utf8.RuneError, r == '\uFEFF' && i > 0, r == 0xfffe, r == 0xffff:
 			copy(m[i:i+size], "????")
 		}
