@@ -19,7 +19,7 @@ var (
 func markOfCondition(condition string) mark {
 	condition = condition[:min(len(condition), 500)]
 	switch {
-	case !namesVersion().MatchString(condition):
+	case !mayNameVersion(condition) || !namesVersion().MatchString(condition):
 		return 0
 	case comparesNumber().MatchString(condition) && !namesOtherVersion().MatchString(condition):
 		return otherReleases | someReleases
@@ -56,7 +56,7 @@ func (f *file) markBranchesOfCode(t text) {
 		if indentOf(line) <= depth && !isBlankOrComment(line) && !oneOf(first, "else elif elsif when case default") {
 			depth = -1
 		}
-		if depth < 0 && mayNameVersion(line.s) && branchInCode().MatchString(line.s) && markOfCondition(line.s) != 0 {
+		if depth < 0 && markOfCondition(line.s) != 0 && branchInCode().MatchString(line.s) {
 			depth = indentOf(line)
 		}
 		if depth >= 0 {
@@ -65,7 +65,8 @@ func (f *file) markBranchesOfCode(t text) {
 	}
 }
 
-// mayNameVersion spares most lines the regular expressions.
+// mayNameVersion spares most texts the regular expressions.
 func mayNameVersion(s string) bool {
-	return slices.ContainsFunc([]string{"ver", "Ver", "VER", "inor", "INOR", "elease", "ELEASE", "1."}, func(part string) bool { return strings.Contains(s, part) })
+	s = strings.ReplaceAll(strings.ToLower(s), "server", "")
+	return slices.ContainsFunc([]string{"ver", "minor", "release", "1.", "v1"}, func(part string) bool { return strings.Contains(s, part) })
 }

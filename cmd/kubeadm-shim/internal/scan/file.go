@@ -63,15 +63,15 @@ func read(table flagmap.Table, name string, data []byte) *file {
 	f.budget = maxRereads*len(data) + 1<<20
 	language, isTemplate := classify(name, data)
 	f.maskOddCharacters()
-	f.maskTemplates(isTemplate, language == otherCode)
 	f.lineStarts = lineStartsOf(string(f.masked))
-	start, _ := f.lineSpan(1)
-	all := f.textOf(start, len(data))
 	if language == documentation {
 		f.listFirstMention("documentation is not checked")
 		return f
 	}
 
+	f.maskTemplates(isTemplate, language == otherCode)
+	start, _ := f.lineSpan(1)
+	all := f.textOf(start, len(data))
 	f.readAs(language, all)
 	for _, tag := range f.tags { // As in salt['cmd.run']('kubeadm ...').
 		if strings.Contains(tag.s, "kubeadm") && language != unknownLanguage {

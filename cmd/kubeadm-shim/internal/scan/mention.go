@@ -90,8 +90,16 @@ func kindOfName(before, after string) (mentionKind, bool) {
 	case strings.ContainsAny(line[:min(len(line), 3)], ":=") && hasFlagNext(rest):
 		return ofVariable, true
 	default:
-		return ofProgram, isProgram
+		return ofProgram, isProgram && !isOnlyNamed(before, rest)
 	}
+}
+
+// isOnlyNamed reports whether the program's name stands before a word that is no command, or in a comparison.
+func isOnlyNamed(before, rest string) bool {
+	word, isSpaced := strings.CutPrefix(rest, " ")
+	before = strings.TrimRight(before, `"'`)
+	isCompared := strings.HasSuffix(before, "== ") || strings.HasSuffix(before, "!= ")
+	return isCompared || isSpaced && nameAt(word, "") != "" && !strings.HasSuffix(before, "=") && !strings.HasSuffix(before, "/")
 }
 
 // hasFlagNext reports whether the first word of a value is a flag, whatever quotes and brackets stand before it.

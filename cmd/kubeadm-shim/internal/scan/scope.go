@@ -89,7 +89,7 @@ func (s *scope) expand(f *file, words []text) (expanded []text) {
 			value = s.valueOf(variableName(f.written(word)))
 		}
 		isValue := i > 0 && cmdline.TakesValue(strings.TrimPrefix(words[i-1].s, "--"))
-		hidesProgram := f.isKubeadm(word, false) && !slices.ContainsFunc(value, func(w text) bool { return f.isKubeadm(w, false) })
+		hidesProgram := value != nil && f.isKubeadm(word, false) && !slices.ContainsFunc(value, func(w text) bool { return f.isKubeadm(w, false) })
 		if len(value) == 0 || isValue && len(value) > 1 || hidesProgram || !f.spend(len(value)) {
 			expanded = append(expanded, word)
 			continue
