@@ -23,7 +23,7 @@ var largeShapes = []struct{ name, head, line, tail string }{
 	{"flags", oldCluster + "apiServer:\n  extraArgs:\n", "    a%06d: b\n", ""},
 	{"names", oldCluster + "apiServer:\n  certSANs:\n", "  - h%06d\n", ""},
 	{"gates", oldCluster + "---\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nfeatureGates:\n", "  G%06d: true\n", ""},
-	{"dropped-flags", "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\napiServer:\n  extraArgs:\n", "  - {name: log-dir, value: d%06d}\n", ""},
+	{"dropped-flags", "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\napiServer:\n  extraArgs:\n", "  - {name: log-dir, value: /var/log/kubernetes/d%06d}\n", ""},
 	{"tokens", oldInit + "bootstrapTokens:\n", "- token: %06d.0123456789abcdef\n", ""},
 	{"comments-first", "", "# %06d\n", "---\n" + oldCluster},
 	{"comments-between", oldCluster + "apiServer:\n  extraArgs:\n", "    # Why.\n    a%06d: b\n", ""},

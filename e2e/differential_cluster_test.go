@@ -102,8 +102,11 @@ func newStubCluster(h *host) stubCluster {
 		},
 	}
 	pod := object{
-		"metadata": object{"annotations": object{"kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint": stubEndpoint}},
-		"spec":     object{"nodeName": sandbox.Hostname, "containers": []object{{"name": "kube-apiserver", "image": "image:v" + h.release}}},
+		"metadata": object{
+			"labels":      object{"component": "kube-apiserver", "tier": "control-plane"}, // A dry run filters the list by them.
+			"annotations": object{"kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint": stubEndpoint},
+		},
+		"spec": object{"nodeName": sandbox.Hostname, "containers": []object{{"name": "kube-apiserver", "image": "image:v" + h.release}}},
 	}
 	objects := map[string]object{
 		"/api/v1/nodes/" + sandbox.Hostname:                      node,

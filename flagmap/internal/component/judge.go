@@ -16,9 +16,11 @@ type judge struct {
 	// The component's own release lies between these. They differ only for etcd.
 	oldest, newest flagmap.Version
 
-	flags   map[string]*Setting // The last of each name.
-	gates   map[string]bool     // The value that each given gate ends up with.
-	unknown []flagmap.Problem   // The names that no release is known to have.
+	flags map[string]*Setting // The last of each name.
+	gates map[string]bool     // The value that each given gate ends up with.
+
+	unknown      []flagmap.Problem // The first of the names that no release is known to have.
+	unknownCount int
 }
 
 // index finds the flags and gates that count. A gate in a flag beats one in a field.
@@ -109,8 +111,12 @@ func (j *judge) warnOfDoubt(s *Setting, word string, f *fact) {
 	j.warn(s, word, j.why(f), "if it does not, it will not start")
 }
 
+const unknownShown = 5
+
 func (j *judge) noteUnknown(s *Setting, word string) {
-	j.unknown = append(j.unknown, flagmap.Problem{Word: word, File: s.File, Line: s.Line})
+	if j.unknownCount++; j.unknownCount <= unknownShown {
+		j.unknown = append(j.unknown, flagmap.Problem{Word: word, File: s.File, Line: s.Line})
+	}
 }
 
 // warnOfUnknownNames gives one warning for all of them. They are passed on, since a vendor's build
@@ -119,12 +125,11 @@ func (j *judge) warnOfUnknownNames() {
 	if j.unknown == nil || !flagmap.Supported.Contains(j.Release) {
 		return
 	}
-	const shown = 5
 	warning := j.unknown[0]
-	for _, other := range j.unknown[1:min(len(j.unknown), shown)] {
+	for _, other := range j.unknown[1:] {
 		warning.Word += ", " + other.Word
 	}
-	if more := len(j.unknown) - shown; more > 0 {
+	if more := j.unknownCount - unknownShown; more > 0 {
 		warning.Word += " and " + strconv.Itoa(more) + " more"
 	}
 	warning.Reason = "unknown to every recorded release of " + j.Component.String()
