@@ -113,6 +113,7 @@ func (c *check) run(ctx context.Context, paths []string) error {
 }
 
 func (c *check) report(ctx context.Context, table flagmap.Table, paths []string) (*scan.Report, error) {
+	relaxCollector()
 	var mend scan.Mender
 	if c.fix || c.diff {
 		mend, c.diffs = c.mend, map[string]string{}

@@ -15,3 +15,11 @@ func limitHeap() {
 		debug.SetMemoryLimit(heapLimit)
 	}
 }
+
+// relaxCollector is for a command that makes much garbage and keeps little.
+func relaxCollector() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+		limitHeap()
+	}
+}

@@ -23,12 +23,18 @@ const (
 
 // oneOf reports whether a word is among some that blanks part.
 func oneOf(word, words string) bool {
-	for candidate := range strings.SplitSeq(words, " ") {
-		if candidate == word {
-			return word != ""
+	if word == "" || strings.Contains(word, " ") {
+		return false
+	}
+	for from := 0; ; from++ {
+		if from = indexOrEnd(words, from, word); from == len(words) {
+			return false
+		}
+		end := from + len(word)
+		if (from == 0 || words[from-1] == ' ') && (end == len(words) || words[end] == ' ') {
+			return true
 		}
 	}
-	return false
 }
 
 const (

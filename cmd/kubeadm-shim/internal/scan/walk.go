@@ -157,6 +157,8 @@ func (w *walker) gitTree(path, real string) (listed bool) {
 			}
 			listed, previous = true, name
 			switch info, err := os.Lstat(prefix + name); {
+			case err == nil && info.Mode().IsRegular():
+				w.file(prefix + name)
 			case err == nil:
 				w.entry(prefix+name, filepath.Join(real, name), info.Mode().Type())
 			case !errors.Is(err, fs.ErrNotExist): // One that was deleted is still tracked.
