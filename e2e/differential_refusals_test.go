@@ -24,6 +24,9 @@ var justRefusals = []justRefusal{
 	{"joining-role", []string{"join", "join phase kubelet-start"}, "1.16+", "the kubelet would exit on a label that it may not set"},
 	{"pod-logs-dir", []string{"init", "init phase kubelet-start"}, "1.13-1.29", "podLogsDir would be lost in silence, and the logs would fill another disk"},
 	{"userspace-proxy", []string{"init", "init phase addon all", "init phase addon kube-proxy"}, "1.26+", "kube-proxy would exit on its mode"},
+	{"patches/max-pods", []string{"upgrade apply *", "upgrade node *"}, "1.19-1.24", "the patch of the kubelet would be lost in silence"},
+	{"patches/dns-replicas", []string{"upgrade apply *", "upgrade node *"}, "1.19-1.30", "the patch of CoreDNS would be lost in silence"},
+	{"--feature-gates", []string{"upgrade apply", "upgrade plan"}, "1.31", "kubeadm would ignore the gate in silence"},
 	{"", []string{"alpha phase"}, "1.13-1.18", "kubeadm would exit 0 without running any phase"},
 	{"", []string{"join phase control-plane-join etcd"}, "1.33-1.34", "kubeadm would exit 0 without adding the member"},
 }

@@ -122,7 +122,7 @@ func (g Snapshot) take(p Plan, f *facts.Facts, own facts.EtcdMember) Plan {
 		Quorum:            own.Fault == nil,
 		EtcdVersion:       own.Version,
 		KubernetesVersion: facts.ImageVersion(f.Manifest(facts.APIServer).Value.Image).String(),
-		KubeletVersion:    f.InstalledKubelet().Value,
+		KubeletVersion:    kubeletVersion(f),
 		Patches:           f.Journal.Patches,
 	}
 	entry := snapshot.Entry{Path: index.PathIn(g.Dir), Index: index}
@@ -142,6 +142,14 @@ func (g Snapshot) take(p Plan, f *facts.Facts, own facts.EtcdMember) Plan {
 		return next
 	}
 	return p
+}
+
+// kubeletVersion asks the cluster first, since the kubelet's own answer takes 60 MB.
+func kubeletVersion(f *facts.Facts) string {
+	if version := f.Node().Value.Status.NodeInfo.KubeletVersion; version != "" {
+		return version
+	}
+	return f.InstalledKubelet().Value
 }
 
 // missingForRestore names a file that the control plane needs and that the node has lost.
