@@ -12,12 +12,14 @@ import (
 // gathered are a component's settings from one place.
 type gathered struct {
 	settings []*component.Setting
-	written  []component.Setting // The same, before they were judged.
-	write    func()              // Puts them back as they are now.
+	written  []spelling // The same, before they were judged.
+	write    func()     // Puts them back as they are now.
 }
 
+type spelling struct{ Name, Value string }
+
 func (g *gathered) add(s component.Setting) {
-	g.written = append(g.written, s)
+	g.written = append(g.written, spelling{s.Name, s.Value})
 	g.settings = append(g.settings, &s)
 }
 
