@@ -82,10 +82,10 @@ func makeEveryCall(t *testing.T, client Client) {
 	if !strings.HasPrefix(status.Version, "3.3.") { // It has no learners.
 		learner := addMember(t, client, "http://127.0.0.1:2390", true)
 		assert.True(t, learner.IsLearner)
-		require.NoError(t, client.RemoveMember(ctx, clientURL, learner.ID))
-		assert.NoError(t, client.RemoveMember(ctx, clientURL, learner.ID), "it is gone already")
+		require.NoError(t, removeMember(t, client, learner.ID))
+		assert.NoError(t, removeMember(t, client, learner.ID), "it is gone already")
 	}
-	assert.NoError(t, client.RemoveMember(ctx, clientURL, status.Leader+1), "there is no such member")
+	assert.NoError(t, removeMember(t, client, status.Leader+1), "there is no such member")
 
 	addMember(t, client, "http://127.0.0.1:2391", false) // It never starts, so the quorum is lost.
 	assert.ErrorIs(t, client.ConfirmQuorum(soon(t), clientURL), context.DeadlineExceeded)
@@ -131,10 +131,24 @@ func readSnapshot(t *testing.T, client Client) {
 
 func addMember(t *testing.T, client Client, peerURL string, isLearner bool) Member {
 	t.Helper()
+	awaitLastChange(t, client)
 	request := map[string]any{"peerURLs": []string{peerURL}, "isLearner": isLearner}
 	var added struct{ Member Member }
 	require.NoError(t, client.call(t.Context(), clientURL, "cluster/member/add", request, &added))
 	return added.Member
+}
+
+func removeMember(t *testing.T, client Client, id ID) error {
+	t.Helper()
+	awaitLastChange(t, client)
+	return client.RemoveMember(t.Context(), clientURL, id)
+}
+
+// awaitLastChange makes a write, which ends only after the last change of members has been applied.
+// etcd answers such a change a moment earlier, and drops, with no answer, another that comes in between.
+func awaitLastChange(t *testing.T, client Client) {
+	t.Helper()
+	require.NoError(t, client.call(t.Context(), clientURL, "kv/put", map[string]any{"key": []byte("/first")}, &struct{}{}))
 }
 
 // startEtcd starts a cluster of one member, which demands a client certificate as kubeadm's does.
