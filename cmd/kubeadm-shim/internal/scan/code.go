@@ -223,7 +223,7 @@ func assignmentBefore(before string) (_ assignment, isAssigned bool) {
 // isProseContext reports whether the code before a string, on its line, prints or describes.
 func isProseContext(before string) bool {
 	before = before[max(0, len(before)-80):]
-	names := strings.FieldsFunc(before[strings.LastIndexByte(before, '\n')+1:], func(r rune) bool { return r > 'z' || !isNameByte(byte(r)) })
+	names := strings.FieldsFunc(before[strings.LastIndexByte(before, '\n')+1:], partsNames)
 	if len(names) > 1 && oneOf(names[len(names)-1], "f r") {
 		names = names[:len(names)-1]
 	}

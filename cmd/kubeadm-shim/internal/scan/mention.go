@@ -147,7 +147,7 @@ func startsArguments(line string) bool {
 var beforeKind = pattern(`(?i:kind)[\\"' ]*[:=][\\"' ]*(` + strings.ReplaceAll(kinds, " ", "|") + `)$`)
 
 func kindOfKind(before, after string) (mentionKind, bool) {
-	word := before[strings.LastIndexFunc(before, func(r rune) bool { return r > 'z' || !isNameByte(byte(r)) })+1:]
+	word := before[strings.LastIndexFunc(before, partsNames)+1:]
 	switch {
 	case oneOf(word, "cluster init join"): // Cluster API's fields.
 		return ofConfig, strings.HasPrefix(strings.TrimLeft(after, `"' `), ":")

@@ -104,7 +104,7 @@ func (f *file) joinedConfigs() {
 func (f *file) uses(name string) int {
 	if f.outputs.names == nil {
 		f.outputs.names = map[string]int{}
-		for word := range strings.FieldsFuncSeq(string(f.data), func(r rune) bool { return r > 'z' || !isNameByte(byte(r)) }) {
+		for word := range strings.FieldsFuncSeq(string(f.data), partsNames) {
 			f.outputs.names[word]++
 		}
 	}

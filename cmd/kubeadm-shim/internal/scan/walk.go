@@ -205,10 +205,9 @@ func (w *walker) dir(path, real string) {
 	}
 }
 
+// entry takes what is no regular file.
 func (w *walker) entry(path, real string, kind fs.FileMode) {
 	switch {
-	case kind.IsRegular():
-		w.file(path)
 	case kind&fs.ModeSymlink != 0:
 		w.link(path, real)
 	case !kind.IsDir():

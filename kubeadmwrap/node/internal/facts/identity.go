@@ -124,7 +124,7 @@ func (f *Facts) Name() Fact[string] {
 		if !cert.Known() {
 			continue
 		}
-		name, isKubelets := strings.CutPrefix(cert.Value.Subject.CommonName, "system:node:")
+		name, isKubelets := strings.CutPrefix(cert.Value.Subject.CommonName, nodeUserPrefix)
 		if isKubelets || (path != KubeletConf && f.Role() == ControlPlane) {
 			return known(name)
 		}

@@ -46,7 +46,7 @@ func (b build) decide(f *facts.Facts) Plan {
 		return b.start(p, f)
 	}
 	if a.underWay == "restore" {
-		return p.refuse(failure.New(failure.Partial, "this node is partial: "+a.Why(), a.WayOut()))
+		return p.refuse(a.refusalAsPartial())
 	}
 	if a.underWay == "reset" {
 		return b.cannotFinish(p, f, a, "a reset comes first")

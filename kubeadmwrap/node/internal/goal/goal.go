@@ -157,7 +157,7 @@ func planFor(f *facts.Facts) Plan {
 	case Absent:
 		return p.refuse(NotInCluster())
 	case Partial:
-		return p.refuse(failure.New(failure.Partial, "this node is partial: "+a.Why(), a.WayOut()))
+		return p.refuse(a.refusalAsPartial())
 	}
 	return p
 }

@@ -35,6 +35,7 @@ func (Restore) Args() []string { return nil }
 // A restoration is the work of deciding on one restore.
 type restoration struct {
 	now      *facts.Facts // The machine as it is.
+	own      *facts.Facts // The same, with the manifests that are held put back.
 	node     *facts.Facts // The node as it will be, with all its files in place.
 	snapshot snapshot.Snapshot
 	copies   map[string]string // The files that come from the snapshot; nil if the node has its own.
@@ -50,7 +51,7 @@ func (g Restore) Decide(f *facts.Facts, r Request) Plan {
 	if !opened.Known() {
 		return p.refuse(opened.Err)
 	}
-	s := newRestoration(f, opened.Value)
+	s := newRestoration(f, own, opened.Value)
 	p.Detail = RestoreDetail{Snapshot: s.snapshot.Entry}
 
 	mark, underWay := own.Restored(), f.Journal.Restore
@@ -81,11 +82,10 @@ func (g Restore) checkCall() error {
 	return nil
 }
 
-func newRestoration(f *facts.Facts, s snapshot.Snapshot) restoration {
-	own := f.Filled(nil)
+func newRestoration(f, own *facts.Facts, s snapshot.Snapshot) restoration {
 	beganToRebuild := f.Journal.Restore != nil && f.Journal.Restore.Rebuilds
 	if s.Plain || (missingForRestore(own) == nil && !beganToRebuild) {
-		return restoration{now: f, node: own, snapshot: s}
+		return restoration{now: f, own: own, node: own, snapshot: s}
 	}
 	copies := maps.Clone(s.Files)
 	for _, component := range facts.StaticPods {
@@ -93,7 +93,7 @@ func newRestoration(f *facts.Facts, s snapshot.Snapshot) restoration {
 			delete(copies, facts.ManifestPath(component))
 		}
 	}
-	return restoration{now: f, node: f.Filled(copies), snapshot: s, copies: copies}
+	return restoration{now: f, own: own, node: f.Filled(copies), snapshot: s, copies: copies}
 }
 
 // plan stops nothing until etcd's own program has unpacked the snapshot.

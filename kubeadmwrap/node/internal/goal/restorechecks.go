@@ -22,8 +22,7 @@ func checkCanBeRestored(f *facts.Facts) error {
 		return failure.New(failure.UnknownState, "the node's files cannot be read: "+err.Error(), "fix that first")
 	}
 	if f.ResetUnderWay() {
-		a := Assess(f, nil)
-		return failure.New(failure.Partial, "this node is partial: "+a.Why(), a.WayOut())
+		return Assess(f, nil).refusalAsPartial()
 	}
 	if f.Journal.Restore != nil { // With half of its files in place, the node may look like anything.
 		return nil
@@ -68,7 +67,7 @@ func identityKeys(f *facts.Facts) []string {
 }
 
 func (s restoration) checkCluster(p *Plan) error {
-	own := s.now.Filled(nil)
+	own := s.own
 	ours, theirs := own.CAHashes(), s.snapshot.CAHashes
 	if s.snapshot.Plain {
 		theirs = hashesInClusterInfo(s.snapshot.Database.Values[identityKeys(own)[0]])

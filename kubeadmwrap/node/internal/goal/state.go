@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 )
 
@@ -47,6 +48,10 @@ func (a Assessment) WayOut() string {
 		return "run its `ensure init` or `ensure join` again"
 	}
 	return WayOutOfDamage
+}
+
+func (a Assessment) refusalAsPartial() error {
+	return failure.New(failure.Partial, "this node is partial: "+a.Why(), a.WayOut())
 }
 
 // WayOutOfDamage is the hint for a node that may have served, and cannot be made whole by a goal.

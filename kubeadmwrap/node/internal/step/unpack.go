@@ -108,10 +108,7 @@ func (s Unpack) manifest() []byte {
 
 func (s Unpack) await(env Env) error {
 	hasStarted := func(f *facts.Facts) error {
-		if f.ContainerLogs(s.pod(), unpackContainer) == nil {
-			return errors.New("the kubelet has not started it")
-		}
-		return nil
+		return errIf(f.ContainerLogs(s.pod(), unpackContainer) == nil, "the kubelet has not started it")
 	}
 	err := env.Await(s.Program+" to start", unpackStartLimit, hasStarted)
 	if errors.Is(err, failure.Unhealthy) {
