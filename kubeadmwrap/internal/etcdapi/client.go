@@ -1,5 +1,5 @@
 // Package etcdapi makes the few calls to etcd that the shim needs, through the JSON gateway on
-// etcd's client port. Each call names one member by its URL.
+// etcd's client port, and by gRPC for a snapshot. Each call names one member by its URL.
 package etcdapi
 
 import (
@@ -121,23 +121,11 @@ func isShortLine(text string) bool {
 
 // parseRefusal reads an error in any of the gateway's forms. What it does not find stays zero.
 func parseRefusal(body []byte) *Error {
-	var inStream struct{ Error *refusalFields }
-	if json.Unmarshal(body, &inStream) == nil && inStream.Error != nil {
-		return inStream.Error.asError()
+	var fields struct {
+		Code    int
+		Message string
+		Text    string `json:"error"` // In place of Message, on 3.3.
 	}
-	var fields refusalFields
 	_ = json.Unmarshal(body, &fields) // Not every refusal is JSON.
-	return fields.asError()
-}
-
-// refusalFields are an error as the gateway writes it. A stream nests them under "error".
-type refusalFields struct {
-	Code     int
-	GRPCCode int `json:"grpc_code"` // In place of Code, in a stream on 3.4.
-	Message  string
-	Text     string `json:"error"` // In place of Message, on 3.3.
-}
-
-func (f refusalFields) asError() *Error {
-	return &Error{Code: cmp.Or(f.Code, f.GRPCCode), Message: cmp.Or(f.Message, f.Text)}
+	return &Error{Code: fields.Code, Message: cmp.Or(fields.Message, fields.Text)}
 }

@@ -80,8 +80,6 @@ func TestRefusals(t *testing.T) {
 		"3.3":            {412, `{"error":"etcdserver: not leader","code":9}`, Error{9, "etcdserver: not leader"}},
 		"3.4":            {412, `{"error":"etcdserver: not leader","message":"etcdserver: not leader","code":9}`, Error{9, "etcdserver: not leader"}},
 		"3.6":            {400, `{"code":9,"message":"etcdserver: not leader"}`, Error{9, "etcdserver: not leader"}},
-		"stream on 3.4":  {503, `{"error":{"grpc_code":14,"http_code":503,"message":"not for a learner","http_status":"Service Unavailable"}}`, Error{14, "not for a learner"}},
-		"stream on 3.6":  {503, `{"error":{"code":14,"message":"not for a learner"}}`, Error{14, "not for a learner"}},
 		"404 with code":  {404, `{"code":5,"message":"etcdserver: member not found"}`, Error{5, "etcdserver: member not found"}},
 		"code alone":     {503, `{"code":14}`, Error{14, "503 Service Unavailable"}},
 		"no body":        {502, "", Error{0, "502 Bad Gateway"}},
@@ -142,7 +140,7 @@ func (d *deadlineRecorder) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func TestOnlySnapshotHasNoTimeLimit(t *testing.T) {
-	g := startGateway(t, answer(http.StatusOK, blobs("data", hashOf("data"))))
+	g := startGateway(t, answer(http.StatusOK, "{}"))
 	recorder := &deadlineRecorder{next: g.client.Transport}
 	client := Client{Transport: recorder}
 
@@ -150,7 +148,7 @@ func TestOnlySnapshotHasNoTimeLimit(t *testing.T) {
 	require.NoError(t, client.ConfirmQuorum(t.Context(), g.url))
 	assert.WithinRange(t, recorder.deadline, before.Add(callTimeout), time.Now().Add(callTimeout))
 
-	require.NoError(t, client.Snapshot(t.Context(), g.url, io.Discard))
+	require.Error(t, client.Snapshot(t.Context(), g.url, io.Discard), "the answer is no snapshot")
 	assert.Zero(t, recorder.deadline)
 }
 

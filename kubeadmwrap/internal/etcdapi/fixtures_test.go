@@ -72,6 +72,8 @@ func startGateway(t *testing.T, handler http.HandlerFunc) *gateway {
 	clientCAs.AddCert(pair.Leaf)
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: clientCAs}
 	server.Config.ErrorLog = log.New(io.Discard, "", 0) // Some tests fail the handshake on purpose.
+	server.EnableHTTP2 = true
+	server.TLS.NextProtos = []string{"h2", "http/1.1"}
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	g.url = server.URL

@@ -3,7 +3,7 @@ package etcdapi
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"io"
 	"net/http"
@@ -23,24 +23,19 @@ func hashOf(data string) string {
 func blobs(all ...string) string {
 	var stream strings.Builder
 	for _, blob := range all {
-		stream.WriteString(`{"result":{"blob":"` + base64.StdEncoding.EncodeToString([]byte(blob)) + `"}}` + "\n")
+		message := append(binary.AppendUvarint([]byte("\x10\x03\x1a"), uint64(len(blob))), blob...) // remaining_bytes, then blob.
+		stream.Write(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))))
+		stream.Write(message)
 	}
 	return stream.String()
 }
 
 func TestSnapshot(t *testing.T) {
-	whole := blobs("one", "two", hashOf("onetwo"))
-	for name, stream := range map[string]string{
-		"a message a line":         whole,
-		"no line ends, as on 3.3":  strings.ReplaceAll(whole, "\n", ""),
-		"with the remaining bytes": strings.Replace(whole, `"blob"`, `"remaining_bytes":"3","blob"`, 1),
-	} {
-		g := startGateway(t, answer(http.StatusOK, stream))
-		var file strings.Builder
-		require.NoError(t, g.client.Snapshot(t.Context(), g.url, &file), name)
-		assert.Equal(t, "onetwo"+hashOf("onetwo"), file.String(), name)
-		assert.Equal(t, []string{"POST /v3/maintenance/snapshot {}"}, g.seen())
-	}
+	g := startGateway(t, answer(http.StatusOK, blobs("one", "two", hashOf("onetwo"))))
+	var file strings.Builder
+	require.NoError(t, g.client.Snapshot(t.Context(), g.url, &file))
+	assert.Equal(t, "onetwo"+hashOf("onetwo"), file.String())
+	assert.Equal(t, []string{"POST /etcdserverpb.Maintenance/Snapshot \x00\x00\x00\x00\x00"}, g.seen())
 }
 
 func TestSnapshotMayBeLargerThanOtherAnswers(t *testing.T) {
@@ -65,9 +60,10 @@ func TestIncompleteSnapshots(t *testing.T) {
 		"a blob is damaged":       {answer(http.StatusOK, blobs("one", "twx", hash)), noHash},
 		"data after the hash":     {answer(http.StatusOK, whole+blobs("three")), noHash},
 		"ends within a message":   {answer(http.StatusOK, whole[:len(whole)-10]), "unexpected EOF"},
-		"closed between messages": {hangUpAfter(blobs("one")), "unexpected EOF"},
-		"not base64":              {answer(http.StatusOK, `{"result":{"blob":"!"}}`), "base64"},
-		"not JSON":                {answer(http.StatusOK, blobs("one")+"<html>"), "invalid character"},
+		"ends after a prefix":     {answer(http.StatusOK, whole[:prefixSize]), "unexpected EOF"},
+		"closed between messages": {hangUpAfter(blobs("one")), "stream error"},
+		"not gRPC":                {answer(http.StatusOK, blobs("one")+"<html>"), "not gRPC"},
+		"not etcd":                {answer(http.StatusNotFound, "no such page"), "404 Not Found: no such page"},
 	} {
 		g := startGateway(t, c.handler)
 		err := g.client.Snapshot(t.Context(), g.url, io.Discard)
@@ -77,22 +73,21 @@ func TestIncompleteSnapshots(t *testing.T) {
 }
 
 func TestSnapshotReportsAnErrorInTheStream(t *testing.T) {
-	for release, message := range map[string]string{
-		"3.4": `{"error":{"grpc_code":14,"http_code":503,"message":"etcdserver: server stopped","http_status":"Service Unavailable"}}`,
-		"3.6": `{"error":{"code":14,"message":"etcdserver: server stopped"}}`,
+	for place, c := range map[string]struct{ prefix, stream string }{
+		"at the start":  {"", ""},
+		"in the middle": {http.TrailerPrefix, blobs("one")},
+		"after a hash":  {http.TrailerPrefix, blobs("one", hashOf("one"))},
 	} {
-		for place, handler := range map[string]http.HandlerFunc{
-			"at the start":  answer(http.StatusServiceUnavailable, message),
-			"in the middle": answer(http.StatusOK, blobs("one")+message),
-			"before a hash": answer(http.StatusOK, blobs("one")+message+blobs(hashOf("one"))),
-		} {
-			t.Run(release+" "+place, func(t *testing.T) {
-				g := startGateway(t, handler)
-				err := g.client.Snapshot(t.Context(), g.url, io.Discard)
-				requireRefusal(t, err, Error{14, "etcdserver: server stopped"})
-				assert.ErrorContains(t, err, g.url)
+		t.Run(place, func(t *testing.T) {
+			g := startGateway(t, func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set(c.prefix+"Grpc-Status", "14")
+				w.Header().Set(c.prefix+"Grpc-Message", "etcdserver: 100%25 stopped")
+				_, _ = io.WriteString(w, c.stream)
 			})
-		}
+			err := g.client.Snapshot(t.Context(), g.url, io.Discard)
+			requireRefusal(t, err, Error{14, "etcdserver: 100% stopped"})
+			assert.ErrorContains(t, err, g.url)
+		})
 	}
 }
 

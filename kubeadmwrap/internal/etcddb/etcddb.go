@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/protobuf"
 )
 
 // ErrDamaged is in the error for a file that can be read, and is no whole snapshot.
@@ -126,6 +128,7 @@ func peerURLs(tx *bbolt.Tx) (urls []string) {
 
 // lookUp reads the history from its end, since the database has no index by key.
 func lookUp(revisions *bbolt.Bucket, keys []string) map[string][]byte {
+	const keyField, valueField = 1, 5 // Of etcd's message KeyValue.
 	wanted := map[string]bool{}
 	for _, key := range keys {
 		wanted[key] = true
@@ -133,35 +136,11 @@ func lookUp(revisions *bbolt.Bucket, keys []string) map[string][]byte {
 	values := map[string][]byte{}
 	cursor := revisions.Cursor()
 	for revision, record := cursor.Last(); revision != nil && len(wanted) > 0; revision, record = cursor.Prev() {
-		key, value := parseRecord(record)
+		key, value := protobuf.Bytes(record, keyField), protobuf.Bytes(record, valueField)
 		if wanted[string(key)] && len(revision) == revisionSize {
 			values[string(key)] = bytes.Clone(value)
 		}
 		delete(wanted, string(key))
 	}
 	return values
-}
-
-// parseRecord reads etcd's KeyValue, a protobuf message in which each field is a number or bytes.
-func parseRecord(record []byte) (key, value []byte) {
-	const keyTag, valueTag, isBytes = 1<<3 | 2, 5<<3 | 2, 2
-	for len(record) > 1 {
-		tag := record[0]
-		number, size := binary.Uvarint(record[1:])
-		if size <= 0 {
-			break
-		}
-		record = record[1+size:]
-		if tag&7 != isBytes || number > uint64(len(record)) {
-			continue
-		}
-		switch tag {
-		case keyTag:
-			key = record[:number]
-		case valueTag:
-			value = record[:number]
-		}
-		record = record[number:]
-	}
-	return key, value
 }

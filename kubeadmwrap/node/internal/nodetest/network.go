@@ -75,7 +75,9 @@ func (a api) Get(_ context.Context, path string, out any) error {
 	case answer.Code == 0:
 	case a.expired:
 		answer = Answer{Code: http.StatusUnauthorized}
-	case path != "/readyz":
+	case path == "/readyz":
+		answer = cmp.Or(a.machine.Objects[a.user][path], answer)
+	default:
 		answer = cmp.Or(a.machine.Objects[a.user][path], Answer{Code: http.StatusNotFound})
 	}
 	body, err := answer.result(path)
@@ -110,7 +112,7 @@ func (m *Machine) Etcd(etcdapi.Credentials) (http.RoundTripper, error) {
 			answer = Answer{Code: http.StatusOK, Body: "{}"}
 		case isUp && strings.Contains(key, `"keys_only":false`):
 			answer = m.valuesAnswer()
-		case isUp && strings.HasSuffix(req.URL.Path, "/snapshot"):
+		case isUp && strings.HasSuffix(req.URL.Path, "/Snapshot"):
 			answer = m.snapshotAnswer()
 		case isUp && strings.HasSuffix(req.URL.Path, "/status") && req.URL.Host == ownEtcd: // It is recorded only at the advertised address.
 			answer = Answer{Code: http.StatusOK, Body: "{}"}

@@ -3,6 +3,7 @@ package nodetest
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -43,8 +44,10 @@ func SnapshotText(database etcddb.Summary) string {
 
 func (m *Machine) snapshotAnswer() Answer {
 	text := SnapshotText(m.Database())
-	blob := func(data string) string {
-		return jsonAnswer(map[string]any{"result": map[string]any{"blob": []byte(data)}}).Body
+	blob := func(data string) string { // A gRPC message with the one field.
+		const tag = 3<<3 | 2
+		message := string(binary.AppendUvarint([]byte{tag}, uint64(len(data)))) + data
+		return string(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message)))) + message
 	}
 	end := len(text) - sha256.Size
 	return Answer{Code: http.StatusOK, Body: blob(text[:end]) + blob(text[end:])}
