@@ -109,16 +109,19 @@ func (r *reader) read(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	for r.buffer = r.buffer[:0]; len(r.buffer) <= maxFile; {
-		r.buffer = slices.Grow(r.buffer, 32<<10)
-		n, err := unix.Read(fd, r.buffer[len(r.buffer):cap(r.buffer)])
+	if r.buffer == nil {
+		r.buffer = make([]byte, maxFile+1) // Only the pages that are filled cost anything.
+	}
+	size := 0
+	for size < len(r.buffer) {
+		n, err := unix.Read(fd, r.buffer[size:])
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}
 		if n <= 0 {
-			return r.buffer, err
+			return r.buffer[:size], err
 		}
-		r.buffer = r.buffer[:len(r.buffer)+n]
+		size += n
 	}
 	return r.buffer, nil
 }

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"errors"
-	"io"
 	"path"
 	"runtime"
 	"slices"
@@ -61,13 +60,14 @@ func parseScript(source text, options ...syntax.ParserOption) (*script, error) {
 }
 
 // A shallowReader fails once the parser that reads from it has called itself too often.
-type shallowReader struct{ io.Reader }
+type shallowReader struct{ *strings.Reader }
 
 var errTooDeep = errors.New("it is nested too deeply")
 
 func (r shallowReader) Read(p []byte) (int, error) {
 	const maxFrames = 1000
-	if runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
+	isUnderWay := r.Len() > 0 && int64(r.Len()) < r.Size() // Counting frames is slow, and most scripts are read at once.
+	if isUnderWay && runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
 		return 0, errTooDeep
 	}
 	return r.Reader.Read(p)

@@ -1,6 +1,9 @@
 package scan
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // An entry is a key or a list item of a YAML file. The file is read by indentation alone, because
 // templates make most such files unfit for a parser until they are rendered.
@@ -115,10 +118,7 @@ func cutKey(t text) (key, rest text, ok bool) {
 }
 
 func parseYAML(t text) *entry {
-	var lines []text
-	for line := range t.lines {
-		lines = append(lines, line)
-	}
+	lines := slices.AppendSeq(make([]text, 0, strings.Count(t.s, "\n")+1), t.lines)
 	root := &entry{indent: -1}
 	top := root
 	open := func(indent int, key text) {
