@@ -24,14 +24,20 @@ import (
 //
 // Journals hold these digests, so the way they are made must not change.
 func (s *Settings) Digests() (written, translated string) {
-	translated = firstDigest(s.spellings()[0], s.conversions()[0])
+	return s.WrittenDigest(), s.translatedDigest()
+}
+
+// WrittenDigest returns the first of [Settings.Digests], which takes far less time than the second.
+func (s *Settings) WrittenDigest() string {
 	docs, complete := decodeDocuments(s.file)
 	if !complete { // A digest without the file would be the same for any settings in it.
-		return translated, translated
+		return s.translatedDigest()
 	}
 	// A component's flag may have the name of a one-off, such as v or config.
-	return digest(s.args, withoutOneOffs(docs, holdsExtraArgs)), translated
+	return digest(s.args, withoutOneOffs(docs, holdsExtraArgs))
 }
+
+func (s *Settings) translatedDigest() string { return firstDigest(s.spellings()[0], s.conversions()[0]) }
 
 // WasTranslatedTo reports whether some release of the shim may have given the call this second digest.
 // A release with other rules left more of the call as it was written, so each such form is tried.

@@ -227,6 +227,14 @@ func TestConfigNeedsASettledNode(t *testing.T) {
 	load(t, release, nodetest.Fresh).refuses(flag, ErrNotInCluster)
 }
 
+func TestConfigDoesNotHoldWhileAComponentIsDown(t *testing.T) {
+	for _, component := range []string{facts.Kubelet, facts.Etcd, facts.ControllerManager, facts.Scheduler} {
+		s := load(t, release, nodetest.Single)
+		s.Stop(component)
+		assert.Contains(t, s.refuses(configWith(), ErrUnhealthy).Message, component)
+	}
+}
+
 func TestConfigKeepsTheQuorum(t *testing.T) {
 	onEachRelease(t, nodetest.OneDead, func(t *testing.T, s *subject) {
 		for _, file := range []string{

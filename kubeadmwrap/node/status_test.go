@@ -92,6 +92,16 @@ func TestStatusFaults(t *testing.T) {
 	}
 }
 
+func TestAPIServerThatTellsOnlyItsUsersIsHealthy(t *testing.T) {
+	for _, code := range []int{http.StatusUnauthorized, http.StatusForbidden} {
+		s := load(t, release, nodetest.Single)
+		s.Objects[nodetest.Anonymous]["/readyz"] = nodetest.Answer{Code: code}
+		assert.True(t, s.status().Healthy, code)
+		s.Servers["127.0.0.1:6443"] = nodetest.Answer{Code: http.StatusInternalServerError, Body: "[-]etcd failed: reason withheld"}
+		assert.Contains(t, s.status().Fault, "(etcd failed)", code)
+	}
+}
+
 func TestStatusWarnings(t *testing.T) {
 	scheduler := facts.ManifestPath(facts.Scheduler)
 	for warning, damage := range map[string]func(*subject){

@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // A Process is a running process. Its PID is 0 if it is there and cannot be seen, as without root.
@@ -37,8 +38,11 @@ func (f *Finder) Listener(address netip.AddrPort, expected string) *Process {
 	}
 	for _, likely := range []bool{true, false} {
 		for _, p := range f.processes() {
-			if p.Is(expected) == likely && p.holds(socket) {
-				return p
+			if p.Is(expected) != likely || !p.holds(socket) {
+				continue
+			}
+			if live := read(p.PID); live != nil {
+				return live
 			}
 		}
 	}
@@ -49,8 +53,11 @@ func (f *Finder) Listener(address netip.AddrPort, expected string) *Process {
 func (f *Finder) Running(program string) []*Process {
 	var found []*Process
 	for _, p := range f.processes() {
-		if p.Is(program) {
-			found = append(found, p)
+		if !p.Is(program) {
+			continue
+		}
+		if live := read(p.PID); live != nil {
+			found = append(found, live)
 		}
 	}
 	return found
@@ -63,13 +70,15 @@ type Finder struct {
 	listeners []listener
 }
 
+// processes returns only the PID and the name of each, which cost the kernel far less than the rest.
 func (f *Finder) processes() []*Process {
-	if f.all == nil {
-		dirs, _ := filepath.Glob("/proc/[0-9]*")
-		for _, dir := range dirs {
-			if p := read(dir); p != nil {
-				f.all = append(f.all, p)
-			}
+	if f.all != nil {
+		return f.all
+	}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			f.all = append(f.all, &Process{PID: pid, Name: strings.TrimSuffix(readFile(pid, "comm"), "\n")})
 		}
 	}
 	return f.all
@@ -103,7 +112,9 @@ func listeners(path string) (found []listener) {
 		return nil
 	}
 	defer table.Close()
-	for lines := bufio.NewScanner(table); lines.Scan(); {
+	lines := bufio.NewScanner(table)
+	lines.Buffer(make([]byte, 256), bufio.MaxScanTokenSize) // The kernel produces as much as is asked for.
+	for lines.Scan() {
 		switch fields := strings.Fields(lines.Text()); {
 		case len(fields) < 10:
 		case fields[3] == established:
@@ -127,14 +138,20 @@ func parseAddress(text string) netip.Addr {
 	return addr.Unmap()
 }
 
-// read returns the process of a directory in /proc, or nil if it has ended.
-func read(dir string) *Process {
-	stat, err := os.ReadFile(dir + "/stat")
+// read returns a process, or nil if it has ended.
+func read(pid int) *Process { return parseStat(pid, readFile(pid, "stat")) }
+
+// readFile returns a short file of a process, or "" if that has ended. A node has hundreds of
+// processes, and package os would make three times the system calls for each.
+func readFile(pid int, name string) string {
+	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil
+		return ""
 	}
-	pid, _ := strconv.Atoi(filepath.Base(dir))
-	return parseStat(pid, string(stat))
+	defer unix.Close(fd)
+	var buffer [1024]byte
+	n, _ := unix.Read(fd, buffer[:])
+	return string(buffer[:max(n, 0)])
 }
 
 // parseStat reads "PID (NAME) STATE ...". It returns nil for a process that has ended.
@@ -167,7 +184,7 @@ func (p *Process) Started() time.Time {
 
 // Alive reports whether this very process is still running. A zombie is not.
 func (p *Process) Alive() bool {
-	now := read("/proc/" + strconv.Itoa(p.PID))
+	now := read(p.PID)
 	return now != nil && *now == *p
 }
 

@@ -10,15 +10,20 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
 )
 
-// ensureGoals are the rows of the table that are goals of `ensure`.
-type ensureGoals []goals.Goal
+// An ensureGoal is a row of the table that is a goal of `ensure`.
+type ensureGoal struct {
+	goals.Goal
+	flags []goals.Param
+}
+
+type ensureGoals []ensureGoal
 
 func ensureCommand(table []goals.Goal) command {
 	var all ensureGoals
 	var usages []string
 	for _, goal := range table {
 		if !goal.OwnCommand {
-			all = append(all, goal)
+			all = append(all, ensureGoal{goal, flagParams(goal)})
 			usages = append(usages, nameWithOperand(goal))
 		}
 	}
@@ -62,7 +67,7 @@ func (a *app) ensure(ctx context.Context, all ensureGoals, flags *pflag.FlagSet,
 			return usageError("--"+p.Name+" is not an option of ensure "+goal.Name, "it is for "+listWithAnd(takers))
 		}
 	}
-	return a.runGoal(ctx, goal, flags, args[1:])
+	return a.runGoal(ctx, goal.Goal, flags, args[1:])
 }
 
 func (all ensureGoals) names() (names []string) {
@@ -72,10 +77,10 @@ func (all ensureGoals) names() (names []string) {
 	return names
 }
 
-func (all ensureGoals) find(name string) (goals.Goal, bool) {
+func (all ensureGoals) find(name string) (ensureGoal, bool) {
 	i := slices.Index(all.names(), name)
 	if i < 0 {
-		return goals.Goal{}, false
+		return ensureGoal{}, false
 	}
 	return all[i], true
 }
@@ -83,7 +88,7 @@ func (all ensureGoals) find(name string) (goals.Goal, bool) {
 // flagParams returns the flags of all goals. One that several goals have is there several times.
 func (all ensureGoals) flagParams() (params []goals.Param) {
 	for _, goal := range all {
-		params = append(params, flagParams(goal)...)
+		params = append(params, goal.flags...)
 	}
 	return params
 }
@@ -91,15 +96,11 @@ func (all ensureGoals) flagParams() (params []goals.Param) {
 // taking returns the goals that have a flag of that name.
 func (all ensureGoals) taking(flag string) (takers ensureGoals) {
 	for _, goal := range all {
-		if hasFlag(goal, flag) {
+		if slices.ContainsFunc(goal.flags, func(p goals.Param) bool { return p.Name == flag }) {
 			takers = append(takers, goal)
 		}
 	}
 	return takers
-}
-
-func hasFlag(goal goals.Goal, flag string) bool {
-	return slices.ContainsFunc(flagParams(goal), func(p goals.Param) bool { return p.Name == flag })
 }
 
 // declareFlags declares the flags of all goals, since a flag may stand before its goal.
@@ -116,7 +117,7 @@ func (all ensureGoals) flagHelp(flag string) string {
 	var meanings []string
 	takers := map[string][]string{}
 	for _, goal := range all {
-		for _, p := range flagParams(goal) {
+		for _, p := range goal.flags {
 			if p.Name != flag {
 				continue
 			}

@@ -3,6 +3,7 @@ package document
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -63,11 +64,27 @@ func indented(lead string, all []string) []string {
 
 // scalar writes a value on one line.
 func scalar(value any) string {
+	switch value := value.(type) {
+	case bool, int:
+		return fmt.Sprint(value)
+	case string:
+		if isPlainWord(value) {
+			return value
+		}
+	}
 	text, _ := yaml.Marshal(value) // It was read from YAML.
 	if line := strings.TrimSuffix(string(text), "\n"); !strings.Contains(line, "\n") {
 		return line
 	}
 	return JSON(value)
+}
+
+// isPlainWord reports whether YAML is sure to need no quotes for a string. Most are such words, and
+// asking yaml.v3 about each is slow.
+func isPlainWord(s string) bool {
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	isKeyword := slices.Contains([]string{"", "true", "false", "null"}, strings.ToLower(s)) || oldBooleans[strings.ToLower(s)] != ""
+	return !isKeyword && strings.IndexByte(letters+"/", s[0]) >= 0 && strings.Trim(s, letters+"0123456789./_-") == ""
 }
 
 // JSON writes a value of a document on one line, with its keys sorted.

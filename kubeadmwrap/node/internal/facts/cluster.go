@@ -182,7 +182,15 @@ func (f *Facts) configMap(name string) Fact[configMap] {
 func dataOf(object configMap) (map[string]string, error) { return object.Data, nil }
 
 // Object says whether the cluster has the object at a path.
-func (f *Facts) Object(path string) Fact[struct{}] { return getOwn[struct{}](f, path) }
+func (f *Facts) Object(path string) Fact[struct{}] {
+	return once(f, "has "+path, func() Fact[struct{}] {
+		login := f.Login()
+		if !login.Known() {
+			return unreadable[struct{}](login.Err)
+		}
+		return fromRead(struct{}{}, login.Value.api.Get(f.ctx, path, nil))
+	})
+}
 
 // Node returns this node's Node object.
 func (f *Facts) Node() Fact[kubeapi.Node] {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
@@ -50,13 +49,18 @@ func probed(name string, err error) Component {
 	return Component{Name: name, Health: Healthy}
 }
 
-// Components returns the condition of each component of this node.
-func (f *Facts) Components() []Component {
-	all := []Component{f.Component(Kubelet)}
+// ComponentNames returns the components that a node of this role has.
+func (f *Facts) ComponentNames() []string {
 	if f.Role() == ControlPlane {
-		for _, name := range StaticPods {
-			all = append(all, f.Component(name))
-		}
+		return append([]string{Kubelet}, StaticPods...)
+	}
+	return []string{Kubelet}
+}
+
+// Components returns the condition of each component of this node.
+func (f *Facts) Components() (all []Component) {
+	for _, name := range f.ComponentNames() {
+		all = append(all, f.Component(name))
 	}
 	return all
 }
@@ -153,9 +157,14 @@ func (f *Facts) APIServerFault(address string) error {
 	if !k.Known() {
 		return k.Err
 	}
+	// Most servers tell anybody, and a login costs more than all the rest of the question.
+	anonymousErr := f.askIfReady(k.Value.Anonymous(), address)
+	if kubeapi.Status(anonymousErr) == 0 { // It is ready, or it does not answer.
+		return anonymousErr
+	}
 	err := f.askIfReady(k.Value, address)
-	if code := kubeapi.Status(err); code == http.StatusUnauthorized || errors.Is(err, errNoLogin) {
-		return f.askIfReady(k.Value.Anonymous(), address)
+	if kubeapi.IsUnauthorized(err) || errors.Is(err, errNoLogin) {
+		return anonymousErr
 	}
 	return err
 }

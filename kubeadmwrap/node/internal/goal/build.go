@@ -255,7 +255,7 @@ func (b build) providedFiles(f *facts.Facts) []string {
 }
 
 func (b build) hasSameSettings(j journal.Journal) bool {
-	written, _ := b.request.Settings.Digests()
+	written := b.request.Settings.WrittenDigest()
 	return j.WrittenSettings == written || b.request.Settings.WasTranslatedTo(j.Settings)
 }
 
@@ -283,7 +283,7 @@ func (b build) recordResumed(f *facts.Facts) step.Step {
 	same := b.hasSameSettings(f.Journal)
 	return step.Record{Change: func(j *journal.Journal) {
 		if same {
-			j.WrittenSettings, _ = b.request.Settings.Digests()
+			j.WrittenSettings = b.request.Settings.WrittenDigest()
 			j.Patches = cmp.Or(j.Patches, b.request.path("patches"))
 			j.CertDir = cmp.Or(j.CertDir, b.request.path("cert-dir"))
 		}

@@ -207,13 +207,15 @@ func (c change) changing() []string {
 	})
 }
 
+func (c change) isEmpty() bool { return c.ofNode == nil && c.ofStored == nil }
+
 func (c change) addSteps(p Plan) Plan {
 	f := c.node
 	trials, record, err := c.trials()
 	if err != nil {
 		return p.refuse(failure.System(err))
 	}
-	if c.ofNode == nil && c.ofStored == nil {
+	if c.isEmpty() {
 		p = p.holds("This node runs that configuration, and the cluster stores it")
 	} else {
 		backup := step.BackupBeforeChange(f.Now, []string{facts.KubeletConfig}, c.replacedDocuments())
@@ -329,7 +331,7 @@ func (c change) records(endsChange bool) []step.Step {
 		j.Change = nil
 		j.Patches = c.wish.patchDir
 		if j.Built == journal.Init && c.request.Config != nil { // So `ensure init` takes the new file for this node's.
-			j.WrittenSettings, _ = c.request.Settings.Digests()
+			j.WrittenSettings = c.request.Settings.WrittenDigest()
 		}
 	}
 	updated := c.node.Journal
@@ -341,10 +343,14 @@ func (c change) records(endsChange bool) []step.Step {
 }
 
 // checkHealth wants each component healthy that the plan leaves alone. One that it changes may be mended by that.
+// With nothing to change, it is enough that each one runs.
 func (c change) checkHealth(p Plan) Plan {
 	f := c.node
-	for _, component := range f.Components() {
-		if fault := component.Fault(); fault != nil && !slices.Contains(c.changing(), component.Name) {
+	for _, component := range f.ComponentNames() {
+		if slices.Contains(c.changing(), component) || (c.isEmpty() && f.Process(component).Known()) {
+			continue
+		}
+		if fault := f.Component(component).Fault(); fault != nil {
 			return p.refuseAfter(healthPatience, unhealthy("this node is not healthy", fault))
 		}
 	}

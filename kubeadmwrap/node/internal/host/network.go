@@ -46,6 +46,12 @@ func (Local) DialSocket(ctx context.Context, path string) error {
 	return conn.Close()
 }
 
+// probeTLS is for a connection that carries no secret, so it spares the costly post-quantum key.
+// It takes any certificate: the components sign those of their health pages themselves.
+func probeTLS() *tls.Config {
+	return &tls.Config{InsecureSkipVerify: true, CurvePreferences: []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}}
+}
+
 func (Local) Fetch(ctx context.Context, url string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -53,8 +59,7 @@ func (Local) Fetch(ctx context.Context, url string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// The components sign the certificates of their health pages themselves.
-	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: probeTLS()}
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", url, err)
@@ -71,12 +76,12 @@ func (Local) ServedCertificate(ctx context.Context, address string) (*x509.Certi
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var served *x509.Certificate
-	keepCertificate := func(state tls.ConnectionState) error {
+	config := probeTLS()
+	config.VerifyConnection = func(state tls.ConnectionState) error {
 		served = state.PeerCertificates[0]
 		return errors.New("the rest of the handshake is not needed")
 	}
-	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true, VerifyConnection: keepCertificate}}
-	_, err := dialer.DialContext(ctx, "tcp", address)
+	_, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", address)
 	if served == nil {
 		return nil, err
 	}

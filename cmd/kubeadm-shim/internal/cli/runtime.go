@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 )
 
@@ -21,5 +22,13 @@ func relaxCollector() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)
 		limitHeap()
+	}
+}
+
+// useOneCore is for a command that mostly waits. Go would wake a second thread for each answer,
+// which costs more than it saves.
+func useOneCore() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1)
 	}
 }
