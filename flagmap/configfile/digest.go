@@ -37,7 +37,9 @@ func (s *Settings) WrittenDigest() string {
 	return digest(s.args, withoutOneOffs(docs, holdsExtraArgs))
 }
 
-func (s *Settings) translatedDigest() string { return firstDigest(s.spellings()[0], s.conversions()[0]) }
+func (s *Settings) translatedDigest() string {
+	return firstDigest(s.spellings()[0], s.conversions()[0])
+}
 
 // WasTranslatedTo reports whether some release of the shim may have given the call this second digest.
 // A release with other rules left more of the call as it was written, so each such form is tried.
