@@ -257,6 +257,11 @@ class Marks(unittest.TestCase):
 
 
 class Rows(unittest.TestCase):
+    def test_a_bad_pillar_is_named(self):
+        fleet = Fleet()
+        answer = planner.answer("fleet", {**fleet.pillar, "workers": "w1"}, fleet.ask, True)
+        self.assertIn("workers is not a list of names", answer["problems"][0])
+
     def test_one_a_node(self):
         fleet = Fleet(["cp1"]).become("w1", "worker-with-drift").silence("w2")
         cp1, w1, w2 = planner.answer("fleet", fleet.pillar, fleet.ask, True)

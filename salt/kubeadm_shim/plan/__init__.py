@@ -22,10 +22,10 @@ PLANNERS = {
 
 def answer(question: str, values: Dict[str, Any], ask: fleet.Ask, test: bool) -> Any:
     """Return the plan of an orchestration, or for "fleet" the rows of that runner."""
-    if question == "fleet":
-        return [node.row() for node in fleet.survey(Pillar(values), ask).nodes]
     plan = Plan(test)
     try:
+        if question == "fleet":
+            return [node.row() for node in fleet.survey(Pillar(values), ask).nodes]
         PLANNERS[question](plan, Pillar(values), ask)
     except PillarError as error:
         plan.refuse(f"the master's pillar kubeadm_shim:cluster: {error}; see pillar.example")
