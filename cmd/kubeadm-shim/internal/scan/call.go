@@ -73,6 +73,7 @@ func (c call) judge() {
 	c.words = c.withoutBranches()
 	args := c.args()
 	c.noteHoles(args)
+	c.noteUnpinnedJoin(args)
 	out, problems := translate(c.table, args)
 	problems = slices.Concat(problems, c.foreignFlags(args, out, problems), c.oldVersion(args))
 
@@ -135,6 +136,16 @@ func (c call) noteHoles(args []string) {
 		default:
 			c.gap(c.words[i].at[0], "arguments come from "+c.written(c.words[i]))
 		}
+	}
+}
+
+// noteUnpinnedJoin lists a join by token that does not say which CA to trust. It is no finding, since
+// a script may add to the call.
+func (c call) noteUnpinnedJoin(args []string) {
+	parsed := cmdline.Parse(args)
+	hasToken := parsed.Command.Is("join") && parsed.Has("token", "discovery-token")
+	if hasToken && !parsed.Has("discovery-token-ca-cert-hash", "discovery-token-unsafe-skip-ca-verification", "discovery-file", "config") {
+		c.gap(c.words[0].at[0], "a join by token fails without --discovery-token-ca-cert-hash, and none is seen here")
 	}
 }
 

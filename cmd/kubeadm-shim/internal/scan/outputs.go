@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -9,11 +8,29 @@ import (
 
 // outputs are the files that a file writes. They show whether a config in it is the whole of one.
 type outputs struct {
-	pieces  map[string][]text // What is written, by the base name of its target.
+	drafts  []*draft
+	latest  map[string]*draft // By the base name of the target.
 	touches map[string]int    // How many commands write or edit each.
 	unnamed bool              // Something is appended to a file whose name is a variable.
 	wholes  map[int]whole     // By their first line.
 	names   map[string]int    // See uses.
+}
+
+// A draft is what is written to a file, from a redirection that empties it up to the next such.
+type draft struct {
+	opened int // Where that redirection stands. A block of commands may share it.
+	pieces []text
+}
+
+// draftFor returns the draft to which a redirection adds.
+func (o *outputs) draftFor(key string, to output) *draft {
+	d := o.latest[key]
+	if d == nil || (!to.appends && d.opened != to.target.at[0]) {
+		d = &draft{opened: to.target.at[0]}
+		o.latest[key] = d
+		o.drafts = append(o.drafts, d)
+	}
+	return d
 }
 
 // A whole is a here-document or a string that becomes one file.
@@ -30,7 +47,8 @@ func (f *file) keyOf(target text) string {
 func (f *file) noteOutput(c simpleCommand, words []text) {
 	o := &f.outputs
 	if o.touches == nil {
-		o.pieces, o.touches = map[string][]text{}, map[string]int{}
+		o.latest = map[string]*draft{}
+		o.touches = map[string]int{}
 	}
 	if slices.ContainsFunc(words[:min(len(words), 2)], func(word text) bool { return oneOf(path.Base(word.s), "sed yq perl ed") }) {
 		o.touches[f.keyOf(words[len(words)-1])]++
@@ -46,14 +64,14 @@ func (f *file) noteOutput(c simpleCommand, words []text) {
 	key := f.keyOf(to.target)
 	o.touches[key]++
 	o.unnamed = o.unnamed || to.appends && strings.Contains(path.Base(to.target.s), string(hole))
-	switch name := path.Base(words[0].s); {
+	switch d, name := o.draftFor(key, to), path.Base(words[0].s); {
 	case c.heredocs != nil && (isTee || name == "cat"):
-		o.pieces[key] = append(o.pieces[key], c.heredocs...)
+		d.pieces = append(d.pieces, c.heredocs...)
 		if !to.appends && (isTee || len(words) == 1) {
 			f.noteWhole(c.heredocs[0], key)
 		}
 	case name == "echo" || name == "printf":
-		o.pieces[key] = append(o.pieces[key], echoed(words))
+		d.pieces = append(d.pieces, echoed(words))
 	}
 }
 
@@ -88,13 +106,12 @@ func (f *file) whyNotWhole(first, last int) string {
 
 // joinedConfigs judges each config that a script writes in pieces.
 func (f *file) joinedConfigs() {
-	for _, target := range slices.Sorted(maps.Keys(f.outputs.pieces)) {
-		pieces := f.outputs.pieces[target]
+	for _, d := range f.outputs.drafts {
 		var b builder
-		for _, piece := range pieces {
+		for _, piece := range d.pieces {
 			b.add(piece)
 		}
-		if joined := b.text(); hasConfig(joined.s) && len(pieces) > 1 {
+		if joined := b.text(); hasConfig(joined.s) && len(d.pieces) > 1 {
 			f.configs(newPage(joined, false))
 		}
 	}

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -128,4 +129,15 @@ EOF`} {
 func TestATabDoesNotEndSettingsInSilence(t *testing.T) {
 	report, _ := File(table("1.34"), "a.yml", []byte("a: {{ b }}\nspec:\n  clusterConfiguration:\n    apiServer:\n\textraArgs: {insecure-port: '1'}\n"))
 	assert.Equal(t, map[int]string{5: "?"}, marks(report))
+}
+
+func TestFilesOfOneNameAreJudgedApart(t *testing.T) {
+	const config = "cat <<EOF >%s/kubeadm.yaml\napiVersion: kubeadm.k8s.io/v1beta2\nkind: ClusterConfiguration\nEOF\n"
+	report, _ := File(table("1.34"), "a.sh", fmt.Appendf(nil, config+config+config, "a", "b", "b"))
+	assert.Equal(t, map[int]string{2: "covered", 6: "covered", 10: "covered"}, marks(report))
+}
+
+func TestAJoinThatTrustsNoCAIsListed(t *testing.T) {
+	report, _ := File(table("1.34"), "a.sh", []byte("kubeadm join $a --token=$t\nkubeadm join $a --token=$t --discovery-token-ca-cert-hash=$h\n"))
+	assert.Equal(t, map[int]string{1: "?"}, marks(report))
 }
