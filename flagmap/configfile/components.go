@@ -99,6 +99,9 @@ func (e *editor) record(report component.Report, onlyWarn bool) {
 		}
 	}
 	for _, p := range report.Warnings {
+		if len(e.out.Cautions) < maxCautions {
+			e.out.Cautions = append(e.out.Cautions, p)
+		}
 		e.addWarning(p.String() + "; " + p.Hint)
 	}
 }

@@ -61,6 +61,9 @@ type Result struct {
 	Secrets []string // The tokens and keys in the caller's file.
 	DryRun  bool     // A flag or the file asks for a dry run.
 
+	// Cautions are those of the Warnings that concern a component's settings, with their places and causes.
+	Cautions []flagmap.Problem `json:"-"`
+
 	// Unchecked is set if the caller's file could not be read or parsed, and is left for kubeadm to judge.
 	Unchecked bool
 }

@@ -49,3 +49,5 @@ func (e *editor) addWarning(warning string) {
 		e.out.Warnings = append(e.out.Warnings, warning)
 	}
 }
+
+const maxCautions = 1000

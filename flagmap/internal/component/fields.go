@@ -48,6 +48,7 @@ func (j *judge) judgeLostField(s *Setting, f *fact, v flagmap.Version) {
 	}
 	why := reason{text: f.in.Why(v) + " (" + j.Component.String() + "), so it would be left out", cause: f.in.Cause(v)}
 	if r.protects == "" {
+		why.cause.Kind = flagmap.CauseIgnored
 		j.warn(s, s.Name, why, "remove it")
 		return
 	}

@@ -130,6 +130,15 @@ func (c *config) findingsOf(out configfile.Result, problems []flagmap.Problem, a
 	for _, change := range out.Deprecated {
 		add(Deprecated, change.Problem())
 	}
+	for _, p := range out.Cautions {
+		switch {
+		case p.Cause.Kind == flagmap.CauseIgnored:
+			findings = append(findings, c.finding(c.offset(p), Removed, asWritten(p), false))
+		case p.Cause.Kind == flagmap.CauseConflict && !c.isPlain: // The two may stand in different branches.
+		case !strings.Contains(p.Word, filler+filler+filler):
+			c.gap(c.offset(p), p.Word+": "+p.Reason)
+		}
+	}
 	return findings
 }
 
@@ -160,6 +169,16 @@ func (c *config) isTemplated(p flagmap.Problem, args []string) bool {
 
 var filled = pattern(filler + "{3,}")
 
+// withoutFilledValues takes the filler out of the values. A key keeps it, or the config would not parse.
+func withoutFilledValues(source []byte) (emptied []byte) {
+	for line := range bytes.Lines(source) {
+		value := bytes.IndexByte(line, ':') + 1
+		emptied = append(emptied, line[:value]...)
+		emptied = append(emptied, filled().ReplaceAll(line[value:], nil)...)
+	}
+	return emptied
+}
+
 // passesWhenEmpty tells a removed value from a removed flag, which fails with any value.
 func (c *config) passesWhenEmpty(p flagmap.Problem, args []string) bool {
 	if c.failing == nil {
@@ -168,20 +187,17 @@ func (c *config) passesWhenEmpty(p flagmap.Problem, args []string) bool {
 	failing := c.failing[args[0]]
 	if failing == nil {
 		failing = map[int]bool{}
-		out, err := configfile.Translate(c.table, args, optionsFor(filled().ReplaceAll(c.source(), nil)))
+		out, err := configfile.Translate(c.table, args, optionsFor(withoutFilledValues(c.source())))
 		for _, change := range out.Changes {
 			failing[change.Line] = true
 		}
 		for _, problem := range problemsOf(err) {
 			failing[problem.Line] = true
 		}
-		failing[wholeConfig] = out.Unchecked
 		c.failing[args[0]] = failing
 	}
-	return !failing[wholeConfig] && !failing[p.Line]
+	return !failing[p.Line]
 }
-
-const wholeConfig = -1
 
 // asWritten takes the filler off a problem's word.
 func asWritten(p flagmap.Problem) flagmap.Problem {

@@ -83,6 +83,7 @@ func read(table flagmap.Table, name string, data []byte) *file {
 	f.configsInStrings()
 	f.configs(newPage(all, true))
 	f.kubeletVariables(all)
+	f.otherKubeletVariables(all)
 	f.listMentions()
 	if f.budget < 0 {
 		f.report.NotChecked = append(f.report.NotChecked, Gap{File: name, Reason: "too much of it is nested or never closed, so only a part is checked"})

@@ -182,10 +182,37 @@ func (f *file) kubeletVariables(all text) {
 		value := valueOfVariable(rest.from(1))
 		from += 1 + len(value.s)
 		if !f.isSedsPattern(name.at[0]) {
-			value.s = withHolesForVariables(value.s)
-			f.kubeletFlags(slices.Collect(value.fields(" \t\n\\\"'")))
+			f.kubeletFlagsIn(value)
 		}
 	}
+}
+
+// otherKubeletVariables judges those of Ansible, Puppet and the like, such as kubelet_extra_args.
+func (f *file) otherKubeletVariables(all text) {
+	const program, sight = "kubelet", 120
+	comments := commentFinder{file: f}
+	for from := 0; ; {
+		if from = indexOrEnd(all.s, from, program+"_"); from == len(all.s) {
+			return
+		}
+		name := all.slice(from, from+len(program))
+		from += len(program)
+		start, isGiven := kubeletArgumentsAt(all.s[from:min(from+sight, len(all.s))])
+		if !isGiven || comments.has(name.at[0]) {
+			continue
+		}
+		value := valueOfVariable(all.from(from + start))
+		from += start + len(value.s)
+		if strings.HasPrefix(strings.TrimLeft(value.s, `"'`), "--") { // A list is left to be listed.
+			f.settle(name)
+			f.kubeletFlagsIn(value)
+		}
+	}
+}
+
+func (f *file) kubeletFlagsIn(value text) {
+	value.s = withHolesForVariables(value.s)
+	f.kubeletFlags(slices.Collect(value.fields(" \t\n\\\"'")))
 }
 
 // valueOfVariable returns what follows the "=", up to the end of its quotes or of its last continued line.

@@ -169,7 +169,20 @@ func kindOfKubelet(_, after string) (mentionKind, bool) {
 	if strings.HasPrefix(after, ".config.k8s.io/") {
 		return ofConfig, true
 	}
+	if _, isGiven := kubeletArgumentsAt(after); isGiven {
+		return ofArguments, true
+	}
 	return ofProgram, strings.HasPrefix(after, " ") && strings.HasPrefix(strings.TrimLeft(after, " \t\r\n\\"), "--")
+}
+
+// kubeletArgumentsAt reads what follows "kubelet" in a name such as kubelet_extra_args. It reports whether
+// that variable is given flags, and returns where its value starts.
+func kubeletArgumentsAt(after string) (value int, isGiven bool) {
+	name := nameAt(after, "")
+	rest := strings.TrimLeft(after[len(name):], `"' +`)
+	isForArguments := slices.ContainsFunc([]string{"args", "flags", "opts", "options"}, func(end string) bool { return strings.HasSuffix(name, "_"+end) })
+	isSet := strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":")
+	return len(after) - len(strings.TrimLeft(rest, "=:> ")), isForArguments && isSet && hasFlagNext(rest)
 }
 
 func (f *file) sortedMentions() []mention {
@@ -198,7 +211,8 @@ func (f *file) listMentions() {
 		switch {
 		case comments.has(m.offset):
 		case m.kind == ofProgram:
-			if name := f.variableBefore(m.offset); name != "" && !f.is(m.offset, settled) && f.uses(name) > 1 {
+			isKubeadm := !bytes.HasPrefix(f.data[m.offset:], []byte("kubelet"))
+			if name := f.variableBefore(m.offset); name != "" && isKubeadm && !f.is(m.offset, settled) && f.uses(name) > 1 {
 				f.gap(m.offset, "the variable "+name+" has kubeadm in it, and its uses are not understood")
 			}
 		case m.kind == ofVariable:

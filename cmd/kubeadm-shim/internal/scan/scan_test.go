@@ -141,3 +141,24 @@ func TestAJoinThatTrustsNoCAIsListed(t *testing.T) {
 	report, _ := File(table("1.34"), "a.sh", []byte("kubeadm join $a --token=$t\nkubeadm join $a --token=$t --discovery-token-ca-cert-hash=$h\n"))
 	assert.Equal(t, map[int]string{1: "?"}, marks(report))
 }
+
+func TestSettingsOfComponents(t *testing.T) {
+	const proxy = "apiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: KubeProxyConfiguration\n"
+	const cluster = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\n"
+	const node = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n"
+	for _, c := range []struct {
+		name, text string
+		want       map[int]string
+	}{
+		{"lost.yaml", proxy + "udpIdleTimeout: 5s\n", map[int]string{3: "refused"}},
+		{"default.yaml", proxy + "udpIdleTimeout: 250ms\n", map[int]string{}},
+		{"typo.yaml", cluster + "scheduler:\n  extraArgs:\n  - {name: profilling, value: 'false'}\n", map[int]string{5: "?"}},
+		{"value.yaml.j2", node + "  - name: cloud-provider\n    value: {{ cloud }}\n---\n" + cluster + "featureGates:\n  {{ gate }}: true\n", map[int]string{5: "?"}},
+		{"service.pp", `$kubelet_extra_args = "--cloud-provider=${name} --cloud-config=${file}"`, map[int]string{1: "refused?"}},
+		{"vars.yml", "kubernetes_kubelet_extra_args: '--network-plugin=cni'\nkubelet_flags:\n  - --network-plugin=cni\nkubelet_args: ''\n", map[int]string{1: "refused", 2: "?"}},
+		{"unit.sh", "cat <<EOF >unit\nExecStart=\nExecStart=/usr/bin/kubelet --v=2\nEOF\n", map[int]string{}},
+	} {
+		report, _ := File(table("1.34"), c.name, []byte(c.text))
+		assert.Equal(t, c.want, marks(report), "%s: %+v", c.name, report)
+	}
+}
