@@ -57,6 +57,10 @@ func TestJudge(t *testing.T) {
 		{ControllerManager, "1.36.0", "--concurrent-resourceclaim-syncs=9", same},
 		{ControllerManager, "1.36.0", "--concurrent-disruption-syncs=9", "refused"},
 
+		{Kubelet, "1.23.5", "--container-log-max-files=1", same},
+		{Kubelet, "1.24.3", "--container-log-max-files=1", "refused"},
+		{Kubelet, "1.24.3", "--container-log-max-files=2", same},
+
 		// In-tree cloud providers.
 		{ControllerManager, "1.25.3", "--cloud-provider=aws", same},
 		{ControllerManager, "1.29.4", "--cloud-provider=aws --feature-gates=DisableCloudProviders=false", "refused"},

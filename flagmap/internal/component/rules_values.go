@@ -99,6 +99,10 @@ var limitRules = []limitRule{
 
 	{of: Kubelet, setting: "runOnce", values: isTrue, in: "1.13-1.31", hint: noRunOnce},
 	{of: Kubelet, setting: "runonce", values: isTrue, in: "1.13-1.31", hint: noRunOnce},
+
+	// Docker rotated the logs itself, so with the dockershim any number would do.
+	{of: Kubelet, setting: "containerLogMaxFiles", values: []string{"0", "1"}, in: "1.13-1.23", hint: "keep at least 2 files"},
+	{of: Kubelet, setting: "container-log-max-files", values: []string{"0", "1"}, in: "1.13-1.23", hint: "keep at least 2 files"},
 }
 
 const noRunOnce = "remove it: the kubelet has no such mode any more"
