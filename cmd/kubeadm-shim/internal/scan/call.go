@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -95,6 +96,10 @@ func (c call) judge() {
 		if slices.ContainsFunc(out.Changes, func(change flagmap.Change) bool { return change.To == cmdline.Spell(fold.Flag) }) {
 			continue // It is a finding under its old name.
 		}
+		if at, isApart := c.mayExclude(cmdline.Spell(fold.Flag), "--config"); isApart {
+			c.gap(at, cmdline.Spell(fold.Flag)+" is not allowed beside --config, and may stand in another branch")
+			continue
+		}
 		add(Removed, flagmap.Problem{Word: cmdline.Spell(fold.Flag), Reason: fold.Reason, Hint: "move it to the config file", Cause: fold.Cause})
 	}
 	for _, change := range out.Deprecated {
@@ -105,6 +110,29 @@ func (c call) judge() {
 	} else if findings != nil {
 		c.record(findings, c.fix(out))
 	}
+}
+
+var otherBranch = pattern(`\b(else|elif|elsif|case|when|default)\b|;;`)
+
+// mayExclude reports whether a branch begins between two flags, so that the call may never get both.
+// It also returns where the first one stands.
+func (c call) mayExclude(flag, other string) (at int, isApart bool) {
+	i, _ := c.locate(flag)
+	j, _ := c.locate(other)
+	at = c.words[i].at[0]
+	from, to := min(at, c.words[j].at[0]), max(at, c.words[j].at[0])
+	if !c.spend(to - from) {
+		return at, true
+	}
+	between := bytes.Clone(c.data[from:to])
+	for _, word := range c.words { // A value is no keyword.
+		for k, offset := range word.at {
+			if from <= offset && offset < to && word.s[k] != hole {
+				between[offset-from] = ' '
+			}
+		}
+	}
+	return at, otherBranch().Match(between)
 }
 
 // withoutBranches returns the words but those that only some releases get.

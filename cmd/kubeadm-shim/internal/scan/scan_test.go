@@ -162,3 +162,20 @@ func TestSettingsOfComponents(t *testing.T) {
 		assert.Equal(t, c.want, marks(report), "%s: %+v", c.name, report)
 	}
 }
+
+func TestFlagsInOtherBranchesDoNotClash(t *testing.T) {
+	const program = "package p\nfunc f() {\nargs := []string{\"init\"}\nif a {\nargs = append(args, \"--config=c\")\n} %s {\n" +
+		"args = append(args, \"--pod-network-cidr=10.0.0.0/8\")\n}\nexec.Command(\"kubeadm\", args...)\n}\n"
+	for _, c := range []struct {
+		name, text string
+		want       map[int]string
+	}{
+		{"a.go", fmt.Sprintf(program, "else"), map[int]string{7: "?"}},
+		{"a.go", fmt.Sprintf(program, "; if b"), map[int]string{7: "covered"}},
+		{"a.sh.j2", "kubeadm init {% if a %}--config c{% else %}--pod-network-cidr 10.0.0.0/8{% endif %}", map[int]string{1: "?"}},
+		{"a.sh", "kubeadm init --config /etc/default/c --pod-network-cidr 10.0.0.0/8", map[int]string{1: "covered"}},
+	} {
+		report, _ := File(table("1.34"), c.name, []byte(c.text))
+		assert.Equal(t, c.want, marks(report), c.text)
+	}
+}
