@@ -71,10 +71,10 @@ func (c call) judge() {
 	if c.saltNames == nil && c.silenceAt(c.words[0].at[0]) == silencedFromAbove { // Continued lines can have no comment.
 		return
 	}
+	c.noteUnpinnedJoin(c.args())
 	c.words = c.withoutBranches()
 	args := c.args()
 	c.noteHoles(args)
-	c.noteUnpinnedJoin(args)
 	out, problems := translate(c.table, args)
 	problems = slices.Concat(problems, c.foreignFlags(args, out, problems), c.oldVersion(args))
 

@@ -47,20 +47,24 @@ func (f *file) markOfWhen(condition string) mark {
 
 var branchInCode = pattern(`\b(if|elif|elsif|unless|case|when|switch)\b| \? `)
 
-// markBranchesOfCode is for languages that are not parsed. A condition on a version stops the fix
-// of its own line, and of the lines below it up to the first that is indented less, or no more and is no other branch.
+// markBranchesOfCode is for languages that are not parsed. A condition on a version marks its own line,
+// and the lines below it up to the first that is indented less, or no more and is no other branch.
 func (f *file) markBranchesOfCode(t text) {
-	depth := -1
+	var branch mark
+	depth := 0
 	for line := range t.lines {
 		first := nameAt(strings.TrimLeft(line.s, " \t}"), "")
 		if indentOf(line) <= depth && !isBlankOrComment(line) && !oneOf(first, "else elif elsif when case default") {
-			depth = -1
+			branch = 0
 		}
-		if depth < 0 && markOfCondition(line.s) != 0 && branchInCode().MatchString(line.s) {
+		if branch != 0 {
+			f.mark(line, branch)
+			continue
+		}
+		if m := markOfCondition(line.s); m != 0 && branchInCode().MatchString(line.s) {
+			f.mark(line, someReleases) // The version may be an argument of a call on this line.
+			branch = m
 			depth = indentOf(line)
-		}
-		if depth >= 0 {
-			f.mark(line, someReleases)
 		}
 	}
 }

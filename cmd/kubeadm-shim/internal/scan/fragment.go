@@ -56,6 +56,11 @@ func (c *config) judgeDocument() {
 		c.judgeFragment(c.headerFor("ClusterConfiguration") + "---\n")
 		return
 	}
+	if hasHoles(apiVersion) && oneOf(kind, "MasterConfiguration NodeConfiguration") {
+		p := flagmap.Problem{Word: kind, Reason: "only the alpha API versions have this kind", Hint: "rewrite the config in a current API version"}
+		c.record([]Finding{c.finding(c.page.offsetOf(c.first+kindAt), Removed, p, false)}, fix{whyNot: isRefused})
+		return
+	}
 	if hasHoles(apiVersion) {
 		c.gap(c.page.offsetOf(c.first+versionAt), "the API version comes from a template")
 	}

@@ -179,3 +179,18 @@ func TestFlagsInOtherBranchesDoNotClash(t *testing.T) {
 		assert.Equal(t, c.want, marks(report), c.text)
 	}
 }
+
+func TestBranchesOfCodeAndOfGoTemplates(t *testing.T) {
+	for _, c := range []struct {
+		name, text string
+		want       map[int]string
+	}{
+		{"a.py", "if version < (1, 16):\n    run('kubeadm init --experimental-upload-certs')\nrun('kubeadm alpha certs renew all')\n", map[int]string{2: "?", 3: "fixable"}},
+		{"a.conf.tmpl", "KUBELET_EXTRA_ARGS={{ if .CNI -}}--network-plugin=cni{{- end }}\n", map[int]string{1: "refused"}},
+		{"a.sh.tmpl", "{{ if lt .Minor 16 }}\n{{ range .A }}a{{ end }}\nkubeadm alpha certs renew all\n{{ end }}\nkubeadm alpha certs renew all\n", map[int]string{3: "?", 5: "fixable"}},
+		{"a.yaml.tmpl", "apiVersion: kubeadm.k8s.io/{{ .API }}\nkind: MasterConfiguration\n", map[int]string{2: "refused"}},
+	} {
+		report, _ := File(table("1.34"), c.name, []byte(c.text))
+		assert.Equal(t, c.want, marks(report), "%s: %+v", c.name, report)
+	}
+}

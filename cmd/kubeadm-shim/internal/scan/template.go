@@ -76,9 +76,34 @@ func (f *file) maskTags(kind tagKind, isCode bool) {
 		default:
 			f.tags = append(f.tags, f.textOf(start, end))
 		}
-		cover(tag, kind.fill)
+		if isGoStatement(string(tag[:min(len(tag), 20)])) {
+			cover(tag, ' ')
+		} else {
+			cover(tag, kind.fill)
+		}
 		f.isPlain = false
 		from = end
+	}
+}
+
+// isGoStatement reports whether a tag of a Go template prints nothing, as with {{ if .HA }}.
+func isGoStatement(tag string) bool {
+	inside, isTag := strings.CutPrefix(tag, "{{")
+	return isTag && oneOf(nameAt(strings.TrimLeft(inside, "- "), ""), "if else end range with")
+}
+
+// asJinja returns the Jinja statement that opens or closes a branch as a tag of a Go template does.
+func asJinja(tag string) string {
+	if !isGoStatement(tag) {
+		return tag
+	}
+	switch keyword, rest, _ := strings.Cut(strings.Trim(tag, "{}- "), " "); keyword {
+	case "end":
+		return "{% endif %}"
+	case "else":
+		return "{% elif " + rest + " %}"
+	default:
+		return "{% if " + rest + " %}"
 	}
 }
 
@@ -110,7 +135,7 @@ func cover(tag []byte, fill byte) {
 	}
 }
 
-// markBranches marks what lies in a Jinja branch that depends on a version.
+// markBranches marks what lies in a branch of a Jinja or Go template that depends on a version.
 func (f *file) markBranches() {
 	var open []mark            // The sum of the marks of each branch and those around it.
 	tests := map[string]mark{} // The variables that have the outcome of a comparison.
@@ -119,7 +144,7 @@ func (f *file) markBranches() {
 	}
 	done := 0
 	for _, tag := range f.tags {
-		statement, isStatement := strings.CutPrefix(tag.s, "{%")
+		statement, isStatement := strings.CutPrefix(asJinja(tag.s), "{%")
 		if !isStatement {
 			if condition := markOfCondition(tag.s); condition != 0 && strings.Contains(tag.s, " if ") {
 				f.mark(tag, condition)

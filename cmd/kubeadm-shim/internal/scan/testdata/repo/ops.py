@@ -16,4 +16,4 @@ def run(address, port, more):
     more.append("--experimental-control-plane")  # ?
     install(["kubelet", "kubeadm", "kubectl"])
     if minor_version < 20:
-        shell("kubeadm alpha certs renew all")  #!covered
+        shell("kubeadm alpha certs renew all")  #?
