@@ -162,7 +162,7 @@ func kindOfKubeletVariable(_, after string) (mentionKind, bool) {
 	return ofArguments, strings.HasSuffix(name, "ARGS") && strings.HasPrefix(strings.TrimLeft(after[len(name):], " +"), "=")
 }
 
-func kindOfKubelet(_, after string) (mentionKind, bool) {
+func kindOfKubelet(before, after string) (mentionKind, bool) {
 	if rest, isField := strings.CutPrefix(after, "ExtraArgs"); isField {
 		return ofConfig, strings.HasPrefix(strings.TrimLeft(rest, `"' `), ":")
 	}
@@ -171,6 +171,9 @@ func kindOfKubelet(_, after string) (mentionKind, bool) {
 	}
 	if _, isGiven := kubeletArgumentsAt(after); isGiven {
 		return ofArguments, true
+	}
+	if variable, isNext := strings.CutPrefix(after, " $"); isNext && strings.HasSuffix(before, "bin/") {
+		return ofArguments, !strings.HasPrefix(strings.TrimPrefix(variable, "{"), "KUBELET_") // Those are judged where they are set.
 	}
 	return ofProgram, strings.HasPrefix(after, " ") && strings.HasPrefix(strings.TrimLeft(after, " \t\r\n\\"), "--")
 }

@@ -156,6 +156,7 @@ func TestSettingsOfComponents(t *testing.T) {
 		{"value.yaml.j2", node + "  - name: cloud-provider\n    value: {{ cloud }}\n---\n" + cluster + "featureGates:\n  {{ gate }}: true\n", map[int]string{5: "?"}},
 		{"service.pp", `$kubelet_extra_args = "--cloud-provider=${name} --cloud-config=${file}"`, map[int]string{1: "refused?"}},
 		{"vars.yml", "kubernetes_kubelet_extra_args: '--network-plugin=cni'\nkubelet_flags:\n  - --network-plugin=cni\nkubelet_args: ''\n", map[int]string{1: "refused", 2: "?"}},
+		{"kubelet.service", "ExecStart=/usr/bin/kubelet $KUBE_LOGTOSTDERR\nExecStart=/usr/bin/kubelet $KUBELET_ARGS\n", map[int]string{1: "?"}},
 		{"unit.sh", "cat <<EOF >unit\nExecStart=\nExecStart=/usr/bin/kubelet --v=2\nEOF\n", map[int]string{}},
 	} {
 		report, _ := File(table("1.34"), c.name, []byte(c.text))
