@@ -53,7 +53,8 @@ func TestResetPartialGetsPastAFullDisk(t *testing.T) {
 		h.sh("mkdir -p /etc/kubernetes; mount -t tmpfs -o size=8k full /etc/kubernetes").OK()
 		full := h.shim("ensure init --kubernetes-version v" + h.release + " --skip-phases preflight --feature-gates PublicKeysECDSA=true")
 		require.Contains(h, full.Failed("kubeadm_failed").Error.Message, "no space left")
-		h.sh("mount -o remount,size=10m /etc/kubernetes").OK()
+		// Without root, the old options name an owner that the user namespace does not have.
+		h.sh("mount --options-mode ignore -o remount,size=10m /etc/kubernetes").OK()
 		h.initUntilStarted("--reset-partial")
 		assert.Empty(h, h.sh("find /etc/kubernetes -type f -size 0 ! -name '.*'").OK())
 	})
