@@ -67,7 +67,9 @@ func TestCheckFormatsAndExitCodes(t *testing.T) {
 		require.NoError(h, err)
 		// The library validates its own rendering, in which what is absent comes out empty and not as the schema's default.
 		run := report.Runs[0]
-		run.Language, run.Tool.Driver.Language, run.NewlineSequences = "en-US", "en-US", []string{"\r\n", "\n"}
+		run.Language = "en-US"
+		run.Tool.Driver.Language = "en-US"
+		run.NewlineSequences = []string{"\r\n", "\n"}
 		require.NoError(h, report.Validate())
 		assert.Greater(h, len(run.Results), 30)
 

@@ -97,7 +97,7 @@ func TestFlagsBesideConfigMatchTheRules(t *testing.T) {
 		h.write("empty.yaml", "")
 		mixed := regexp.MustCompile(`can not mix '--config' with arguments \[(.*)\]`)
 		for _, path := range []string{"init", "init phase addon coredns", "init phase kubeconfig all", "join", "token create", "reset", "upgrade apply", "upgrade plan", "upgrade node", "upgrade diff"} {
-			if _, ok := real[path].Flags["config"]; !ok || !strings.HasPrefix(path, "init") && !strings.HasPrefix(path, "join") && path != "token create" && h.minor() < 30 {
+			if _, ok := real[path].Flags["config"]; !ok || (!strings.HasPrefix(path, "init") && !strings.HasPrefix(path, "join") && path != "token create" && h.minor() < 30) {
 				continue
 			}
 			args := append(strings.Fields(path), "--config=empty.yaml")

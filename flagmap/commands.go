@@ -49,7 +49,8 @@ func (t *translator) translateCommand() {
 	// Where a whole group moved, the group is named and not its subcommand.
 	from, to := t.written.Path, call.Command.Path
 	if below := from[len(first.word):]; strings.HasSuffix(to, below) && len(followed) == 1 {
-		from, to = first.word, first.to
+		from = first.word
+		to = first.to
 	} else if len(followed) > 1 {
 		to = followed[len(followed)-1].to + below
 	}
@@ -100,7 +101,7 @@ func (t *translator) checkCall() {
 		case !t.call.Command.Is(r.on...) && !t.written.Is(r.on...),
 			r.with != "" && !t.call.Has(r.with),
 			r.without != "" && t.call.Has(r.without),
-			r.bare && (t.call.Command.Path != t.written.Path && !t.call.Command.IsGroup() || t.call.Operands() != nil),
+			r.bare && ((t.call.Command.Path != t.written.Path && !t.call.Command.IsGroup()) || t.call.Operands() != nil),
 			!t.in(r.when):
 		case r.needsConfig && t.opts.Fold:
 			t.out.NeedsConfig = true

@@ -38,7 +38,7 @@ func recorded(t *testing.T) map[string]surface.Surface {
 func hasFlag(s surface.Surface, path, name string) (flag surface.Flag, ok bool) {
 	for _, command := range []*surface.Command{s[path], s[""]} {
 		for long, flag := range command.Flags {
-			if long == name || name == "o" && flag.Short == "o" {
+			if long == name || (name == "o" && flag.Short == "o") {
 				return flag, true
 			}
 		}
@@ -112,7 +112,8 @@ func TestEveryRecordedCallIsAcceptedOrRefusedWithAHint(t *testing.T) {
 				}
 				continue
 			}
-			if accepted++; out.NoOp || out.Emulate != "" {
+			accepted++
+			if out.NoOp || out.Emulate != "" {
 				continue
 			}
 			got := cmdline.Parse(out.Args)

@@ -122,7 +122,8 @@ func (c Change) Problem() Problem {
 	p := Problem{Word: c.From, Reason: c.Reason, Hint: "use " + c.To, File: c.File, Line: c.Line, Cause: c.Cause}
 	switch {
 	case c.From == "":
-		p.Word, p.Hint = c.To, "add it"
+		p.Word = c.To
+		p.Hint = "add it"
 	case c.To == "":
 		p.Hint = "remove it"
 	case c.Action == ActionFold:

@@ -144,7 +144,8 @@ func (t *translator) harmless(r *rule, arg cmdline.Arg) (string, bool) {
 		if err != nil {
 			return "", false
 		}
-		if value = strconv.FormatBool(on); !on && !cmdline.IsOnByDefault(arg.Flag) {
+		value = strconv.FormatBool(on)
+		if !on && !cmdline.IsOnByDefault(arg.Flag) {
 			return "it was switched off", true
 		}
 	} else if strings.HasPrefix(value, "/") {
@@ -200,7 +201,7 @@ func (t *translator) separateFromConfig() {
 
 func (t *translator) allowedBesideConfig(flag string) bool {
 	r := t.find(besideConfig, t.call.Command, flag)
-	return strings.HasPrefix(flag, "skip-") || r != nil && t.in(r.in)
+	return strings.HasPrefix(flag, "skip-") || (r != nil && t.in(r.in))
 }
 
 // The conditions and conversions that rules name.
@@ -218,7 +219,7 @@ func toKubeconfigDir(file string) (string, bool) {
 
 func namesThisMinor(t *translator, value string) bool {
 	v, err := ParseVersion(value)
-	return value == "" || err == nil && t.in(Releases(strconv.Itoa(v.major)+"."+strconv.Itoa(v.minor)))
+	return value == "" || (err == nil && t.in(Releases(strconv.Itoa(v.major)+"."+strconv.Itoa(v.minor))))
 }
 
 func writesNoLogFile(t *translator, _ string) bool {

@@ -14,7 +14,7 @@ const tokenIDLength = 6
 
 func (t *translator) translateSaltValues() {
 	for i, arg := range t.call.Args {
-		if arg.Flag == "" || !t.call.Command.Knows(arg.Flag) && !t.written.Knows(arg.Flag) {
+		if arg.Flag == "" || (!t.call.Command.Knows(arg.Flag) && !t.written.Knows(arg.Flag)) {
 			continue
 		}
 		if value, reason := t.saltValue(arg); reason != "" {

@@ -53,7 +53,8 @@ type translator struct {
 func translate(v Version, args []string, opts Options) *translator {
 	t := &translator{version: v, opts: opts, call: cmdline.Parse(args)}
 	t.written = t.call.Command
-	if t.translateCommand(); t.out.NoOp || t.out.Emulate != "" {
+	t.translateCommand()
+	if t.out.NoOp || t.out.Emulate != "" {
 		return t
 	}
 	t.dropOverridden()

@@ -270,7 +270,8 @@ func TestVersions(t *testing.T) {
 	const r Releases = "1.19.4-1.22,1.25+"
 	for release, want := range map[string]string{"1.19.3": "added in 1.19.4", "1.19": "", "1.22.99": "", "1.23.0": "removed in 1.23 and back in 1.25", "2.0.0": ""} {
 		v := table(t, release).Version()
-		if assert.Equal(t, want == "", r.Contains(v), release); want != "" {
+		assert.Equal(t, want == "", r.Contains(v), release)
+		if want != "" {
 			assert.Equal(t, want, r.Why(v))
 		}
 	}

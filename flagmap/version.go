@@ -44,7 +44,8 @@ func ParseVersion(text string) (Version, error) {
 func cutVersion(text string) (v Version, rest string, ok bool) {
 	numbers := text
 	if i := strings.IndexAny(text, "-+"); i >= 0 {
-		numbers, rest = text[:i], text[i:]
+		numbers = text[:i]
+		rest = text[i:]
 	}
 	for number := range strings.SplitSeq(numbers, ".") {
 		if len(number) > maxDigits {

@@ -15,7 +15,8 @@ type capture struct {
 }
 
 func (c *capture) Write(p []byte) (int, error) {
-	if c.data = append(c.data, p...); len(c.data) > 2*c.limit {
+	c.data = append(c.data, p...)
+	if len(c.data) > 2*c.limit {
 		c.trim()
 	}
 	return len(p), nil
@@ -31,7 +32,8 @@ func (c *capture) trim() {
 // String returns what was kept. It cuts between words, and takes out the rest of a key, so that no
 // piece of a secret escapes masking.
 func (c *capture) String() string {
-	if c.trim(); c.dropped == 0 {
+	c.trim()
+	if c.dropped == 0 {
 		return string(c.data)
 	}
 	head, tail := c.data[:c.limit/2], c.data[c.limit/2:]

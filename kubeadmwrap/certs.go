@@ -51,7 +51,8 @@ func (c *Client) GenerateCertificateKey(ctx context.Context) (*CertificateKey, e
 
 func (o output) certificateKey() (*CertificateKey, error) {
 	for line := range strings.Lines(o.text) {
-		if line = strings.TrimSpace(line); len(line) == 64 && strings.Trim(line, "0123456789abcdefABCDEF") == "" {
+		line = strings.TrimSpace(line)
+		if len(line) == 64 && strings.Trim(line, "0123456789abcdefABCDEF") == "" {
 			return &CertificateKey{line}, nil
 		}
 	}

@@ -54,7 +54,8 @@ func cannotRun(err error) *Error {
 // detect fills in the plan's version.
 func (c *Client) detect(ctx context.Context, p *Plan) (err error) {
 	if p.program != nil {
-		if p.Kubeadm.Version, err = parseReported(p.program.Version); err == nil {
+		p.Kubeadm.Version, err = parseReported(p.program.Version)
+		if err == nil {
 			return nil
 		}
 	}
@@ -80,7 +81,8 @@ func (c *Client) detect(ctx context.Context, p *Plan) (err error) {
 		return e
 	}
 	for line := range strings.Lines(stdout.String()) { // A wrapper may print more than the version.
-		if p.Kubeadm.Version, err = parseReported(strings.TrimSpace(line)); err == nil {
+		p.Kubeadm.Version, err = parseReported(strings.TrimSpace(line))
+		if err == nil {
 			if p.program != nil {
 				p.program.Remember(p.Kubeadm.Version.String())
 			}

@@ -25,18 +25,22 @@ func failure(ctx context.Context, r *Result, call *cmdline.Call) error {
 	case r.ExitCode == 0:
 		return nil
 	case checks != nil:
-		e.Code, e.FailedChecks = ErrPreflight, checks
+		e.Code = ErrPreflight
+		e.FailedChecks = checks
 		e.Message = "preflight checks failed: " + strings.Join(details, "; ")
 		e.Hint = "mend what they found; a check that does not apply here can be named in --ignore-preflight-errors"
 	case strings.Contains(r.Stderr, "stable controlPlaneEndpoint address"):
-		e.Code, e.Message = ErrNoControlPlaneEndpoint, "the cluster has no control-plane endpoint, so no second control plane can join"
+		e.Code = ErrNoControlPlaneEndpoint
+		e.Message = "the cluster has no control-plane endpoint, so no second control plane can join"
 		e.Hint = "build the cluster with --control-plane-endpoint or the control_plane_endpoint setting"
 	case strings.Contains(r.Stdout, "[y/N]") && !beganWork(r.Stdout):
 		flag := "--force"
 		if call.Command.Knows("yes") {
 			flag = "--yes"
 		}
-		e.Code, e.Message, e.Hint = ErrNeedsConfirmation, name+" asked for confirmation and got none; "+flag+" gives it", "pass "+flag
+		e.Code = ErrNeedsConfirmation
+		e.Message = name + " asked for confirmation and got none; " + flag + " gives it"
+		e.Hint = "pass " + flag
 	}
 	e.Result = r.withoutOutput()
 	return e
@@ -46,7 +50,8 @@ func failedChecks(stderr string) (names, details []string) {
 	for line := range strings.Lines(stderr) {
 		if rest, ok := strings.CutPrefix(strings.TrimSpace(line), "[ERROR "); ok {
 			name, text, _ := strings.Cut(rest, "]")
-			if details = append(details, name+text); !slices.Contains(names, name) {
+			details = append(details, name+text)
+			if !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}
@@ -67,7 +72,7 @@ func lastWords(stderr string) string {
 	for line := range strings.Lines(stderr) {
 		line = strings.TrimSpace(line)
 		isError := strings.HasPrefix(line, "error") && line != "error:"
-		if isError || line != "" && !strings.HasPrefix(words, "error") && line != "error:" && !strings.HasPrefix(line, "To see the stack trace") && !strings.HasPrefix(line, "hint: ") {
+		if isError || (line != "" && !strings.HasPrefix(words, "error") && line != "error:" && !strings.HasPrefix(line, "To see the stack trace") && !strings.HasPrefix(line, "hint: ")) {
 			words = line
 		}
 	}

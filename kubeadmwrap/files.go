@@ -142,19 +142,21 @@ func (f *files) read(path string) input {
 	}
 	from, name := f.client.Stdin, path
 	if !isStdin(path) && !strings.HasPrefix(path, "/dev/fd/") {
-		if name, in.err = f.resolve(path); in.err != nil {
+		name, in.err = f.resolve(path)
+		if in.err != nil {
 			return in
 		}
 	}
 	info, err := os.Stat(name)
-	once := isStdin(path) || strings.HasPrefix(path, "/dev/fd/") || err == nil && !info.Mode().IsRegular()
+	once := isStdin(path) || strings.HasPrefix(path, "/dev/fd/") || (err == nil && !info.Mode().IsRegular())
 	if once && f.client.Mode == ModeObserve {
 		in.err = errReadOnce
 		return in
 	}
 	if !isStdin(path) || from == nil {
 		file, err := os.Open(name)
-		if in.err = err; err != nil {
+		in.err = err
+		if err != nil {
 			return in
 		}
 		defer file.Close()

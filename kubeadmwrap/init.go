@@ -72,7 +72,8 @@ func (o output) initResult() *JoinInfo {
 	}
 	if o.real && !o.plan.DryRun {
 		if own, err := ReadJoinInfo(o.call.Get("rootfs"), ""); err == nil {
-			info.Endpoint, info.CACertHash = own.Endpoint, own.CACertHash
+			info.Endpoint = own.Endpoint
+			info.CACertHash = own.CACertHash
 		}
 	}
 	return info

@@ -55,7 +55,8 @@ func (p *Plan) ConfigDiff() string {
 	if p.unprinted == nil || p.config == nil {
 		return ""
 	}
-	name, before := p.original.path, strings.ReplaceAll(string(p.original.data), "\r\n", "\n")
+	name := p.original.path
+	before := strings.ReplaceAll(string(p.original.data), "\r\n", "\n")
 	if name == "" {
 		name = os.DevNull
 	}
@@ -83,14 +84,16 @@ func (c *Client) plan(ctx context.Context, args []string, opts planOptions) (*Pl
 	p, err := c.locate()
 	switch {
 	case err != nil:
-	case opts.lazy && (c.Mode == ModeOff || flagmap.Unaffected(args) && !c.addsEndpoint(args)):
+	case opts.lazy && (c.Mode == ModeOff || (flagmap.Unaffected(args) && !c.addsEndpoint(args))):
 		p.args = args
 	default:
 		if err = c.detect(ctx, p); err == nil {
 			err = c.translate(ctx, p, args, opts.structured)
 		}
 		if errors.Is(err, ErrUnknownVersion) && (c.Mode == ModeOff || c.Mode == ModeObserve) {
-			p.args, p.Warnings, err = args, []string{err.Error()}, nil
+			p.args = args
+			p.Warnings = []string{err.Error()}
+			err = nil
 		}
 	}
 	return p, c.finish(p, args, err)
@@ -102,7 +105,8 @@ func (c *Client) addsEndpoint(args []string) bool {
 
 func (c *Client) translate(ctx context.Context, p *Plan, args []string, structured bool) error {
 	if c.Mode == ModeOff {
-		p.args, p.DryRun = args, cmdline.Parse(args).On("dry-run")
+		p.args = args
+		p.DryRun = cmdline.Parse(args).On("dry-run")
 		return nil
 	}
 	table, err := flagmap.For(p.Kubeadm.Version)
@@ -123,14 +127,17 @@ func (c *Client) translate(ctx context.Context, p *Plan, args []string, structur
 	}
 	switch {
 	case c.Mode == ModeObserve:
-		p.Problems, err = problemsOf(err), nil
+		p.Problems = problemsOf(err)
+		err = nil
 		out = configfile.Result{Translation: flagmap.Translation{Args: args, Changes: out.Changes, Warnings: out.Warnings}, Secrets: out.Secrets, DryRun: out.DryRun}
 	case c.Mode == ModeStrict && (err != nil || out.Changes != nil):
 		err = &flagmap.Refusal{Version: table.Version(), Problems: slices.Concat(problemsOf(err), strictProblems(out.Changes))}
 		out.Changes = nil
 	default:
-		opts.ControlPlaneEndpoint, opts.SecretsInConfig = c.ControlPlaneEndpoint, c.SecretsInConfig
-		if out, err = configfile.Translate(table, args, opts); err == nil && structured {
+		opts.ControlPlaneEndpoint = c.ControlPlaneEndpoint
+		opts.SecretsInConfig = c.SecretsInConfig
+		out, err = configfile.Translate(table, args, opts)
+		if err == nil && structured {
 			out = withStructuredOutput(table, args, opts, out)
 		}
 	}
@@ -138,18 +145,25 @@ func (c *Client) translate(ctx context.Context, p *Plan, args []string, structur
 		return Stopped(ctx, "reading the config file")
 	}
 
-	p.Changes, p.Warnings, p.DryRun, p.original = out.Changes, out.Warnings, out.DryRun, files.config
+	p.Changes = out.Changes
+	p.Warnings = out.Warnings
+	p.DryRun = out.DryRun
+	p.original = files.config
 	p.masker = p.masker.With(out.Secrets...)
 	if err != nil {
 		p.Problems = problemsOf(err)
 		return err
 	}
-	p.args, p.config, p.NoOp, p.emulate = out.Args, out.Config, out.NoOp, out.Emulate
+	p.args = out.Args
+	p.config = out.Config
+	p.NoOp = out.NoOp
+	p.emulate = out.Emulate
 	if p.emulate != "" {
 		p.args = args
 	}
 	if p.config == nil && files.config.spent && p.args != nil && p.emulate == "" {
-		p.args, p.config = withConfig(p.args, configfile.Placeholder), files.config.data
+		p.args = withConfig(p.args, configfile.Placeholder)
+		p.config = files.config.data
 	}
 	return nil
 }
@@ -206,7 +220,8 @@ func (c *Client) finish(p *Plan, given []string, err error) error {
 		problem.Reason = text(problem.Reason)
 		problem.Hint = text(problem.Hint)
 		problem.File = text(problem.File)
-		if hints = append(hints, problem.Hint); len(p.Problems) > 1 {
+		hints = append(hints, problem.Hint)
+		if len(p.Problems) > 1 {
 			hints[i] = problem.Word + ": " + problem.Hint
 		}
 	}

@@ -42,15 +42,17 @@ func (c *Client) run(ctx context.Context, args []string, opts planOptions) (*Res
 	call := cmdline.Parse(p.args)
 	stdout, stderr := &capture{limit: captureLimit}, &capture{limit: captureLimit}
 	cmd := Command{Args: p.args, Config: p.config, Stdout: stdout, Stderr: stderr}
-	if c.Progress != nil && prompts(call) || namesStdin(p.args) {
+	if (c.Progress != nil && prompts(call)) || namesStdin(p.args) {
 		cmd.Stdin = c.Stdin
 	}
 	if c.Progress != nil {
 		shared := &lockedWriter{w: c.Progress}
-		shownOut, shownErr := p.masker.Writer(shared), p.masker.Writer(shared)
+		shownOut := p.masker.Writer(shared)
+		shownErr := p.masker.Writer(shared)
 		defer shownOut.Close()
 		defer shownErr.Close()
-		if cmd.Stderr = io.MultiWriter(stderr, shownErr); !onlyReads(call) { // What a read prints is no progress.
+		cmd.Stderr = io.MultiWriter(stderr, shownErr)
+		if !onlyReads(call) { // What a read prints is no progress.
 			cmd.Stdout = io.MultiWriter(stdout, shownOut)
 		}
 	}
@@ -61,7 +63,8 @@ func (c *Client) run(ctx context.Context, args []string, opts planOptions) (*Res
 		r.ExitCode, err = c.start(ctx, p, cmd)
 	}
 	r.Output = stdout.String()
-	r.Stdout, r.Stderr = p.masker.Text(r.Output), p.masker.Text(stderr.String())
+	r.Stdout = p.masker.Text(r.Output)
+	r.Stderr = p.masker.Text(stderr.String())
 	if stdout.dropped > 0 || stderr.dropped > 0 {
 		p.Warnings = append(p.Warnings, "kubeadm printed more than 4 MiB; only the head and the tail are kept")
 	}
@@ -106,7 +109,7 @@ func beganWork(stdout string) bool {
 				return true
 			}
 		default:
-			if isStep && strings.HasPrefix(step, "[") || strings.Contains(line, " renewed") || strings.Contains(line, " deleted") {
+			if (isStep && strings.HasPrefix(step, "[")) || strings.Contains(line, " renewed") || strings.Contains(line, " deleted") {
 				return true
 			}
 		}

@@ -34,7 +34,7 @@ type TokenList struct {
 // Longest returns, of the tokens that fit, the one that expires last, or nil.
 func (l *TokenList) Longest(fits func(Token) bool) (best *Token) {
 	for i, t := range l.Tokens {
-		if fits(t) && (best == nil || best.Expires != nil && (t.Expires == nil || t.Expires.After(*best.Expires))) {
+		if fits(t) && (best == nil || (best.Expires != nil && (t.Expires == nil || t.Expires.After(*best.Expires)))) {
 			best = &l.Tokens[i]
 		}
 	}
@@ -89,7 +89,8 @@ func isToken(word string) bool {
 func (o output) newToken() (*JoinInfo, error) {
 	info := joinCommand(o.text)
 	for line := range strings.Lines(o.text) {
-		if line = strings.TrimSpace(line); isToken(line) {
+		line = strings.TrimSpace(line)
+		if isToken(line) {
 			info.Token = line
 		}
 	}
@@ -106,7 +107,9 @@ func (o output) tokenList() (*TokenList, error) {
 	}
 	for i := range tokens {
 		t := &tokens[i]
-		if t.Usages, t.Groups = orEmpty(t.Usages), orEmpty(t.Groups); t.Expires != nil {
+		t.Usages = orEmpty(t.Usages)
+		t.Groups = orEmpty(t.Groups)
+		if t.Expires != nil {
 			*t.Expires = t.Expires.UTC()
 		}
 	}

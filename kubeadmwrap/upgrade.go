@@ -97,7 +97,8 @@ func (o output) upgradePlan() (*UpgradePlan, error) {
 			if _, version, counted := strings.Cut(c.Current, " x "); counted { // "3 x v1.23.5"
 				c.Current = version
 			}
-			if c.Name = cmp.Or(oldComponentName(c.Name), c.Name); c.Name == "kube-apiserver" {
+			c.Name = cmp.Or(oldComponentName(c.Name), c.Name)
+			if c.Name == "kube-apiserver" {
 				u.Version = c.Target
 			}
 		}
@@ -132,7 +133,8 @@ func upgradeTables(text string) (upgrades [][]ComponentUpgrade) {
 		case strings.HasPrefix(line, "COMPONENT "):
 			header = strings.Replace(line, "AVAILABLE", "TARGET", 1)
 		case strings.Contains(line, "\tkubeadm upgrade apply "):
-			upgrades, components = append(upgrades, components), nil
+			upgrades = append(upgrades, components)
+			components = nil
 		case line == "":
 			header = ""
 		case header != "":

@@ -67,7 +67,8 @@ func BenchmarkSnapshot(b *testing.B) {
 		seconds, _ := measure(client + "snapshot save /var/root/etcdctl.db")
 		theirs = append(theirs, seconds)
 		seconds, kilobytes := measure("kubeadm-shim ensure snapshot")
-		ours, peak = append(ours, seconds), max(peak, kilobytes)
+		ours = append(ours, seconds)
+		peak = max(peak, kilobytes)
 	}
 	size, err := strconv.ParseFloat(cp.sh("stat -c %s /var/root/etcdctl.db").OK(), 64)
 	require.NoError(b, err)

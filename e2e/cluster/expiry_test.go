@@ -48,7 +48,8 @@ func (m timeMachine) age(text string) string {
 		require.NoError(m.t, err)
 		for _, ca := range m.cas {
 			if !cert.IsCA && cert.CheckSignatureFrom(ca.Leaf) == nil {
-				cert.NotBefore, cert.NotAfter = time.Now().AddDate(-1, 0, -1), time.Now().AddDate(0, 0, -1)
+				cert.NotBefore = time.Now().AddDate(-1, 0, -1)
+				cert.NotAfter = time.Now().AddDate(0, 0, -1)
 				block.Bytes, err = x509.CreateCertificate(rand.Reader, cert, ca.Leaf, cert.PublicKey, ca.PrivateKey)
 				require.NoError(m.t, err)
 				break

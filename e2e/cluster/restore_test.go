@@ -53,7 +53,8 @@ func (h host) hasShownNoKey(results ...string) {
 
 // withWorker builds a control plane and a worker.
 func (l *lab) withWorker() (cp1, worker host) {
-	cp1, worker = l.up("cp1"), l.up("worker")
+	cp1 = l.up("cp1")
+	worker = l.up("worker")
 	cp1.shim("ensure " + l.initArgs()).Succeeded(true)
 	worker.feed(cp1.shim("join-info").Text, "ensure join --stdin").Succeeded(true)
 	worker.ready()

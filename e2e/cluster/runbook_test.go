@@ -47,7 +47,8 @@ func (r *runbook) run(place int, on host) shimtest.Output {
 	delete(r.unused, place)
 	command, stdin := r.commands[place], ""
 	if piped := regexp.MustCompile(`^ssh cp1 (.*) \| (.*)$`).FindStringSubmatch(command); piped != nil {
-		stdin, command = r.cp1.sh(piped[1]).OK(), piped[2]
+		stdin = r.cp1.sh(piped[1]).OK()
+		command = piped[2]
 	}
 	return on.pipe(stdin, "SNAPSHOT="+r.snapshot+"; "+command)
 }

@@ -97,7 +97,8 @@ func TestSaltBuildsAControlPlane(t *testing.T) {
 		for _, which := range []string{ourSalt, stockSalt} {
 			first, others := firstState, othersState
 			if which == stockSalt {
-				first, others = stock.Replace(first), stock.Replace(others)
+				first = stock.Replace(first)
+				others = stock.Replace(others)
 				cp1.write("/etc/kubeadm-shim/config.yaml", "control_plane_endpoint: "+endpoint+"\n")
 			}
 			requireState(t, cp1.apply(which, fromPillar+first, pillar), true, true)

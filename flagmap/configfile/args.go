@@ -44,7 +44,7 @@ func readArgs(n *yaml.Node) (args []arg, malformed *yaml.Node) {
 		for _, item := range n.Content {
 			_, value := entry(item, "value")
 			a := arg{name: get(item, "name"), value: value, item: item}
-			if a.name == nil || len(item.Content) > 4 || value == nil && len(item.Content) > 2 {
+			if a.name == nil || len(item.Content) > 4 || (value == nil && len(item.Content) > 2) {
 				return nil, item
 			}
 			if value == nil {
@@ -101,7 +101,8 @@ func writeArgs(n *yaml.Node, args []arg) {
 			item := mapping(sharedName, a.name, valueKey, a.value)
 			item.Line = a.name.Line
 			item.HeadComment = a.name.HeadComment
-			a.name.HeadComment, a.name.FootComment = "", ""
+			a.name.HeadComment = ""
+			a.name.FootComment = ""
 			setString(a.name, a.name.Value)
 			n.Content = append(n.Content, item)
 		}
@@ -118,10 +119,12 @@ func (e *editor) reshapeArgs(d *document, to api) {
 		args, malformed := readArgs(n)
 		kind, from, shape := yaml.MappingNode, "list", "map"
 		if to == v1beta4 {
-			kind, from, shape = yaml.SequenceNode, "map", "list"
+			kind = yaml.SequenceNode
+			from = "map"
+			shape = "list"
 		}
 		if malformed != nil {
-			if n.Kind != kind || d.api != to && to == v1beta3 && d.api == v1beta4 { // Otherwise it is for kubeadm to judge.
+			if n.Kind != kind || (d.api != to && to == v1beta3 && d.api == v1beta4) { // Otherwise it is for kubeadm to judge.
 				e.refuseFor(flagmap.Cause{Kind: flagmap.CauseMalformed}, malformed, f.path, "it is neither a map of flags nor a list of name and value", "write each flag as `NAME: \"VALUE\"`, or from v1beta4 as `- {name: NAME, value: \"VALUE\"}`")
 				remove(d.root, f.path)
 			}

@@ -93,7 +93,8 @@ func (e *editor) convertFile(data []byte, withComponents bool) (Result, error) {
 	if withComponents {
 		e.judgeComponents()
 	}
-	if e.out.Config = e.render(); e.out.Config == nil {
+	e.out.Config = e.render()
+	if e.out.Config == nil {
 		e.out.Config = data
 	}
 	return e.result()
@@ -122,7 +123,8 @@ func (e *editor) result(more ...flagmap.Problem) (Result, error) {
 	}
 	if problems := slices.Concat(e.problems, more); problems != nil {
 		slices.SortStableFunc(problems, func(a, b flagmap.Problem) int { return cmp.Compare(a.Line, b.Line) })
-		e.out.Args, e.out.Config = nil, nil
+		e.out.Args = nil
+		e.out.Config = nil
 		return e.out, &flagmap.Refusal{Version: e.table.Version(), Problems: problems}
 	}
 	return e.out, nil

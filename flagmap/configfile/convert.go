@@ -104,7 +104,7 @@ func (e *editor) losesTimeout(d *document) bool {
 func (e *editor) refuseUnknownAPI(d *document) {
 	key, _ := entry(d.root, "apiVersion")
 	switch name := strings.TrimPrefix(d.apiVersion, apiGroup); {
-	case name == "v1alpha3" && (e.in(v1alpha3In) || e.call != nil && e.call.Command.Is("config migrate") && e.in(v1alpha3Migrates)):
+	case name == "v1alpha3" && (e.in(v1alpha3In) || (e.call != nil && e.call.Command.Is("config migrate") && e.in(v1alpha3Migrates))):
 	case strings.HasPrefix(name, "v1alpha"):
 		e.refuse(key, d.apiVersion, "the alpha API versions cannot be converted", "rewrite the file as "+e.newestAPI().String()+", or migrate it with kubeadm 1.13 first")
 	case e.call == nil:
@@ -204,7 +204,8 @@ func (e *editor) dropForeign(d *document, to api) {
 			e.leave(d, r, value, reason{text: "not in " + to.String(), cause: byConversion})
 		}
 	}
-	d.api, d.edited = to, true
+	d.api = to
+	d.edited = true
 	setString(get(d.root, "apiVersion"), to.String())
 }
 
@@ -235,7 +236,7 @@ func (e *editor) inSection(path string) bool {
 func (e *editor) leave(d *document, r *fieldRule, value *yaml.Node, why reason) {
 	key, _ := entry(d.root, r.path)
 	word := r.path
-	if r.value != "" || r.defaults != nil && !isEmpty(value) {
+	if r.value != "" || (r.defaults != nil && !isEmpty(value)) {
 		word += ": " + value.Value
 	}
 	switch {

@@ -26,7 +26,9 @@ func (x *expander) expand(n *yaml.Node, depth int) (*yaml.Node, error) {
 	if n.Kind == yaml.AliasNode {
 		value, err := x.copy(n.Alias, depth)
 		if err == nil {
-			value.Line, value.HeadComment, value.LineComment = n.Line, n.HeadComment, n.LineComment
+			value.Line = n.Line
+			value.HeadComment = n.HeadComment
+			value.LineComment = n.LineComment
 		}
 		return value, err
 	}
@@ -45,7 +47,8 @@ func (x *expander) expand(n *yaml.Node, depth int) (*yaml.Node, error) {
 }
 
 func (x *expander) copy(n *yaml.Node, depth int) (*yaml.Node, error) {
-	x.nodes, x.bytes = x.nodes-1, x.bytes-len(n.Value)
+	x.nodes = x.nodes - 1
+	x.bytes = x.bytes - len(n.Value)
 	switch {
 	case x.nodes < 0 || x.bytes < 0 || n.Kind == yaml.AliasNode: // An alias is left only inside its own anchor.
 		return nil, errTooManyAliases
@@ -70,7 +73,8 @@ func merged(n *yaml.Node) []*yaml.Node {
 	at := make(map[string]int)
 	add := func(key, value *yaml.Node) {
 		if i, seen := at[key.Value]; seen && key.Kind == yaml.ScalarNode {
-			content[i], content[i+1] = key, value
+			content[i] = key
+			content[i+1] = value
 			return
 		}
 		at[key.Value] = len(content)

@@ -130,7 +130,7 @@ func (e *editor) foldJoinToken(d *document, token string) {
 	if discovers {
 		e.foldValue(d, "--token", discoveryToken, asString, []string{token})
 	}
-	if text(d.root, tlsBootstrapToken) == "" || !discovers && !byFlag("--tls-bootstrap-token") {
+	if text(d.root, tlsBootstrapToken) == "" || (!discovers && !byFlag("--tls-bootstrap-token")) {
 		e.foldValue(d, "--token", tlsBootstrapToken, asString, []string{token})
 	}
 }
@@ -292,7 +292,8 @@ func (f folder) setArgs(field string, items []string) {
 	inFile := len(args)
 	for _, item := range items {
 		name, value, ok := strings.Cut(item, "=")
-		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		name = strings.TrimSpace(name)
+		value = strings.TrimSpace(value)
 		switch i := slices.IndexFunc(args, func(a arg) bool { return a.name.Value == name }); {
 		case item == "":
 		case !ok:

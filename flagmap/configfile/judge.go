@@ -17,7 +17,7 @@ import (
 // judge looks at the words inside fields that are bound to a release: kubeadm's gates, phases and sockets.
 func (e *editor) judge() {
 	for _, d := range e.docs {
-		if !d.isConfig() && d.api == 0 || !e.uses(d.kind) {
+		if (!d.isConfig() && d.api == 0) || !e.uses(d.kind) {
 			continue
 		}
 		switch d.kind {
@@ -68,7 +68,7 @@ func nodeOf(list *yaml.Node, word string) *yaml.Node {
 
 func (e *editor) judgePhases(d *document, path, command string) {
 	n := get(d.root, path)
-	if texts(n) == nil || e.call != nil && (e.call.Command.Path != command || e.call.Has("skip-phases")) || !e.table.Accepts(command, "skip-phases") {
+	if texts(n) == nil || (e.call != nil && (e.call.Command.Path != command || e.call.Has("skip-phases"))) || !e.table.Accepts(command, "skip-phases") {
 		return
 	}
 	value, changed := e.asFlag(e.table, d, n, command, "skip-phases", cmdline.JoinList(texts(n)))
@@ -112,7 +112,8 @@ func (e *editor) judgePatches(d *document, dir *yaml.Node, command string) {
 	switch {
 	case e.call == nil:
 	case e.call.Command.Is(command + " phase kubelet-start"):
-		command, skipped = "join", nil // Like this phase, join applies the kubelet's and no addon's.
+		command = "join"
+		skipped = nil // Like this phase, join applies the kubelet's and no addon's.
 	case !e.call.Command.Is(command, "upgrade apply", "upgrade node"):
 		return
 	case e.call.Command.Path != command:

@@ -92,7 +92,8 @@ func (e *editor) replaceByFlags() bool {
 	}
 	e.out.Changes = append(e.out.Changes, flagmap.Change{Action: flagmap.ActionDrop, From: "--config", Reason: why.text + "; its settings are passed as flags"})
 	e.call.Remove("config")
-	e.docs, e.reshaped = nil, false
+	e.docs = nil
+	e.reshaped = false
 	return true
 }
 
@@ -127,7 +128,7 @@ func (e *editor) liftDocument(d *document, why reason) {
 		e.lift(d, f.path, f.flag, why)
 	}
 	for r, value := range d.fields {
-		if strings.HasPrefix(r.path, "timeouts") || e.inSection(r.path) && !e.hasFlag(r.path) {
+		if strings.HasPrefix(r.path, "timeouts") || (e.inSection(r.path) && !e.hasFlag(r.path)) {
 			e.leave(d, r, value, why)
 		}
 	}

@@ -82,7 +82,8 @@ func hostPath(c component.Set, d *document, inContainer string) (onHost string, 
 		mount := path.Clean(text(volume, "mountPath"))
 		rest, isBelow := strings.CutPrefix(path.Clean(inContainer)+"/", mount+"/")
 		if isBelow && len(mount) > longest {
-			onHost, longest = path.Join(text(volume, "hostPath"), rest), len(mount)
+			onHost = path.Join(text(volume, "hostPath"), rest)
+			longest = len(mount)
 		}
 	}
 	return onHost, longest > 0

@@ -13,7 +13,8 @@ import (
 // entry returns the key and value at a path, or nils. In a list, the item stands for its own key.
 func entry(n *yaml.Node, path string) (key, value *yaml.Node) {
 	for name := range strings.SplitSeq(path, ".") {
-		if key, n = member(n, name); n == nil {
+		key, n = member(n, name)
+		if n == nil {
 			return nil, nil
 		}
 	}
@@ -100,7 +101,8 @@ func put(n *yaml.Node, path string, value *yaml.Node) *yaml.Node {
 			key = str(name)
 			n.Content = append(n.Content, key, old)
 		case n.Kind == yaml.SequenceNode && notIndex == nil && index == len(n.Content):
-			key, n.Content = old, append(n.Content, old)
+			key = old
+			n.Content = append(n.Content, old)
 		default:
 			return nil
 		}
@@ -109,7 +111,8 @@ func put(n *yaml.Node, path string, value *yaml.Node) *yaml.Node {
 		return put(old, rest, value)
 	}
 	comment := old.LineComment
-	if *old = *value; comment != "" {
+	*old = *value
+	if comment != "" {
 		old.LineComment = comment
 	}
 	return key
@@ -120,7 +123,8 @@ func remove(n *yaml.Node, path string) {
 	parent, name := n, path
 	dot := strings.LastIndexByte(path, '.')
 	if dot >= 0 {
-		parent, name = get(n, path[:dot]), path[dot+1:]
+		parent = get(n, path[:dot])
+		name = path[dot+1:]
 	}
 	key, _ := member(parent, name)
 	if key == nil || parent.Kind != yaml.MappingNode {
@@ -145,7 +149,7 @@ func joinComments(comments ...string) string {
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
-func isEmpty(n *yaml.Node) bool { return isNull(n) || n.Value == "" && len(n.Content) == 0 }
+func isEmpty(n *yaml.Node) bool { return isNull(n) || (n.Value == "" && len(n.Content) == 0) }
 
 // truth reads a boolean as kubeadm does, by the rules of YAML 1.1.
 func truth(n *yaml.Node) (value, ok bool) {
@@ -177,8 +181,11 @@ func isString(n *yaml.Node) bool {
 
 // setString makes the scalar a string with that value, in its own quotes if it has any.
 func setString(n *yaml.Node, value string) {
-	n.Kind, n.Value, n.Tag = yaml.ScalarNode, value, ""
-	if n.Style &^= yaml.TaggedStyle; n.Style == 0 && !isString(n) {
+	n.Kind = yaml.ScalarNode
+	n.Value = value
+	n.Tag = ""
+	n.Style &^= yaml.TaggedStyle
+	if n.Style == 0 && !isString(n) {
 		n.Style = yaml.DoubleQuotedStyle
 	}
 	n.Tag = "!!str"

@@ -89,7 +89,9 @@ func (p *patchSettings) addPatch(c component.Set, root *yaml.Node) {
 
 // addOperation reads one operation of a JSON patch.
 func (p *patchSettings) addOperation(c component.Set, operation *yaml.Node) {
-	op, pointer, value := text(operation, "op"), text(operation, "path"), get(operation, "value")
+	op := text(operation, "op")
+	pointer := text(operation, "path")
+	value := get(operation, "value")
 	steps := strings.Split(strings.TrimPrefix(pointer, "/"), "/")
 	isOfFlags := strings.HasPrefix(pointer, "/spec/containers/0/command") || strings.HasPrefix(pointer, "/spec/containers/0/args")
 	if op == "test" || (c != component.Kubelet && !isOfFlags) {

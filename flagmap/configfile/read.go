@@ -84,7 +84,7 @@ func (e *editor) read(data []byte) *readProblem {
 	for l := range strings.Lines(strings.ReplaceAll(whole, "\r", "\n")) {
 		line++
 		rest, ok := strings.CutPrefix(l, "---")
-		if !ok || rest != "" && !strings.ContainsAny(rest[:1], " \t\n") {
+		if !ok || (rest != "" && !strings.ContainsAny(rest[:1], " \t\n")) {
 			chunk.WriteString(l)
 			continue
 		}
@@ -93,7 +93,8 @@ func (e *editor) read(data []byte) *readProblem {
 		}
 		chunk.Reset()
 		start = line + 1
-		if rest = strings.TrimLeft(rest, " \t"); strings.TrimSpace(rest) != "" {
+		rest = strings.TrimLeft(rest, " \t")
+		if strings.TrimSpace(rest) != "" {
 			chunk.WriteString(rest)
 			start = line
 			if rest[0] != '#' || !e.in(commentAfterSeparator) {
@@ -130,7 +131,8 @@ func (r *reader) document(chunk string, start int) *readProblem {
 	if chunk == "" {
 		return nil
 	}
-	if r.count++; r.count > maxDocuments {
+	r.count++
+	if r.count > maxDocuments {
 		return r.pastLimit(start, "documents", "the file has more than the limit of 64 documents")
 	}
 	var node yaml.Node
@@ -142,7 +144,8 @@ func (r *reader) document(chunk string, start int) *readProblem {
 	err := decoder.Decode(&node)
 	if errors.Is(err, io.EOF) {
 		for l := range strings.Lines(chunk) {
-			if l = strings.TrimSpace(l); l != "" {
+			l = strings.TrimSpace(l)
+			if l != "" {
 				r.comments.WriteString(l + "\n")
 			}
 		}
@@ -184,10 +187,12 @@ func (r *reader) document(chunk string, start int) *readProblem {
 }
 
 func (r *reader) syntaxError(err error, chunk string, start int) *readProblem {
-	reason, line := strings.TrimPrefix(err.Error(), "yaml: "), start
+	reason := strings.TrimPrefix(err.Error(), "yaml: ")
+	line := start
 	if where, rest, ok := strings.Cut(reason, ": "); ok && strings.HasPrefix(where, "line ") {
 		n, _ := strconv.Atoi(where[len("line "):])
-		reason, line = rest, start+n-1
+		reason = rest
+		line = start + n - 1
 	}
 	hint := "mend the file's syntax"
 	switch {

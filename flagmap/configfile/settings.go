@@ -37,7 +37,8 @@ func ReadSettings(args []string, opts Options) (*Settings, error) {
 	s := &Settings{editor: e, args: args}
 	if path := e.call.Get("config"); path != "" && opts.ReadFile != nil {
 		var err error
-		if s.file, err = opts.ReadFile(path); err != nil {
+		s.file, err = opts.ReadFile(path)
+		if err != nil {
 			return nil, err
 		}
 		if e.read(s.file) != nil {

@@ -99,7 +99,7 @@ func (e *editor) algorithmToGate(d *document) {
 
 func (e *editor) disabledToSkipped(d *document, path, phase string) {
 	key, value := entry(d.root, path)
-	if on, _ := truth(value); !on || e.call != nil && e.call.Command.Path != "init" {
+	if on, _ := truth(value); !on || (e.call != nil && e.call.Command.Path != "init") {
 		return
 	}
 	if e.call != nil && e.call.Has("skip-phases") { // The flag replaces the file's list.
@@ -127,7 +127,8 @@ func (e *editor) move(d *document, from, to, why string, into ...*document) {
 				e.refuse(key, from, "it says "+value.Value+", and "+to+" says "+there.Value, "keep one of the two")
 			}
 		} else if newKey := put(other.root, to, value); newKey != nil {
-			newKey.HeadComment, key.HeadComment = key.HeadComment, ""
+			newKey.HeadComment = key.HeadComment
+			key.HeadComment = ""
 			other.edited = true
 		} else {
 			e.refuse(key, from, "it belongs in "+to+", whose parent is not a mapping", "mend that field")

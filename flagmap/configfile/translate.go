@@ -52,12 +52,14 @@ func Translate(table flagmap.Table, args []string, opts Options) (Result, error)
 		}
 		e.out.Warnings = append(e.out.Warnings, unread.String()+"; the file is passed on unchecked")
 		e.out.Unchecked = true
-		e.out.Args, e.out.DryRun = line.Args, e.isDryRun()
+		e.out.Args = line.Args
+		e.out.DryRun = e.isDryRun()
 		return e.result()
 	}
 
 	written := e.call
-	if e.out.Args = line.Args; problems == nil {
+	e.out.Args = line.Args
+	if problems == nil {
 		e.call = cmdline.Parse(line.Args)
 	}
 	e.fold(line)
@@ -69,7 +71,8 @@ func Translate(table flagmap.Table, args []string, opts Options) (Result, error)
 	}
 	e.warnOfNoEndpoint()
 	e.out.DryRun = e.isDryRun()
-	if e.out.Config = e.render(); e.out.Config != nil {
+	e.out.Config = e.render()
+	if e.out.Config != nil {
 		e.call.Set(flag, Placeholder)
 		e.out.Args = e.call.Words()
 	}
@@ -78,7 +81,8 @@ func Translate(table flagmap.Table, args []string, opts Options) (Result, error)
 
 // load reads the file that the flag names, if the call has one.
 func (e *editor) load(flag string) *readProblem {
-	if e.name = e.call.Get(flag); e.name == "" || e.call.On("help") || !e.call.Command.Knows(flag) && !e.call.Command.Under("alpha phase") {
+	e.name = e.call.Get(flag)
+	if e.name == "" || e.call.On("help") || (!e.call.Command.Knows(flag) && !e.call.Command.Under("alpha phase")) {
 		e.name = ""
 		return nil
 	}
@@ -94,7 +98,9 @@ func (e *editor) load(flag string) *readProblem {
 		problem = e.malformed(0, "YAML", "the file holds no document", "check the path")
 	}
 	if problem != nil {
-		e.docs, e.reshaped, e.out.Changes = nil, false, nil
+		e.docs = nil
+		e.reshaped = false
+		e.out.Changes = nil
 	}
 	return problem
 }
@@ -122,7 +128,8 @@ func (e *editor) addEndpoint(line flagmap.Translation, unread bool) bool {
 		// These store the address and have no flag for it.
 		d := e.ensure(clusterKind, e.fileAPI())
 		put(d.root, "controlPlaneEndpoint", str(endpoint))
-		if d.edited = true; e.name == "" {
+		d.edited = true
+		if e.name == "" {
 			e.call.Set("config", Placeholder)
 		}
 	default:

@@ -18,7 +18,7 @@ var (
 
 // render returns the file as it is now, or nil if the original still says the same.
 func (e *editor) render() []byte {
-	if e.problems != nil || !e.reshaped && !slices.ContainsFunc(e.docs, func(d *document) bool { return d.edited }) {
+	if e.problems != nil || (!e.reshaped && !slices.ContainsFunc(e.docs, func(d *document) bool { return d.edited })) {
 		return nil
 	}
 	out := []byte{}
@@ -72,7 +72,11 @@ func encodeWhole(doc *yaml.Node, room int) ([]byte, error) {
 			n.Style &^= yaml.FlowStyle
 			spellNull(n)
 		},
-		func(n *yaml.Node) { n.HeadComment, n.LineComment, n.FootComment = "", "", "" },
+		func(n *yaml.Node) {
+			n.HeadComment = ""
+			n.LineComment = ""
+			n.FootComment = ""
+		},
 	} {
 		walk(root, restyle)
 		out := limitedBuffer{room: room}

@@ -55,7 +55,7 @@ func (c *Command) IsGroup() bool { return c.group }
 func (c *Command) Is(patterns ...string) bool {
 	for _, pattern := range patterns {
 		top, subtree := strings.CutSuffix(pattern, " *")
-		if pattern == "*" || c.Path == top || subtree && c.Under(top) {
+		if pattern == "*" || c.Path == top || (subtree && c.Under(top)) {
 			return true
 		}
 	}

@@ -21,7 +21,8 @@ func parseFrom(command *Command, words []string) *Call {
 		if child == nil {
 			break
 		}
-		command, words = child, slices.Delete(words, i, i+1)
+		command = child
+		words = slices.Delete(words, i, i+1)
 	}
 
 	call := &Call{Command: command, Args: make([]Arg, 0, len(words))}
@@ -44,7 +45,7 @@ func firstOperand(command *Command, words []string) int {
 		switch {
 		case word == "--":
 			return -1
-		case word == "" || word[0] == '-' && strings.Contains(word, "="):
+		case word == "" || (word[0] == '-' && strings.Contains(word, "=")):
 			continue
 		case word[0] != '-':
 			return i
@@ -77,14 +78,16 @@ func (c *Call) parseWord(words []string) int {
 	arg := Arg{Flag: name, Value: value, words: words[:1:1]}
 	switch kind := kindOf(name); {
 	case kind == unknown || name == "o":
-		arg.Flag, arg.Value = word, ""
+		arg.Flag = word
+		arg.Value = ""
 	case inline:
 	case kind == boolean:
 		arg.Value = "true"
 	case len(words) == 1:
 		return 0
 	default:
-		arg.Value, arg.words = words[1], words[:2:2]
+		arg.Value = words[1]
+		arg.words = words[:2:2]
 	}
 	c.Args = append(c.Args, arg)
 	return len(arg.words)
@@ -109,7 +112,8 @@ func (c *Call) parseLetters(words []string) int {
 			c.Args = c.Args[:before]
 			return 0
 		default:
-			arg.Value, arg.words = words[1], append(arg.words, words[1])
+			arg.Value = words[1]
+			arg.words = append(arg.words, words[1])
 		}
 		c.Args = append(c.Args, arg)
 		return len(arg.words)

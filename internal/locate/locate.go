@@ -91,7 +91,8 @@ func inspect(path string, cache Cache) (*Kubeadm, error) {
 		err = errIsShim
 	default:
 		// Only a real kubeadm that could be run is ever in the cache.
-		if k.Version = cache.get(k); k.Version != "" {
+		k.Version = cache.get(k)
+		if k.Version != "" {
 			return k, nil
 		}
 		if err = unix.Access(path, unix.X_OK); err == nil && IsShim(path) {

@@ -168,10 +168,10 @@ func runEnd(s string, at int, in func(byte) bool) int {
 	return at
 }
 
-func isLetterOrDigit(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' }
+func isLetterOrDigit(c byte) bool { return ('0' <= c && c <= '9') || ('a' <= c|0x20 && c|0x20 <= 'z') }
 func isDigit(c byte) bool         { return '0' <= c && c <= '9' }
-func isHexDigit(c byte) bool      { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' }
-func isTokenChar(c byte) bool     { return isDigit(c) || 'a' <= c && c <= 'z' }
+func isHexDigit(c byte) bool      { return isDigit(c) || ('a' <= c|0x20 && c|0x20 <= 'f') }
+func isTokenChar(c byte) bool     { return isDigit(c) || ('a' <= c && c <= 'z') }
 func isBase64(c byte) bool        { return isLetterOrDigit(c) || c == '+' || c == '/' }
 func isAlphanumeric(s string) bool {
 	return s != "" && runEnd(s, 0, isLetterOrDigit) == len(s)

@@ -82,10 +82,13 @@ func walk(root, path string, visit func(at string, st *syscall.Stat_t, last bool
 			continue
 		}
 		target, err := os.Readlink(here)
-		if links++; err != nil || links > maxLinks {
+		links++
+		if err != nil || links > maxLinks {
 			return "", &fs.PathError{Op: "open", Path: here, Err: syscall.ELOOP}
 		}
-		if at, path = filepath.Dir(at), target+"/"+path; filepath.IsAbs(target) {
+		at = filepath.Dir(at)
+		path = target + "/" + path
+		if filepath.IsAbs(target) {
 			at = "/"
 		}
 	}

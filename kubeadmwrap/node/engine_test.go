@@ -118,7 +118,8 @@ func TestOneSlowTryDoesNotUseUpAWait(t *testing.T) {
 	tries := 0
 	require.NoError(t, s.node.engine().Wait(t.Context(), "it", time.Second, func() error {
 		s.Time = s.Time.Add(time.Minute)
-		if tries++; tries == 1 {
+		tries++
+		if tries == 1 {
 			return assert.AnError
 		}
 		return nil

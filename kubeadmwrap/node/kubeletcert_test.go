@@ -27,7 +27,8 @@ func TestExpiredControlPlaneComesBack(t *testing.T) {
 		s.expireKubelet()
 		start := s.Recording
 		for effects := 0; ; effects++ {
-			s.Recording, s.Effects = start.Clone(), nil
+			s.Recording = start.Clone()
+			s.Effects = nil
 			var outcome *Outcome
 			if !s.CutOff(effects, func() { outcome, _ = renewDue(s) }) {
 				assert.Equal(t, []string{"apiserver", "kubelet.conf"}, outcome.Certs.Renewed)
@@ -52,7 +53,8 @@ func TestExpiredWorkerNeedsAToken(t *testing.T) {
 		renew := certsWith(CertsOptions{Token: nodetest.Token, CACertHashes: []string{caHash(t, s.release)}})
 		start := s.Recording
 		for effects := 0; ; effects++ {
-			s.Recording, s.Effects = start.Clone(), nil
+			s.Recording = start.Clone()
+			s.Effects = nil
 			wasCut := s.CutOff(effects, func() { _, _ = renew(s) })
 			s.ForgetJournal()
 			require.Equal(t, StateComplete, s.status().State, s.Effects)

@@ -290,7 +290,8 @@ func TestCutOffRestoreLosesNothing(t *testing.T) {
 		}
 		start, restore := s.Recording, restoreFrom(taken)
 		for effects := 0; ; effects++ {
-			s.Recording, s.Effects = start.Clone(), nil
+			s.Recording = start.Clone()
+			s.Effects = nil
 			if !s.CutOff(effects, func() { _, _ = restore(s) }) {
 				require.Greater(t, effects, 20)
 				break

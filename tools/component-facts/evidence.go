@@ -17,10 +17,12 @@ func loadEvidence() (evidence, error) {
 	e := evidence{ran: map[string]accepted.History{}, source: map[string]accepted.History{}}
 	for _, component := range accepted.Components {
 		var err error
-		if e.ran[component], err = accepted.LoadHistory(component); err != nil {
+		e.ran[component], err = accepted.LoadHistory(component)
+		if err != nil {
 			return e, err
 		}
-		if e.source[component], err = accepted.LoadSourceHistory(component); err != nil {
+		e.source[component], err = accepted.LoadSourceHistory(component)
+		if err != nil {
 			return e, err
 		}
 	}

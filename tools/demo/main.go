@@ -42,21 +42,24 @@ func demo() error {
 	if obstacle != nil {
 		fmt.Printf("Only the translation is shown, because real kubeadm cannot run here: %v\n\n$ kubeadm-shim explain --to %s %s\n", obstacle, release, call)
 		cmd := exec.Command(shim, strings.Fields("explain --to "+release+" "+call)...)
-		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		cmd.Stdout = os.Stdout
+		cmd.Stderr = os.Stderr
 		return cmd.Run()
 	}
 	run := func(program string) (stdout, stderr []byte, err error) {
 		fmt.Printf("\n$ %s %s\n", filepath.Base(program), call)
 		var complaints bytes.Buffer
 		cmd := sandbox.Command(program, strings.Fields(call)...)
-		cmd.Env, cmd.Stderr = append(os.Environ(), "PATH="+filepath.Dir(kubeadm)+":/usr/sbin:/usr/bin:/sbin:/bin"), &complaints
+		cmd.Env = append(os.Environ(), "PATH="+filepath.Dir(kubeadm)+":/usr/sbin:/usr/bin:/sbin:/bin")
+		cmd.Stderr = &complaints
 		stdout, err = cmd.Output()
 		return stdout, complaints.Bytes(), err
 	}
 
 	fmt.Printf("Real kubeadm %s, on a throwaway host with no route out.\n", release)
 	_, stderr, err := run(kubeadm)
-	if fmt.Printf("%s(%v)\n", stderr, err); err == nil {
+	fmt.Printf("%s(%v)\n", stderr, err)
+	if err == nil {
 		return errors.New("plain kubeadm took the call")
 	}
 

@@ -44,7 +44,8 @@ func enterSandbox(releases []string) error {
 		}
 	}
 	cmd := sandbox.Command("/proc/1/exe", releases...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	return cmd.Run()
 }
 

@@ -36,7 +36,8 @@ func (p *prober) walk(path string) {
 		return
 	}
 	command := &surface.Command{Deprecated: deprecatedCommand.MatchString(text), Flags: map[string]surface.Flag{}}
-	p.found[path], p.help[path] = command, text
+	p.found[path] = command
+	p.help[path] = text
 	for _, line := range section(text, "Aliases") {
 		command.Aliases = strings.Fields(strings.ReplaceAll(line, ",", " "))[1:]
 	}
@@ -52,7 +53,8 @@ func (p *prober) walk(path string) {
 	for _, line := range section(text, "Available Commands") {
 		name, summary, _ := strings.Cut(strings.TrimSpace(line), " ")
 		child := strings.TrimSpace(path + " " + name)
-		if p.walk(child); p.found[child] != nil && deprecatedSummary.MatchString(summary) {
+		p.walk(child)
+		if p.found[child] != nil && deprecatedSummary.MatchString(summary) {
 			p.found[child].Deprecated = true
 		}
 	}

@@ -19,7 +19,9 @@ func main() {
 		log.Fatal("usage: sandbox COMMAND [ARG...]")
 	}
 	cmd := sandbox.Command(os.Args[1], os.Args[2:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	var exit *exec.ExitError
 	if err := cmd.Run(); errors.As(err, &exit) {
 		os.Exit(exit.ExitCode())

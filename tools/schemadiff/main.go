@@ -38,7 +38,7 @@ func breaks(path string, old, now any) (found []string) {
 	case map[string]any:
 		now, _ := now.(map[string]any)
 		for _, key := range slices.Sorted(maps.Keys(old)) {
-			if _, isText := old[key].(string); !isText || key != "description" && key != "title" {
+			if _, isText := old[key].(string); !isText || (key != "description" && key != "title") {
 				found = append(found, breaks(path+"/"+key, old[key], now[key])...)
 			}
 		}

@@ -44,7 +44,9 @@ func generate() ([]byte, error) {
 			isBool[name] = flag.Bool
 			switch was := letters[flag.Short]; {
 			case flag.Short == "o": // It has had two long names, so it is a flag of its own.
-				isBool["o"], letters["o"], names = false, "o", append(names, "o")
+				isBool["o"] = false
+				letters["o"] = "o"
+				names = append(names, "o")
 			case was != "" && was != name:
 				return nil, fmt.Errorf("-%s stands for both --%s and --%s", flag.Short, was, name)
 			case flag.Short != "":

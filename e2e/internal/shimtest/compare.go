@@ -15,13 +15,15 @@ type Cost struct{ CPU, Wall time.Duration }
 // Compare runs each command once in every round of the benchmark, so that all meet the same load.
 func Compare(b *testing.B, commands ...func() *exec.Cmd) []Cost {
 	b.Helper()
-	cpu, wall := make([][]time.Duration, len(commands)), make([][]time.Duration, len(commands))
+	cpu := make([][]time.Duration, len(commands))
+	wall := make([][]time.Duration, len(commands))
 	for b.Loop() {
 		for i, command := range commands {
 			cmd, start := command(), time.Now()
 			require.NoError(b, cmd.Run(), cmd.Args)
 			state := cmd.ProcessState
-			wall[i], cpu[i] = append(wall[i], time.Since(start)), append(cpu[i], state.UserTime()+state.SystemTime())
+			wall[i] = append(wall[i], time.Since(start))
+			cpu[i] = append(cpu[i], state.UserTime()+state.SystemTime())
 		}
 	}
 	costs := make([]Cost, len(commands))

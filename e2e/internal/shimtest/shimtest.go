@@ -40,7 +40,8 @@ func Main(m *testing.M) {
 	}
 	path := filepath.Join(dir, "kubeadm-shim")
 	build := exec.Command("go", "build", "-o", path, repo.Path("cmd", "kubeadm-shim"))
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Stderr = os.Stderr
 	code := 1
 	if err == nil && build.Run() == nil && os.Setenv(binaryVar, path) == nil {
 		code = m.Run()
@@ -82,7 +83,8 @@ type Output struct {
 func Run(t testing.TB, cmd *exec.Cmd) Output {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		require.NoError(t, err)
 	}

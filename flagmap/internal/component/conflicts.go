@@ -61,7 +61,8 @@ func (j *judge) clashingFlag(r clashRule, s *Setting) (flag, setter string) {
 	for _, flag := range r.beside {
 		value, setter := j.value(flag), "is set too"
 		if own := j.ownFlag(flag); own != nil && (j.flags[flag] == nil || own.forced) {
-			value, setter = own.value, "kubeadm "+j.Kubeadm.String()+" sets itself"
+			value = own.value
+			setter = "kubeadm " + j.Kubeadm.String() + " sets itself"
 		}
 		isShared := func(item string) bool { return hasItem(value, strings.TrimSpace(item)) }
 		if value != "" && (!r.sameItem || slices.ContainsFunc(strings.Split(s.Value, ","), isShared)) {

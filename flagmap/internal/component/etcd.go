@@ -22,7 +22,8 @@ func (j *judge) findEtcdRelease() bool {
 		}
 		return false
 	}
-	j.oldest, j.newest = v, v
+	j.oldest = v
+	j.newest = v
 	j.checkOwnEtcdFlags()
 	return true
 }

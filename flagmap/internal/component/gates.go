@@ -54,7 +54,8 @@ func (j *judge) judgeGate(s *Setting, name string, on bool) (stays bool) {
 	case f.phased && f.standingOn(emulated) == missing:
 		older := *j
 		older.Report = Report{}
-		older.oldest, older.newest = emulated, emulated
+		older.oldest = emulated
+		older.newest = emulated
 		stays = older.judgeMissingGate(s, f, on)
 		j.Changes = append(j.Changes, older.Changes...)
 		j.Problems = append(j.Problems, older.Problems...)

@@ -114,7 +114,8 @@ func (j *judge) warnOfDoubt(s *Setting, word string, f *fact) {
 const unknownShown = 5
 
 func (j *judge) noteUnknown(s *Setting, word string) {
-	if j.unknownCount++; j.unknownCount <= unknownShown {
+	j.unknownCount++
+	if j.unknownCount <= unknownShown {
 		j.unknown = append(j.unknown, flagmap.Problem{Word: word, File: s.File, Line: s.Line})
 	}
 }

@@ -140,7 +140,8 @@ func otherControllerName(name string) string {
 // judgeAPI judges an item of runtime-config: GROUP/VERSION, perhaps with /RESOURCE, perhaps with =BOOL.
 func (j *judge) judgeAPI(s *Setting, item string) string {
 	key, value, _ := strings.Cut(item, "=")
-	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+	key = strings.TrimSpace(key)
+	value = strings.TrimSpace(value)
 	if key == "api/all" && value == "" && !j.in(bareAllAPIsIn) {
 		why := reason{text: "without a value it was " + bareAllAPIsIn.Why(j.oldest), cause: bareAllAPIsIn.Cause(j.oldest)}
 		j.change(s, flagmap.ActionDrop, s.Name+": "+item, "", why.because("it had no effect, unlike api/all=true"))

@@ -39,7 +39,9 @@ func boot(argv []string) (int, error) {
 		}
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	cmd.Env = slices.DeleteFunc(append(os.Environ(), insideVar+"=1", "HOME=/var/root"), func(v string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(v), "=")
 		return name == "KUBECONFIG" || strings.HasSuffix(name, "_PROXY")

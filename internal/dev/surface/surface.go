@@ -66,7 +66,8 @@ func Read(path string) (Surface, error) {
 		command := &Command{Flags: map[string]Flag{}}
 		head, command.Deprecated = strings.CutSuffix(strings.TrimSpace(head), "!")
 		names := strings.Split(head, "|")
-		s[names[0]], command.Aliases = command, names[1:]
+		s[names[0]] = command
+		command.Aliases = names[1:]
 		for word := range strings.FieldsSeq(flags) {
 			word, deprecated := strings.CutSuffix(strings.TrimPrefix(word, "--"), "!")
 			word, valued := strings.CutSuffix(word, "=")

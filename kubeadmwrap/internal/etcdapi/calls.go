@@ -87,7 +87,8 @@ func (c Client) Scan(ctx context.Context, url string, visit func(key string, val
 			More bool
 		}
 		if err := c.call(ctx, url, "kv/range", page, &answer); err != nil {
-			if page.Limit /= 8; page.Limit == 0 { // The page may have been too large.
+			page.Limit /= 8
+			if page.Limit == 0 { // The page may have been too large.
 				return err
 			}
 			continue

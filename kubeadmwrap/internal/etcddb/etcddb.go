@@ -136,7 +136,8 @@ func lookUp(revisions *bbolt.Bucket, keys []string) map[string][]byte {
 	values := map[string][]byte{}
 	cursor := revisions.Cursor()
 	for revision, record := cursor.Last(); revision != nil && len(wanted) > 0; revision, record = cursor.Prev() {
-		key, value := protobuf.Bytes(record, keyField), protobuf.Bytes(record, valueField)
+		key := protobuf.Bytes(record, keyField)
+		value := protobuf.Bytes(record, valueField)
 		if wanted[string(key)] && len(revision) == revisionSize {
 			values[string(key)] = bytes.Clone(value)
 		}

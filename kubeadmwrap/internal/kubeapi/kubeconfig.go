@@ -29,7 +29,8 @@ type Kubeconfig struct {
 func ReadFile(root, path string) ([]byte, error) {
 	if root != "" {
 		var err error
-		if path, err = private.InRoot(root, path); err != nil {
+		path, err = private.InRoot(root, path)
+		if err != nil {
 			return nil, err
 		}
 	}

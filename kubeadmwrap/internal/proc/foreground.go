@@ -11,8 +11,11 @@ import (
 // stays to clean up: with its standard streams, in its process group, and with its signals passed on.
 func Foreground(path string, args, env []string) (int, error) {
 	cmd := exec.Command(path, args...)
-	cmd.Env, cmd.SysProcAttr = env, attributes(false, true)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Env = env
+	cmd.SysProcAttr = attributes(false, true)
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 
 	signals := make(chan os.Signal, 4)
 	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2} {

@@ -43,12 +43,15 @@ func Run(ctx context.Context, c Command) (int, error) {
 		return 0, context.Cause(ctx)
 	}
 	cmd := exec.Command(c.Path, c.Args...)
-	cmd.Env, cmd.ExtraFiles, cmd.SysProcAttr = c.Env, c.Files, attributes(true, !c.Outlive)
+	cmd.Env = c.Env
+	cmd.ExtraFiles = c.Files
+	cmd.SysProcAttr = attributes(true, !c.Outlive)
 
 	exited := make(chan struct{})
 	var streams streams
 	defer streams.close()
-	cmd.Stdout, cmd.Stderr = streams.output(c.Stdout, c.Outlive, exited), streams.output(c.Stderr, c.Outlive, exited)
+	cmd.Stdout = streams.output(c.Stdout, c.Outlive, exited)
+	cmd.Stderr = streams.output(c.Stderr, c.Outlive, exited)
 	if c.Stdin != nil {
 		cmd.Stdin = streams.input(c.Stdin)
 	}
@@ -94,7 +97,8 @@ func start(cmd *exec.Cmd, exited chan<- struct{}) error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = cmd.Wait()
 			close(exited)
 		}
@@ -126,10 +130,12 @@ type streams struct {
 // input always uses a pipe: outside the foreground process group, reading a terminal would stop the program.
 func (s *streams) input(from io.Reader) *os.File {
 	r, w, err := os.Pipe()
-	if s.err = errors.Join(s.err, err); err != nil {
+	s.err = errors.Join(s.err, err)
+	if err != nil {
 		return nil
 	}
-	s.childEnds, s.ownEnds = append(s.childEnds, r), append(s.ownEnds, w)
+	s.childEnds = append(s.childEnds, r)
+	s.ownEnds = append(s.ownEnds, w)
 	go func() {
 		_, _ = io.Copy(w, from)
 		_ = w.Close()
@@ -140,15 +146,18 @@ func (s *streams) input(from io.Reader) *os.File {
 func (s *streams) output(to io.Writer, throughFile bool, exited <-chan struct{}) *os.File {
 	if throughFile {
 		f, err := AnonymousFile()
-		if s.err = errors.Join(s.err, err); err == nil {
+		s.err = errors.Join(s.err, err)
+		if err == nil {
 			s.ownEnds = append(s.ownEnds, f)
 			s.copying.Go(func() { follow(f, to, exited) })
 		}
 		return f
 	}
 	r, w, err := os.Pipe()
-	if s.err = errors.Join(s.err, err); err == nil {
-		s.childEnds, s.ownEnds = append(s.childEnds, w), append(s.ownEnds, r)
+	s.err = errors.Join(s.err, err)
+	if err == nil {
+		s.childEnds = append(s.childEnds, w)
+		s.ownEnds = append(s.ownEnds, r)
 		s.copying.Go(func() { _, _ = io.Copy(to, r) })
 	}
 	return w

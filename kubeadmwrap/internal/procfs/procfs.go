@@ -157,7 +157,8 @@ func readFile(pid int, name string) string {
 // parseStat reads "PID (NAME) STATE ...". It returns nil for a process that has ended.
 func parseStat(pid int, text string) *Process {
 	const state, threads, startTicks = 0, 17, 19 // Positions among the fields after the name.
-	open, end := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
+	open := strings.IndexByte(text, '(')
+	end := strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[end+1:])
 	if open < 0 || len(fields) <= startTicks {
 		return nil

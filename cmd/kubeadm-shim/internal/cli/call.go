@@ -55,7 +55,8 @@ func (a *app) call(ctx context.Context, words []string, stdin bool) error {
 
 	// The command lines are the shim's own, so there is nothing to pass on unchanged or to be strict about.
 	client := a.client()
-	client.SecretsInConfig, client.Mode = stdin, kubeadmwrap.ModeTranslate
+	client.SecretsInConfig = stdin
+	client.Mode = kubeadmwrap.ModeTranslate
 	result, outcome, err := saltcall.Call(ctx, *client, words[0], args)
 	a.reply.addOutcome(outcome)
 	a.reply.Result = result

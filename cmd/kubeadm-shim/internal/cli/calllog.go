@@ -41,7 +41,7 @@ type process struct {
 // logCall appends a line for a plan that is translated or refused. Its error is only a warning.
 func logCall(s settings, p *kubeadmwrap.Plan) error {
 	path := s[logFileSetting].value
-	if path == "" || p.Changes == nil && p.Problems == nil {
+	if path == "" || (p.Changes == nil && p.Problems == nil) {
 		return nil
 	}
 	entry := logEntry{
@@ -74,7 +74,8 @@ func describeProcess(pid int) (p process, parent int) {
 	p.PID = pid
 	dir := "/proc/" + strconv.Itoa(pid)
 	if stat, err := os.ReadFile(dir + "/stat"); err == nil { // PID (NAME) STATE PARENT ...
-		open, end := strings.IndexByte(string(stat), '('), strings.LastIndexByte(string(stat), ')')
+		open := strings.IndexByte(string(stat), '(')
+		end := strings.LastIndexByte(string(stat), ')')
 		p.Program = string(stat[open+1 : end])
 		parent, _ = strconv.Atoi(strings.Fields(string(stat[end+1:]))[1])
 	}

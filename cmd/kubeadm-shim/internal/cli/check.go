@@ -81,11 +81,14 @@ func (c *check) run(ctx context.Context, paths []string) error {
 		return err
 	}
 	for _, path := range slices.Sorted(maps.Keys(c.diffs)) {
-		if result.Diff += c.diffs[path]; !c.diff {
+		result.Diff += c.diffs[path]
+		if !c.diff {
 			result.Fixed = append(result.Fixed, path)
 		}
 	}
-	c.reply.Result, c.reply.Changed, c.reply.Comment = result, len(result.Fixed) > 0, summary(result, table.Version())
+	c.reply.Result = result
+	c.reply.Changed = len(result.Fixed) > 0
+	c.reply.Comment = summary(result, table.Version())
 
 	if slices.ContainsFunc(result.Findings, func(f scan.Finding) bool { return c.strict || f.Severity == scan.Removed }) {
 		err = errFound{&kubeadmwrap.Error{Code: errFindings, Message: c.reply.Comment, Hint: "each finding has its fix"}}
@@ -116,7 +119,8 @@ func (c *check) report(ctx context.Context, table flagmap.Table, paths []string)
 	relaxCollector()
 	var mend scan.Mender
 	if c.fix || c.diff {
-		mend, c.diffs = c.mend, map[string]string{}
+		mend = c.mend
+		c.diffs = map[string]string{}
 	}
 	report, err := scan.Paths(ctx, table, paths, mend)
 	switch {

@@ -87,7 +87,9 @@ func (a *app) run(args []string) error {
 		return usageError("no command was given", "see `kubeadm-shim --help`")
 	}
 
-	run, args, sets := action(a.runKubeadm), flags.Args(), []*pflag.FlagSet{flags}
+	run := action(a.runKubeadm)
+	args = flags.Args()
+	sets := []*pflag.FlagSet{flags}
 	all := commands()
 	if i := slices.IndexFunc(all, func(c command) bool { return c.name == args[0] }); i >= 0 {
 		c, own := all[i], a.flagSet(!all[i].takesKubeadmArgs)
@@ -103,10 +105,12 @@ func (a *app) run(args []string) error {
 			return usageError(err.Error(), "see `kubeadm-shim "+c.name+" --help`")
 		}
 		a.json = !c.printsText || asksForJSON(givenFlags(own))
-		args, sets = own.Args(), append(sets, own)
+		args = own.Args()
+		sets = append(sets, own)
 	}
 
-	if a.settings, a.reply.Warnings, a.settingsErr = loadSettings(sets...); a.settingsErr != nil && flags.Arg(0) != "doctor" {
+	a.settings, a.reply.Warnings, a.settingsErr = loadSettings(sets...)
+	if a.settingsErr != nil && flags.Arg(0) != "doctor" {
 		return a.settingsErr
 	}
 	if a.timeout < 0 {
@@ -121,7 +125,8 @@ func (a *app) flagSet(interspersed bool) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("kubeadm-shim", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.SetInterspersed(interspersed)
-	flags.Usage, flags.SortFlags = func() {}, false
+	flags.Usage = func() {}
+	flags.SortFlags = false
 	declareSettings(flags)
 	flags.DurationVar(&a.timeout, "timeout", a.timeout, "stop after this long: SIGTERM, then SIGKILL ten seconds later")
 	return flags
@@ -156,7 +161,8 @@ func (a *app) context() (context.Context, func()) {
 // client returns the client that the settings describe, reporting its plans to the reply and the log.
 func (a *app) client() *kubeadmwrap.Client {
 	client := a.settings.client()
-	if client.Stdin = a.stdin; isTerminal(a.stderr) {
+	client.Stdin = a.stdin
+	if isTerminal(a.stderr) {
 		client.Progress = a.stderr
 	}
 	client.OnPlan = func(p *kubeadmwrap.Plan) {

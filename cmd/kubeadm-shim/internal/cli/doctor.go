@@ -57,14 +57,16 @@ func (a *app) doctor(ctx context.Context) error {
 	var text strings.Builder
 	var faults []diagnosis
 	for _, d := range all {
-		if fmt.Fprintf(&text, "%-5s  %-24s %s\n", d.Status, d.Name, d.Detail); d.Fix != "" {
+		fmt.Fprintf(&text, "%-5s  %-24s %s\n", d.Status, d.Name, d.Detail)
+		if d.Fix != "" {
 			fmt.Fprintf(&text, "%31s $ %s\n", "", d.Fix)
 		}
 		if d.Status == fault {
 			faults = append(faults, d)
 		}
 	}
-	a.reply.Result, a.reply.Comment = object{"checks": all}, "Found "+plural(len(faults), "fault")
+	a.reply.Result = object{"checks": all}
+	a.reply.Comment = "Found " + plural(len(faults), "fault")
 	var err error
 	if faults != nil {
 		err = errFound{&kubeadmwrap.Error{Code: errFaults, Message: a.reply.Comment + ": " + faults[0].Detail, Hint: faults[0].Fix}}
@@ -137,8 +139,10 @@ func (a *app) diagnoseSettings() (all []diagnosis) {
 		}
 		d := diagnosis{"cluster endpoint", fine, info.Endpoint + ", as the setting says", ""}
 		if host, _, _ := net.SplitHostPort(info.Endpoint); info.Endpoint != endpoint && host != strings.Trim(endpoint, "[]") {
-			d.Status, d.Detail = fault, "this node's cluster is at "+info.Endpoint+", and the setting says "+endpoint
-			if d.Fix = "unset " + settingRules[endpointSetting].env; strings.HasPrefix(a.settings[endpointSetting].source, settingsFile()) {
+			d.Status = fault
+			d.Detail = "this node's cluster is at " + info.Endpoint + ", and the setting says " + endpoint
+			d.Fix = "unset " + settingRules[endpointSetting].env
+			if strings.HasPrefix(a.settings[endpointSetting].source, settingsFile()) {
 				d.Fix = `sed -i 's/^control_plane_endpoint:.*/control_plane_endpoint: "` + info.Endpoint + `"/' ` + settingsFile()
 			}
 		}
@@ -166,7 +170,8 @@ func (a *app) diagnoseLog() (all []diagnosis) {
 	if path == "" {
 		return nil
 	}
-	if path, _ = filepath.Abs(path); private.CheckLog(path) != nil && os.Geteuid() == 0 {
+	path, _ = filepath.Abs(path)
+	if private.CheckLog(path) != nil && os.Geteuid() == 0 {
 		return []diagnosis{untrusted("call log", private.CheckLog(path), "mkdir -p -m 700 "+filepath.Dir(path))}
 	}
 	f, err := os.Open(path)
@@ -183,7 +188,8 @@ func (a *app) diagnoseLog() (all []diagnosis) {
 			if json.Unmarshal(lines.Bytes(), &e) != nil {
 				continue
 			}
-			if e.Translations = slices.DeleteFunc(e.Translations, bySetting); len(e.Translations)+len(e.Problems) > 0 {
+			e.Translations = slices.DeleteFunc(e.Translations, bySetting)
+			if len(e.Translations)+len(e.Problems) > 0 {
 				caller := cmp.Or(e.Caller.Script, e.Caller.Program) + ", run by " + cmp.Or(e.Parent.Script, e.Parent.Program, "nothing")
 				last[caller] = e
 				counts[caller]++

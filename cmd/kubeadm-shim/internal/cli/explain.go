@@ -46,17 +46,20 @@ func (a *app) explain(ctx context.Context, to string, args []string) error {
 		plan, err = client.Plan(ctx, args...)
 	} else {
 		var table flagmap.Table
-		if table, err = a.table(ctx, to); err != nil {
+		table, err = a.table(ctx, to)
+		if err != nil {
 			return err
 		}
 		plan, err = client.PlanFor(ctx, table.Version(), args...)
 	}
-	if a.reply.addPlan(plan, a.settings.mode()); err != nil {
+	a.reply.addPlan(plan, a.settings.mode())
+	if err != nil {
 		return err
 	}
 
 	result := explanation{Runs: plan.Args != nil, ConfigDiff: plan.ConfigDiff()}
-	a.reply.Result, a.reply.Comment = result, "Would run: "+shellLine(cmp.Or(plan.Kubeadm.Path, "kubeadm"), plan.Args)
+	a.reply.Result = result
+	a.reply.Comment = "Would run: " + shellLine(cmp.Or(plan.Kubeadm.Path, "kubeadm"), plan.Args)
 	if !result.Runs {
 		a.reply.Comment = "kubeadm would not run"
 	}
@@ -76,7 +79,8 @@ func (a *app) table(ctx context.Context, to string) (flagmap.Table, error) {
 	var k kubeadmwrap.Kubeadm
 	var err error
 	if to == "" {
-		if k, err = a.settings.client().Detect(ctx); err != nil {
+		k, err = a.settings.client().Detect(ctx)
+		if err != nil {
 			asError(err).Hint = "name a release with --to, or " + asError(err).Hint
 			return flagmap.Table{}, err
 		}

@@ -42,7 +42,8 @@ func summary(result checkResult, v flagmap.Version) string {
 
 func findingsText(result checkResult, coloured bool) string {
 	paint := func(style, text string) string {
-		if text = harmless(text); !coloured {
+		text = harmless(text)
+		if !coloured {
 			return text
 		}
 		return "\x1b[" + style + "m" + text + "\x1b[0m"
@@ -55,7 +56,9 @@ func findingsText(result checkResult, coloured bool) string {
 	for _, f := range result.Findings {
 		style, cover := yellow, ""
 		if f.Severity == scan.Removed {
-			if style, cover = red, " [the drop-in does not cover it]"; f.Covered {
+			style = red
+			cover = " [the drop-in does not cover it]"
+			if f.Covered {
 				cover = " [the drop-in covers it]"
 			}
 		}

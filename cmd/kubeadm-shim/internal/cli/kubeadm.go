@@ -12,7 +12,9 @@ import (
 func (a *app) runKubeadm(ctx context.Context, args []string) error {
 	run, value, err := a.client().RunParsed(ctx, args...)
 	a.reply.addRun(run, a.settings.mode())
-	a.reply.Changed, a.reply.Result, a.reply.Comment = run.Changed, value, comment(run, value)
+	a.reply.Changed = run.Changed
+	a.reply.Result = value
+	a.reply.Comment = comment(run, value)
 	return err
 }
 

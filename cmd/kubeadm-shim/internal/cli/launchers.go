@@ -36,14 +36,20 @@ func diagnoseLaunchers() (all []diagnosis) {
 		d := diagnosis{l.name, fine, found + ", the drop-in", ""}
 		switch {
 		case l.unknown != "":
-			d.Status, d.Detail = note, l.unknown
+			d.Status = note
+			d.Detail = l.unknown
 		case locate.IsShim(found):
 		case !enabled:
-			d.Status, d.Detail, d.Fix = note, plainKubeadm(found), shellLine("ln", []string{"-s", self, bestLink})
+			d.Status = note
+			d.Detail = plainKubeadm(found)
+			d.Fix = shellLine("ln", []string{"-s", self, bestLink})
 		default:
-			d.Status, d.Detail, d.Fix = fault, plainKubeadm(found)+", since its PATH is "+l.path, linkCommand(self, l.path, found)
+			d.Status = fault
+			d.Detail = plainKubeadm(found) + ", since its PATH is " + l.path
+			d.Fix = linkCommand(self, l.path, found)
 			if !l.installed {
-				d.Status, d.Detail = note, "not installed; it would run "+d.Detail
+				d.Status = note
+				d.Detail = "not installed; it would run " + d.Detail
 			}
 		}
 		all = append(all, d)

@@ -83,7 +83,8 @@ func (r *reply) addPlan(p *kubeadmwrap.Plan, mode kubeadmwrap.Mode) {
 // addRun records a run of kubeadm. Of several, argv is the last and the streams are all together.
 func (r *reply) addRun(run *kubeadmwrap.Result, mode kubeadmwrap.Mode) {
 	r.addPlan(run.Plan, mode)
-	r.Stdout, r.Stderr = r.Stdout+run.Stdout, r.Stderr+run.Stderr
+	r.Stdout = r.Stdout + run.Stdout
+	r.Stderr = r.Stderr + run.Stderr
 }
 
 // addOutcome records what a goal or a function of `call` did.
@@ -119,7 +120,9 @@ func (a *app) finish(err error) int {
 		failure, isFinding := asError(err), false
 		r.ExitCode = failure.ExitCode()
 		if found := (errFound{}); errors.As(err, &found) {
-			failure, isFinding, r.ExitCode = found.what, true, 1
+			failure = found.what
+			isFinding = true
+			r.ExitCode = 1
 		}
 		failure.Message = hide(failure.Message)
 		failure.Hint = hide(failure.Hint)

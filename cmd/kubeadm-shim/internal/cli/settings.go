@@ -76,11 +76,13 @@ func loadSettings(flagSets ...*pflag.FlagSet) (s settings, warnings []string, er
 	warnings, err = s.readFile()
 	for i, r := range settingRules {
 		if value := os.Getenv(r.env); value != "" {
-			s[i].value, s[i].source = value, r.env
+			s[i].value = value
+			s[i].source = r.env
 		}
 		for _, flags := range flagSets {
 			if f := flags.Lookup(r.flag()); f.Changed {
-				s[i].value, s[i].source = f.Value.String(), "--"+r.flag()
+				s[i].value = f.Value.String()
+				s[i].source = "--" + r.flag()
 			}
 		}
 	}
@@ -99,7 +101,8 @@ func (s *settings) readFile() (warnings []string, err error) {
 		return &kubeadmwrap.Error{Code: errSettings, Message: fmt.Sprint("settings file ", path, ": ", what), Hint: hint + "; " + offHint, Err: cause}
 	}
 	var data []byte
-	if _, err = os.Stat(path); err == nil && os.Geteuid() == 0 {
+	_, err = os.Stat(path)
+	if err == nil && os.Geteuid() == 0 {
 		err = private.Check(path)
 	}
 	if err == nil {
@@ -139,9 +142,11 @@ func (s *settings) readFile() (warnings []string, err error) {
 		case (i == logFileSetting || i == kubeadmSetting) && value.Value != "" && !filepath.IsAbs(value.Value):
 			return nil, broken(key.Value+" is a relative path", "give the whole path")
 		case i == modeSetting && value.Value == "false": // A YAML 1.1 tool has read and written `off`.
-			s[i].value, s[i].source = string(kubeadmwrap.ModeOff), source
+			s[i].value = string(kubeadmwrap.ModeOff)
+			s[i].source = source
 		default:
-			s[i].value, s[i].source = value.Value, source
+			s[i].value = value.Value
+			s[i].source = source
 		}
 	}
 	return warnings, nil

@@ -78,7 +78,8 @@ type page struct {
 
 // family begins one, unless it is the present one.
 func (p *page) family(name, help string) {
-	if name = "kubeadm_shim_" + name; name != p.name {
+	name = "kubeadm_shim_" + name
+	if name != p.name {
 		p.name = name
 		fmt.Fprintf(&p.text, "# HELP %s %s\n# TYPE %[1]s gauge\n", name, help)
 	}

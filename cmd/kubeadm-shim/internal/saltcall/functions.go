@@ -123,7 +123,8 @@ func (c *call) listTokens() (any, error) {
 	for _, t := range tokens.Tokens {
 		ttl, expires := "<forever>", "<never>"
 		if t.Expires != nil {
-			ttl, expires = shortDuration(time.Until(*t.Expires)), t.Expires.Format(time.RFC3339)
+			ttl = shortDuration(time.Until(*t.Expires))
+			expires = t.Expires.Format(time.RFC3339)
 		}
 		rows = append(rows, map[string]string{
 			"token": t.Token, "ttl": ttl, "expires": expires, "usages": cell(t.Usages...), "description": cell(t.Description), "extra groups": cell(t.Groups...),
@@ -160,7 +161,8 @@ func (c *call) joinParams() (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		params["token"], params["certificate-key"] = whole.Token, whole.CertificateKey
+		params["token"] = whole.Token
+		params["certificate-key"] = whole.CertificateKey
 		return params, nil
 	}
 
@@ -169,7 +171,7 @@ func (c *call) joinParams() (any, error) {
 		return nil, err
 	}
 	switch t := tokens.Longest(kubeadmwrap.Token.CanJoin); {
-	case c.on("create_if_needed") && (t == nil || t.Expires != nil && time.Until(*t.Expires) < 10*time.Minute):
+	case c.on("create_if_needed") && (t == nil || (t.Expires != nil && time.Until(*t.Expires) < 10*time.Minute)):
 		created, err := parsed[kubeadmwrap.JoinInfo](c, kubeadmwrap.TokenOptions{Description: "Made by kubeadm.join_params", ExtraArgs: c.flags}.Args())
 		if err != nil {
 			return nil, err

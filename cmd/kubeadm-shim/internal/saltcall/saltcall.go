@@ -159,7 +159,9 @@ type call struct {
 func (c *call) on(name string) bool { return c.own[name] == "true" }
 
 func (c *call) bind(f *function, args Args) error {
-	c.command, c.flags, c.own = strings.Fields(f.command), slices.Clone(f.fixed), map[string]string{}
+	c.command = strings.Fields(f.command)
+	c.flags = slices.Clone(f.fixed)
+	c.own = map[string]string{}
 	given := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(args)) {
 		if !slices.Contains(f.parameters(), name) {
@@ -177,7 +179,8 @@ func (c *call) bind(f *function, args Args) error {
 		if err != nil {
 			return usage(fmt.Sprintf("%s of %s %v", name, f.name, err), "mend the value; in YAML, quotes keep it a string")
 		}
-		switch given[name] = items != nil; {
+		given[name] = items != nil
+		switch {
 		case items == nil:
 		case name == "config" && strings.Contains(items[0], "\n"):
 			c.takeConfigText(items[0])
@@ -217,7 +220,9 @@ func (c *call) line() []string { return slices.Concat(c.command, c.operands, c.f
 func (c *call) kubeadm(args []string) (*kubeadmwrap.Result, any, error) {
 	run, value, err := c.client.RunParsed(c.ctx, args...)
 	o := c.outcome
-	o.Runs, o.Changed, o.Kubeadm = append(o.Runs, run), o.Changed || run.Changed, run.Kubeadm
+	o.Runs = append(o.Runs, run)
+	o.Changed = o.Changed || run.Changed
+	o.Kubeadm = run.Kubeadm
 	return run, value, err
 }
 

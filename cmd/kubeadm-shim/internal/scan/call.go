@@ -82,7 +82,8 @@ func (c call) judge() {
 	add := func(severity string, p flagmap.Problem) {
 		i, from := c.locate(p.Word)
 		if name := c.saltNames[c.words[i].at[0]]; name != "" {
-			p.Word, p.Hint = name, p.Hint+" (on kubeadm's command line; the shim's Salt module does that for you)"
+			p.Word = name
+			p.Hint = p.Hint + " (on kubeadm's command line; the shim's Salt module does that for you)"
 		}
 		findings = append(findings, c.finding(c.words[i].at[from], severity, p, problems == nil))
 	}
@@ -120,7 +121,8 @@ func (c call) mayExclude(flag, other string) (at int, isApart bool) {
 	i, _ := c.locate(flag)
 	j, _ := c.locate(other)
 	at = c.words[i].at[0]
-	from, to := min(at, c.words[j].at[0]), max(at, c.words[j].at[0])
+	from := min(at, c.words[j].at[0])
+	to := max(at, c.words[j].at[0])
 	if !c.spend(to - from) {
 		return at, true
 	}
@@ -243,7 +245,7 @@ func (c call) locate(what string) (word, from int) {
 	}
 	for i, w := range c.words {
 		isValue := i > 0 && cmdline.TakesValue(strings.TrimPrefix(c.words[i-1].s, "--")) && strings.HasPrefix(c.words[i-1].s, "--")
-		if !isValue && (w.s == name || strings.HasPrefix(w.s, name+"=") || len(name) == 2 && strings.HasPrefix(w.s, name)) {
+		if !isValue && (w.s == name || strings.HasPrefix(w.s, name+"=") || (len(name) == 2 && strings.HasPrefix(w.s, name))) {
 			return i, 0
 		}
 	}

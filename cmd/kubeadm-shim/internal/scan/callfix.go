@@ -106,7 +106,7 @@ func (c call) rename(change flagmap.Change, args []string) (edit, bool) {
 	i, from := c.locate(change.From)
 	word := c.words[i]
 	isBareSwitch := word.s == change.From && cmdline.IsBool(strings.TrimPrefix(change.From, "--"))
-	if !strings.HasPrefix(word.s[from:], change.From) || strings.Contains(change.To, "=") && !isBareSwitch {
+	if !strings.HasPrefix(word.s[from:], change.From) || (strings.Contains(change.To, "=") && !isBareSwitch) {
 		return edit{}, false
 	}
 	e := edit{from: word.at[from], to: word.at[from] + len(change.From), text: change.To}
@@ -119,7 +119,7 @@ func (c call) rename(change flagmap.Change, args []string) (edit, bool) {
 
 func (c call) drop(change flagmap.Change, args []string) (edit, bool) {
 	i, _ := c.locate(change.From)
-	if i == 0 || !strings.HasPrefix(change.From, "-") && !c.isWholeValue(i, change.From) {
+	if i == 0 || (!strings.HasPrefix(change.From, "-") && !c.isWholeValue(i, change.From)) {
 		return edit{}, false
 	}
 	if !strings.HasPrefix(c.words[i].s, "-") {
@@ -158,7 +158,8 @@ func (c call) removal(i, n int) (edit, bool) {
 	removed := string(c.data[e.from:e.to])
 	for _, quote := range []string{`"`, "'"} {
 		if strings.Count(removed, quote)%2 == 1 && e.to < len(c.data) && c.data[e.to] == quote[0] {
-			e.to, removed = e.to+1, removed+quote
+			e.to = e.to + 1
+			removed = removed + quote
 		}
 	}
 	var want []string

@@ -89,7 +89,7 @@ func (r *codeReader) readLongString(i int) int {
 	t := r.source
 	end := indexOrEnd(t.s, i+3, t.s[i:i+3])
 	content := t.slice(i+3, end)
-	if before := strings.TrimRight(t.s[:i], " \t"); before == "" || strings.HasSuffix(before, "\n") && !r.isInBrackets(before) { // A docstring.
+	if before := strings.TrimRight(t.s[:i], " \t"); before == "" || (strings.HasSuffix(before, "\n") && !r.isInBrackets(before)) { // A docstring.
 		r.endList()
 		r.settle(content)
 	} else {
@@ -126,7 +126,8 @@ func (r *codeReader) addString(i int, content text) {
 		r.endOfWords(i)
 	}
 	r.value.add(withHolesForFormats(content))
-	r.hasString, r.joins = true, false
+	r.hasString = true
+	r.joins = false
 }
 
 // endOfWords begins a value. One that no comma or plus ties to the last also begins a list.
@@ -158,7 +159,9 @@ func (r *codeReader) readExpression(i int) int {
 
 func (r *codeReader) endValue() {
 	value, hasString := r.value.text(), r.hasString
-	r.value, r.hasString, r.joins = builder{}, false, false
+	r.value = builder{}
+	r.hasString = false
+	r.joins = false
 	before := r.source.s[:r.start]
 	switch {
 	case value.s == "":
@@ -184,7 +187,8 @@ func (r *codeReader) endList() {
 	if r.inCall {
 		r.words(r.scope, r.list)
 	}
-	r.list, r.inCall = nil, false
+	r.list = nil
+	r.inCall = false
 }
 
 // words judges a list that has one word of a command in each item.

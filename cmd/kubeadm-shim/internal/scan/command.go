@@ -26,7 +26,9 @@ func (f *file) run(s *scope, parsed *script, where position, depth int) {
 		s.learnFunction(f, c)
 	}
 	for i := 0; i < len(parsed.commands); i++ {
-		c, calls, findings := parsed.commands[i], f.report.Calls, len(f.report.Findings)
+		c := parsed.commands[i]
+		calls := f.report.Calls
+		findings := len(f.report.Findings)
 		f.command(s, c, where, depth)
 		if !c.orElse || f.report.Calls == calls || i+1 == len(parsed.commands) || !areSpellingsOfOne(c, parsed.commands[i+1]) {
 			continue
@@ -107,7 +109,7 @@ func (f *file) wrapped(s *scope, c simpleCommand, words []text, where position, 
 		case i > 0 && isWrapper && oneOf(name, inert+" echo printf") && !slices.ContainsFunc(words[i:min(len(words), i+3)], isKubeadmByName):
 			f.settle(words[i:]...)
 			return
-		case (s.functions[word.s] == isKubeadm && i == 0 || f.isKubeadm(word, i == 0)) && f.call(words[i:], i == 0 || isWrapper):
+		case ((s.functions[word.s] == isKubeadm && i == 0) || f.isKubeadm(word, i == 0)) && f.call(words[i:], i == 0 || isWrapper):
 			return
 		case name == "kubelet" && (i == 0 || isWrapper) && i+1 < len(words) && strings.HasPrefix(words[i+1].s, "--"):
 			f.kubeletFlags(words[i+1:])
@@ -161,7 +163,7 @@ func (f *file) printed(s *scope, c simpleCommand, words []text, depth int) {
 	target := c.out.target.s
 	language, _ := classify(target, nil)
 	isForPeople := language == documentation || strings.HasPrefix(target, "/dev/") || strings.HasSuffix(target, "motd")
-	if name := path.Base(words[0].s); isForPeople || target == "" && !c.out.piped || !oneOf(name, "cat tee echo printf") {
+	if name := path.Base(words[0].s); isForPeople || (target == "" && !c.out.piped) || !oneOf(name, "cat tee echo printf") {
 		f.settlePrinted(words[1:]...)
 		f.settlePrinted(c.heredocs...)
 		return

@@ -11,7 +11,7 @@ const (
 )
 
 func hasConfig(s string) bool {
-	return strings.Contains(s, apiGroup) || strings.Contains(s, "Configuration") && strings.Contains(s, "kind") || strings.Contains(s, "kubeletExtraArgs")
+	return strings.Contains(s, apiGroup) || (strings.Contains(s, "Configuration") && strings.Contains(s, "kind")) || strings.Contains(s, "kubeletExtraArgs")
 }
 
 // A page is a text by lines, which count from 1: the file, or a string in it.
@@ -57,7 +57,8 @@ type config struct {
 // configsInStrings judges those that the file does not have line for line. It finds the others itself.
 func (f *file) configsInStrings() {
 	for _, t := range f.strings {
-		if t = t.trim("\n"); f.spend(len(t.s)) && !f.isLaidOut(t) {
+		t = t.trim("\n")
+		if f.spend(len(t.s)) && !f.isLaidOut(t) {
 			f.configs(newPage(t, false))
 		}
 	}
@@ -114,7 +115,9 @@ func (f *file) configAround(p *page, n int) *config {
 	c := &config{file: f, page: p, first: n, indent: line.s[:indentOf(line)]}
 	last := n
 	if isJSON := strings.HasPrefix(strings.TrimSpace(p.s[:min(len(p.s), 100)]), "{") && strings.HasPrefix(line.s[len(c.indent):], `"`); isJSON {
-		c.first, last, c.indent = 1, len(p.starts), ""
+		c.first = 1
+		last = len(p.starts)
+		c.indent = ""
 	}
 	for above := c.first - 1; above > 0 && c.holds(above); above-- {
 		if rest := strings.TrimPrefix(p.line(above).s, c.indent); strings.TrimSpace(rest) != "" && rest[0] != ' ' && rest[0] != '#' { // What is indented belongs to a key above it.
@@ -179,7 +182,8 @@ func (c *config) holds(n int) bool {
 func (c *config) inSubstitution(n int) bool {
 	for above, depth := n-1, 0; above > max(c.first, n-30); above-- {
 		s := strings.TrimSpace(c.page.line(above).s)
-		if depth += strings.Count(s, "(") - strings.Count(s, ")"); strings.HasPrefix(s, "$(") {
+		depth += strings.Count(s, "(") - strings.Count(s, ")")
+		if strings.HasPrefix(s, "$(") {
 			return depth > 0
 		}
 	}
@@ -233,7 +237,7 @@ func (c *config) judgeDocuments() {
 		for i := range d.lines {
 			d.settleLine(i)
 		}
-		isKubeadms = isKubeadms || strings.HasPrefix(apiVersion, apiGroup) && !isOpen
+		isKubeadms = isKubeadms || (strings.HasPrefix(apiVersion, apiGroup) && !isOpen)
 		if isOurKind(kind) {
 			fragments = append(fragments, d)
 		}
@@ -285,7 +289,7 @@ func withHolesForVariables(s string) string {
 
 // lengthOfExpansion returns that of what follows a dollar sign. One that never closes takes all that is left.
 func lengthOfExpansion(s string) int {
-	if s == "" || s[0] != '(' && s[0] != '{' {
+	if s == "" || (s[0] != '(' && s[0] != '{') {
 		return len(nameAt(s, ""))
 	}
 	closer, depth := map[byte]byte{'(': ')', '{': '}'}[s[0]], 0
@@ -294,7 +298,8 @@ func lengthOfExpansion(s string) int {
 		case s[0]:
 			depth++
 		case closer:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

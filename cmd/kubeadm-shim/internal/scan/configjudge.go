@@ -45,7 +45,8 @@ func (c *config) noteTemplates() {
 		case strings.HasPrefix(line, "apiVersion") && hasHoles(line):
 			c.gap(at, "the API version comes from a template")
 		case strings.HasPrefix(line, "apiVersion"):
-			if versions++; versions == 2 {
+			versions++
+			if versions == 2 {
 				c.gap(at, "a template chooses among API versions, and only the last is checked")
 			}
 		case strings.TrimSpace(line) != "" && strings.Trim(withHolesForVariables(line), string(hole)+" \t") == "":

@@ -162,7 +162,8 @@ const byteOrderMark = "\uFEFF"
 
 // lineSpan returns where a line starts, and where it ends without its line break.
 func (f *file) lineSpan(line int) (from, to int) {
-	from, to = f.lineStarts[line-1], len(f.data)
+	from = f.lineStarts[line-1]
+	to = len(f.data)
 	if line < len(f.lineStarts) {
 		to = f.lineStarts[line] - 1
 	}
@@ -223,9 +224,11 @@ func (f *file) silenceAt(offset int) silence {
 }
 
 func (f *file) finding(offset int, severity string, p flagmap.Problem, covered bool) Finding {
-	p.File, p.Line = f.name, f.lineOf(offset)
+	p.File = f.name
+	p.Line = f.lineOf(offset)
 	found := NewFinding(severity, p)
-	found.offset, found.Covered = offset, covered
+	found.offset = offset
+	found.Covered = covered
 	return found
 }
 
@@ -243,7 +246,8 @@ func (f *file) finish() Report {
 	for i := range f.report.Findings {
 		found := &f.report.Findings[i]
 		if found.Line != line {
-			line, column = found.Line, 1
+			line = found.Line
+			column = 1
 			offset, _ = f.lineSpan(line)
 		}
 		column += utf8.RuneCount(f.data[min(offset, found.offset):found.offset])

@@ -79,7 +79,8 @@ func (f *file) mended() (fixed []byte) {
 	fault := ""
 	if edits != nil {
 		fixed = applied(f.data, edits)
-		if fault = f.faultOf(fixed); fault != "" {
+		fault = f.faultOf(fixed)
+		if fault != "" {
 			fixed = nil
 		}
 	}
@@ -121,7 +122,8 @@ func (f *file) dropClashingFixes() {
 	slices.SortStableFunc(all, func(a, b owned) int { return a.compare(b.edit) })
 	for i := 1; i < len(all); i++ {
 		if a, b := all[i-1], all[i]; a.edit != b.edit && b.from < a.to {
-			a.owner.whyNot, b.owner.whyNot = clash, clash
+			a.owner.whyNot = clash
+			b.owner.whyNot = clash
 		}
 	}
 }

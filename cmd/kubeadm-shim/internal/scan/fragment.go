@@ -78,7 +78,7 @@ func (f *file) below(p *page, n int) *config {
 	for ; last < len(p.starts); last++ {
 		next := p.line(last + 1)
 		isItem := indentOf(next) == depth && strings.HasPrefix(next.s[depth:], "- ")
-		if !isBlankOrComment(next) && indentOf(next) <= depth && !isItem || !f.spend(len(next.s)) {
+		if (!isBlankOrComment(next) && indentOf(next) <= depth && !isItem) || !f.spend(len(next.s)) {
 			break
 		}
 	}
@@ -174,7 +174,8 @@ func (f *file) kubeletFlags(words []text) {
 func (f *file) kubeletVariables(all text) {
 	comments := commentFinder{file: f}
 	for from := 0; ; {
-		if from = indexOrEnd(all.s, from, "KUBELET_"); from == len(all.s) {
+		from = indexOrEnd(all.s, from, "KUBELET_")
+		if from == len(all.s) {
 			return
 		}
 		name := all.slice(from, from+len(nameAt(all.s[from:], "")))
@@ -197,7 +198,8 @@ func (f *file) otherKubeletVariables(all text) {
 	const program, sight = "kubelet", 120
 	comments := commentFinder{file: f}
 	for from := 0; ; {
-		if from = indexOrEnd(all.s, from, program+"_"); from == len(all.s) {
+		from = indexOrEnd(all.s, from, program+"_")
+		if from == len(all.s) {
 			return
 		}
 		name := all.slice(from, from+len(program))

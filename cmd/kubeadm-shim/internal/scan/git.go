@@ -31,7 +31,8 @@ func gitFiles(ctx context.Context, dir, which string) func() (gitListing, error)
 	}
 	cmd.Env = append(cmd.Env, "LC_ALL=C")
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	err := cmd.Start()
 	return func() (listing gitListing, _ error) {
 		if err == nil {

@@ -38,7 +38,8 @@ func (f *file) goFile(t text) {
 func withoutTags(f *file, t text) []byte {
 	source := make([]byte, len(t.at))
 	for i, offset := range t.at {
-		if source[i] = f.data[offset]; t.s[i] == '?' || t.s[i] == '\n' {
+		source[i] = f.data[offset]
+		if t.s[i] == '?' || t.s[i] == '\n' {
 			source[i] = t.s[i]
 		}
 	}
@@ -102,7 +103,7 @@ func isForPeople(function ast.Expr) bool {
 	}
 	name := selector.Sel.Name
 	owner, _ := selector.X.(*ast.Ident)
-	return owner != nil && owner.Name == "errors" ||
+	return (owner != nil && owner.Name == "errors") ||
 		oneOf(strings.TrimSuffix(strings.TrimSuffix(name, "ln"), "f"), "Print Error Info Warn Warning Debug Fatal Log Wrap Skip Panic")
 }
 

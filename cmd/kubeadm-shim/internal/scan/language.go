@@ -27,7 +27,8 @@ func oneOf(word, words string) bool {
 		return false
 	}
 	for from := 0; ; from++ {
-		if from = indexOrEnd(words, from, word); from == len(words) {
+		from = indexOrEnd(words, from, word)
+		if from == len(words) {
 			return false
 		}
 		end := from + len(word)
@@ -47,13 +48,14 @@ const (
 func classify(name string, data []byte) (_ language, isTemplate bool) {
 	base := strings.ToLower(filepath.Base(name))
 	for oneOf(filepath.Ext(base), templateEndings) {
-		base, isTemplate = strings.TrimSuffix(base, filepath.Ext(base)), true
+		base = strings.TrimSuffix(base, filepath.Ext(base))
+		isTemplate = true
 	}
 	ext := filepath.Ext(base)
 	stem := strings.TrimSuffix(base, ext)
 	first, _, _ := bytes.Cut(bytes.TrimPrefix(data[:min(len(data), 200)], []byte(byteOrderMark)), []byte("\n"))
 	isCloudConfig := bytes.HasPrefix(first, []byte("#cloud-config")) ||
-		bytes.HasPrefix(first, []byte("## template: jinja")) && bytes.Contains(data, []byte("#cloud-config"))
+		(bytes.HasPrefix(first, []byte("## template: jinja")) && bytes.Contains(data, []byte("#cloud-config")))
 	switch {
 	case isCloudConfig, oneOf(ext, ".yaml .yml .sls .bu"):
 		return yamlData, true

@@ -53,7 +53,8 @@ func mentions(data []byte) iter.Seq[mention] {
 				start := max(0, from+i-search.lead)
 				from += i + len(search.needle)
 				const sight = 120
-				before, after := string(data[max(0, start-sight/4):start]), string(data[from:min(len(data), from+sight)])
+				before := string(data[max(0, start-sight/4):start])
+				after := string(data[from:min(len(data), from+sight)])
 				if kind, ok := search.kindOf(before, after); ok && !yield(mention{start, kind}) {
 					return
 				}
@@ -99,7 +100,7 @@ func isOnlyNamed(before, rest string) bool {
 	word, isSpaced := strings.CutPrefix(rest, " ")
 	before = strings.TrimRight(before, `"'`)
 	isCompared := strings.HasSuffix(before, "== ") || strings.HasSuffix(before, "!= ")
-	return isCompared || isSpaced && nameAt(word, "") != "" && !strings.HasSuffix(before, "=") && !strings.HasSuffix(before, "/")
+	return isCompared || (isSpaced && nameAt(word, "") != "" && !strings.HasSuffix(before, "=") && !strings.HasSuffix(before, "/"))
 }
 
 // hasFlagNext reports whether the first word of a value is a flag, whatever quotes and brackets stand before it.
@@ -307,14 +308,15 @@ type commentFinder struct {
 func (c *commentFinder) has(offset int) bool {
 	if line := c.lineOf(offset); line != c.line {
 		from, to := c.lineSpan(line)
-		c.line, c.start = line, from+commentStart(string(c.masked[from:to]))
+		c.line = line
+		c.start = from + commentStart(string(c.masked[from:to]))
 	}
 	return offset >= c.start
 }
 
 // commentStart returns the index of a line's comment, or its length.
 func commentStart(line string) int {
-	if first := strings.TrimLeft(line, " \t"); strings.HasPrefix(first, "//") || strings.HasPrefix(first, ";") && !strings.HasPrefix(first, ";;") {
+	if first := strings.TrimLeft(line, " \t"); strings.HasPrefix(first, "//") || (strings.HasPrefix(first, ";") && !strings.HasPrefix(first, ";;")) {
 		return 0
 	}
 	quote := byte(0)

@@ -63,7 +63,7 @@ func (f *file) noteOutput(c simpleCommand, words []text) {
 
 	key := f.keyOf(to.target)
 	o.touches[key]++
-	o.unnamed = o.unnamed || to.appends && strings.Contains(path.Base(to.target.s), string(hole))
+	o.unnamed = o.unnamed || (to.appends && strings.Contains(path.Base(to.target.s), string(hole)))
 	switch d, name := o.draftFor(key, to), path.Base(words[0].s); {
 	case c.heredocs != nil && (isTee || name == "cat"):
 		d.pieces = append(d.pieces, c.heredocs...)

@@ -31,7 +31,8 @@ func documents(source []byte) (roots []*yaml.Node, values []any) {
 			return roots, values
 		}
 		if value != nil {
-			roots, values = append(roots, doc.Content[0]), append(values, value)
+			roots = append(roots, doc.Content[0])
+			values = append(values, value)
 		}
 	}
 }
@@ -64,7 +65,8 @@ func (c *config) patch(source, converted []byte) []edit {
 		if e.from < done {
 			return nil
 		}
-		patched, done = append(append(patched, lines[done-1:e.from-1]...), e.lines...), e.to
+		patched = append(append(patched, lines[done-1:e.from-1]...), e.lines...)
+		done = e.to
 	}
 	if _, got := documents([]byte(strings.Join(append(patched, lines[done-1:]...), "\n") + "\n")); !reflect.DeepEqual(got, meaning) {
 		return nil
@@ -99,7 +101,8 @@ func (p *patcher) fileEdits(lines []string) (edits []edit) {
 		for _, line := range change.lines {
 			e.text += lineBreak + strings.TrimRight(p.indent+line, " \t")
 		}
-		if _, e.to = p.lineSpan(max(1, p.first+change.to-2)); p.first+change.from > 2 {
+		_, e.to = p.lineSpan(max(1, p.first+change.to-2))
+		if p.first+change.from > 2 {
 			_, e.from = p.lineSpan(p.first + change.from - 2)
 		} else if e.from, _ = p.lineSpan(1); change.lines != nil && change.to > change.from {
 			e.text = e.text[len(lineBreak):]
@@ -151,7 +154,8 @@ func (p *patcher) mapping(old, wanted *yaml.Node) {
 	}
 	for pair := range slices.Chunk(old.Content, 2) {
 		key, value := pair[0], pair[1]
-		now, lines := valueOf(wanted, key.Value), lineEdit{from: key.Line, to: lastLine(value) + 1}
+		now := valueOf(wanted, key.Value)
+		lines := lineEdit{from: key.Line, to: lastLine(value) + 1}
 		switch {
 		case now == nil && len(added) > 0 && sameMeaning(value, added[1]): // It has another name.
 			p.replace(key, added[0].Value)
@@ -161,11 +165,12 @@ func (p *patcher) mapping(old, wanted *yaml.Node) {
 		case sameMeaning(value, now):
 		case isBlock(value) && isBlock(now) && len(now.Content) > 0:
 			p.mapping(value, now)
-		case value.Kind == yaml.ScalarNode && now.Kind == yaml.ScalarNode && now.Style == value.Style || key.Value == "apiVersion":
+		case (value.Kind == yaml.ScalarNode && now.Kind == yaml.ScalarNode && now.Style == value.Style) || key.Value == "apiVersion":
 			p.replace(value, now.Value)
 		default:
 			name := *key
-			name.HeadComment, name.FootComment = "", "" // They stay where they are.
+			name.HeadComment = ""
+			name.FootComment = "" // They stay where they are.
 			lines.lines = encode(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{&name, now}}, key.Column-1)
 			p.changes = append(p.changes, lines)
 		}

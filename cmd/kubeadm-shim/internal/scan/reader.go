@@ -95,7 +95,8 @@ func (w *walker) mendUnlessStopped(path string, before, after []byte) (written b
 func leftAlone(report Report, why string) Report {
 	for i := range report.Findings {
 		if found := &report.Findings[i]; found.Fixable {
-			found.Fixable, found.NotFixed = false, why
+			found.Fixable = false
+			found.NotFixed = why
 		}
 	}
 	return report

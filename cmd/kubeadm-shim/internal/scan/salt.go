@@ -8,7 +8,7 @@ import (
 )
 
 func (e *entry) isCmdState() bool {
-	return strings.HasPrefix(e.key.s+".", "cmd.") && e.key.s != "cmd" || e.hasItem("cmd", "run")
+	return (strings.HasPrefix(e.key.s+".", "cmd.") && e.key.s != "cmd") || e.hasItem("cmd", "run")
 }
 
 // hasItem is for Salt's long form, in which the function is an item below the module's name.

@@ -53,14 +53,15 @@ func (s *scope) assign(f *file, a assignment, depth int) {
 	words := a.items
 	if words == nil {
 		for word := range a.value.fields(" \t\n") {
-			if words = append(words, word.trim(`"'\`)); len(words) > longest {
+			words = append(words, word.trim(`"'\`))
+			if len(words) > longest {
 				break
 			}
 		}
 	}
 	words = s.expand(f, slices.DeleteFunc(words, func(word text) bool { return word.s == "" }))
 	old := s.variables[a.name]
-	if a.appends || len(old) > 0 && strings.HasPrefix(old[0].s, "-") && (len(words) == 0 || words[0].at[0] != old[0].at[0]) {
+	if a.appends || (len(old) > 0 && strings.HasPrefix(old[0].s, "-") && (len(words) == 0 || words[0].at[0] != old[0].at[0])) {
 		words = append(slices.Clip(old), words...)
 	}
 	words = words[:min(len(words), longest)]
@@ -90,7 +91,7 @@ func (s *scope) expand(f *file, words []text) (expanded []text) {
 		}
 		isValue := i > 0 && cmdline.TakesValue(strings.TrimPrefix(words[i-1].s, "--"))
 		hidesProgram := value != nil && f.isKubeadm(word, false) && !slices.ContainsFunc(value, func(w text) bool { return f.isKubeadm(w, false) })
-		if len(value) == 0 || isValue && len(value) > 1 || hidesProgram || !f.spend(len(value)) {
+		if len(value) == 0 || (isValue && len(value) > 1) || hidesProgram || !f.spend(len(value)) {
 			expanded = append(expanded, word)
 			continue
 		}
@@ -110,7 +111,7 @@ func (s *scope) learnFunction(f *file, c simpleCommand) {
 	switch {
 	case i > 0 && f.isKubeadm(c.words[i-1], true) && variableName(f.written(c.words[i])) != "1":
 		s.functions[c.function] = isKubeadm
-	case s.functions[c.function] == unknownFunction && (i == 0 || i > 0 && oneOf(first, wrappers)):
+	case s.functions[c.function] == unknownFunction && (i == 0 || (i > 0 && oneOf(first, wrappers))):
 		s.functions[c.function] = runsItsArguments
 	}
 }

@@ -24,7 +24,8 @@ func (f *file) shellFile(t text) {
 	}
 	offset, why := 0, err.Error()
 	if refusal := (syntax.ParseError{}); errors.As(err, &refusal) {
-		offset, why = f.lineStarts[min(max(int(refusal.Pos.Line()), 1), len(f.lineStarts))-1], refusal.Text
+		offset = f.lineStarts[min(max(int(refusal.Pos.Line()), 1), len(f.lineStarts))-1]
+		why = refusal.Text
 	}
 	f.gap(min(offset, len(f.data)-1), "the script does not parse ("+why+"), so its lines are checked one by one")
 	f.brokenScript(s, t, anywhere, 0)
@@ -129,7 +130,8 @@ func wordsOfUnit(t text) (words []text) {
 		if t.s[0] == '"' || t.s[0] == '\'' {
 			word, length = unquote(t)
 		} else {
-			if length = strings.IndexAny(t.s, " \t\n"); length < 0 {
+			length = strings.IndexAny(t.s, " \t\n")
+			if length < 0 {
 				length = len(t.s)
 			}
 			word = text{withHolesForVariables(t.s[:length]), t.at[:length]}

@@ -168,7 +168,7 @@ func (s *script) addChain(last *syntax.BinaryCmd, out output) {
 		if link.Op == syntax.OrStmt && len(s.commands) > first {
 			s.commands[len(s.commands)-1].orElse = true
 		}
-		if _, isCall := statement.Cmd.(*syntax.CallExpr); isCall || statement == links[0].X && statement.Cmd != nil {
+		if _, isCall := statement.Cmd.(*syntax.CallExpr); isCall || (statement == links[0].X && statement.Cmd != nil) {
 			s.addTest(statement, link, last)
 		}
 		statement = link.Y
@@ -318,7 +318,8 @@ func (s *script) addParts(b *builder, parts []syntax.WordPart, q quoting) {
 func addLiteral(b *builder, t text, q quoting) {
 	for i := 0; i < len(t.s); i++ {
 		if t.s[i] == '\\' && i+1 < len(t.s) && (q == unquoted || strings.IndexByte(string(q), t.s[i+1]) >= 0) {
-			if i++; t.s[i] == '\n' {
+			i++
+			if t.s[i] == '\n' {
 				continue
 			}
 		}

@@ -67,7 +67,7 @@ func (f *file) entries(parent *entry, inCmdState bool, depth, level int) {
 		key = key[strings.LastIndexByte(key, '.')+1:] // As of ansible.builtin.shell.
 		if f.entry(e, key, inCmdState, depth) {
 			f.argv(e, key, args, depth)
-			f.entries(e, e.isCmdState() || inCmdState && (e.key.s == "" || key == "names"), depth, level+1)
+			f.entries(e, e.isCmdState() || (inCmdState && (e.key.s == "" || key == "names")), depth, level+1)
 		}
 	}
 }
@@ -123,7 +123,7 @@ func (f *file) noteContent(e *entry, key string) {
 		return
 	}
 	for word := range strings.SplitSeq(editingWords, " ") {
-		if f.uses(word) > 0 || word == ">>" && f.spend(len(f.data)/16) && bytes.Contains(f.data, []byte(word)) {
+		if f.uses(word) > 0 || (word == ">>" && f.spend(len(f.data)/16) && bytes.Contains(f.data, []byte(word))) {
 			return
 		}
 	}

@@ -58,7 +58,8 @@ func (f *file) maskTags(kind tagKind, isCode bool) {
 			return
 		}
 		start := from + i
-		if from = start + len(kind.open); end < from+len(kind.close) { // Otherwise the last one that was found is still the next.
+		from = start + len(kind.open)
+		if end < from+len(kind.close) { // Otherwise the last one that was found is still the next.
 			length := bytes.Index(m[from:], []byte(kind.close))
 			if length < 0 {
 				return

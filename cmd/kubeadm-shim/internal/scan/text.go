@@ -73,9 +73,15 @@ type builder struct {
 	at []int
 }
 
-func (b *builder) add(t text) { b.s, b.at = append(b.s, t.s...), append(b.at, t.at...) }
+func (b *builder) add(t text) {
+	b.s = append(b.s, t.s...)
+	b.at = append(b.at, t.at...)
+}
 
-func (b *builder) addByte(c byte, offset int) { b.s, b.at = append(b.s, c), append(b.at, offset) }
+func (b *builder) addByte(c byte, offset int) {
+	b.s = append(b.s, c)
+	b.at = append(b.at, offset)
+}
 
 func (b *builder) text() text { return text{string(b.s), b.at} }
 
@@ -105,7 +111,8 @@ func unescaped(t text) text {
 	for i := 0; i < len(t.s); i++ {
 		c := t.s[i]
 		if c == '\\' && i+1 < len(t.s) {
-			switch i++; t.s[i] {
+			i++
+			switch t.s[i] {
 			case 'n':
 				c = '\n'
 			case 't', 'r', '\n':
@@ -134,7 +141,7 @@ func undoubled(t text) text {
 }
 
 func isNameByte(c byte) bool {
-	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_'
+	return ('a' <= c|0x20 && c|0x20 <= 'z') || ('0' <= c && c <= '9') || c == '_'
 }
 
 // partsNames reports whether a character can be in no name.

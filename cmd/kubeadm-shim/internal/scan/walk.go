@@ -108,7 +108,8 @@ func (w *walker) checkAll(paths []string) *Report {
 
 func (w *walker) file(path string) {
 	const batchSize = 32
-	if w.batch = append(w.batch, path); len(w.batch) == batchSize {
+	w.batch = append(w.batch, path)
+	if len(w.batch) == batchSize {
 		w.batches <- w.batch
 		w.batch = make([]string, 0, batchSize)
 	}
@@ -152,10 +153,12 @@ func (w *walker) gitTree(path, real string) (listed bool) {
 			w.gaps = append(w.gaps, Gap{File: prefix + name, Reason: "git cannot open this folder", Unreadable: true})
 		}
 		for _, name := range listing.names {
-			if name = strings.TrimSuffix(name, "/"); name == previous || name == "." || w.hasOwnTurn(real, name) { // A conflict lists a file thrice.
+			name = strings.TrimSuffix(name, "/")
+			if name == previous || name == "." || w.hasOwnTurn(real, name) { // A conflict lists a file thrice.
 				continue
 			}
-			listed, previous = true, name
+			listed = true
+			previous = name
 			switch info, err := os.Lstat(prefix + name); {
 			case err == nil && info.Mode().IsRegular():
 				w.file(prefix + name)

@@ -123,7 +123,7 @@ func parseYAML(t text) *entry {
 	top := root
 	open := func(indent int, key text) {
 		// A list may stand at the same depth as its key.
-		for top.indent > indent || top.indent == indent && (key.s != "" || top.key.s == "") {
+		for top.indent > indent || (top.indent == indent && (key.s != "" || top.key.s == "")) {
 			top = top.parent
 		}
 		top = &entry{key: key, indent: indent, parent: top}
@@ -138,7 +138,8 @@ func parseYAML(t text) *entry {
 		for dashes := 0; dashes < maxYAMLDeep && (rest.s == "-" || strings.HasPrefix(rest.s, "- ")); dashes++ {
 			open(indent, text{})
 			skip := 1 + indentOf(rest.from(1))
-			indent, rest = indent+skip, rest.from(skip)
+			indent = indent + skip
+			rest = rest.from(skip)
 		}
 		if key, value, ok := cutKey(rest); ok {
 			open(indent, key)
@@ -155,7 +156,8 @@ func parseYAML(t text) *entry {
 				end++
 			}
 			top.isLiteral = rest.s[0] == '|'
-			top.value, i = scalar(rest, lines[i+1:end]), end-1
+			top.value = scalar(rest, lines[i+1:end])
+			i = end - 1
 		}
 	}
 	return root
@@ -193,7 +195,7 @@ func scalar(first text, more []text) text {
 			// In a folded block a deeper line keeps its break, which Ansible's command ignores.
 			deeper := style == '>' && (indentOf(line) > depth || previous > depth) && !strings.HasPrefix(strings.TrimSpace(line.s), "-")
 			separator := byte(' ')
-			if style == '|' && (!startsWithFlag(line) || last == '\\') || last == '\\' || deeper {
+			if (style == '|' && (!startsWithFlag(line) || last == '\\')) || last == '\\' || deeper {
 				separator = '\n'
 			}
 			b.addByte(separator, b.at[len(b.at)-1])

@@ -32,11 +32,13 @@ type Era struct{ Wrote, Renders flagmap.Version }
 // Origin judges a change from a rendering to the node's file.
 func (e Era) Origin(c Change) Origin {
 	rows := slices.DeleteFunc(slices.Clone(written), func(r writtenRow) bool { return r.component != c.Component || !matches(r.setting, c.Setting) })
-	varies, sameMinor := len(rows) > 0, e.Wrote.Minor() == e.Renders.Minor()
+	varies := len(rows) > 0
+	sameMinor := e.Wrote.Minor() == e.Renders.Minor()
 	anyRelease := func(value string) bool {
 		return slices.ContainsFunc(recordedVersions(), func(v flagmap.Version) bool { return matches(writtenBy(rows, v), value) })
 	}
-	rendered, wrote := writtenBy(rows, e.Renders), writtenBy(rows, e.Wrote)
+	rendered := writtenBy(rows, e.Renders)
+	wrote := writtenBy(rows, e.Wrote)
 	// An upgrade may leave etcd's manifest as it is, and a patch release may take over what a later minor writes.
 	isExact := e.Wrote.Compare(e.Renders) == 0 || (isRecorded(e.Wrote) && isRecorded(e.Renders))
 	mayBeOfAnother := c.Component == "etcd" || !isExact

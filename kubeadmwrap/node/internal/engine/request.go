@@ -52,7 +52,9 @@ func (r *run) readRequest() error {
 
 // configReader reads the config file once, since it may be a pipe.
 func (r *run) configReader() func(string) ([]byte, error) {
-	path, callers, stdin := cmdline.Parse(r.goal.Args()).Get("config"), r.client.ReadConfig, r.client.Stdin
+	path := cmdline.Parse(r.goal.Args()).Get("config")
+	callers := r.client.ReadConfig
+	stdin := r.client.Stdin
 	read := sync.OnceValues(func() ([]byte, error) {
 		switch {
 		case callers != nil:

@@ -125,7 +125,8 @@ func (f *Facts) StaleCertificate(component string) error {
 		if c.Path != pod.Flag("tls-cert-file") && c.Path != pod.Flag("cert-file") { // A patch may name another file.
 			continue
 		}
-		served, stored := f.ServedCertificate(pod.servingAddress(component).String()), f.Certificate(c.Path)
+		served := f.ServedCertificate(pod.servingAddress(component).String())
+		stored := f.Certificate(c.Path)
 		if served.Known() && stored.Known() && !served.Value.Equal(stored.Value) {
 			return errors.New("it serves another certificate than " + c.Path)
 		}

@@ -211,7 +211,8 @@ func NodePath(name string) string { return "/api/v1/nodes/" + url.PathEscape(nam
 
 // OtherNode returns the name of a Node that is not this one. It is absent if there is none.
 func (f *Facts) OtherNode() Fact[string] {
-	nodes, own := items(getOwn[list[kubeapi.Node]](f, "/api/v1/nodes?limit=2")), f.Name()
+	nodes := items(getOwn[list[kubeapi.Node]](f, "/api/v1/nodes?limit=2"))
+	own := f.Name()
 	if err := cmp.Or(nodes.Err, own.Err); err != nil {
 		return unreadable[string](err)
 	}

@@ -77,7 +77,8 @@ func (f *Facts) UnreadableWith(next Manifest) Fact[string] {
 	if !client.Known() {
 		return unreadable[string](client.Err)
 	}
-	before, after := f.encryptionKeys(present.EncryptionFile()), f.encryptionKeys(next.EncryptionFile())
+	before := f.encryptionKeys(present.EncryptionFile())
+	after := f.encryptionKeys(next.EncryptionFile())
 	found := none
 	err := client.Value.Scan(f.ctx, url, func(object string, value []byte) bool {
 		// An encrypted value begins k8s:enc:PROVIDER:VERSION:NAME:

@@ -83,7 +83,9 @@ func (f *Facts) EtcdClient() Fact[etcdapi.Client] {
 }
 
 func (f *Facts) etcdClientWith(pair string) Fact[etcdapi.Client] {
-	ca, cert, key := f.Content(f.CertDir()+"/etcd/ca.crt"), f.Certificate(pair+".crt"), f.Content(pair+".key")
+	ca := f.Content(f.CertDir() + "/etcd/ca.crt")
+	cert := f.Certificate(pair + ".crt")
+	key := f.Content(pair + ".key")
 	for _, err := range []error{ca.Err, cert.Err, key.Err} {
 		if err != nil {
 			return unreadable[etcdapi.Client](err)
@@ -163,7 +165,8 @@ func (f *Facts) readEtcd(client etcdapi.Client, urls []string) Fact[EtcdCluster]
 			continue
 		}
 		var listed []etcdapi.Member
-		if listed, err = client.Members(f.ctx, url); err == nil {
+		listed, err = client.Members(f.ctx, url)
+		if err == nil {
 			return known(f.probeMembers(client, listed))
 		}
 	}

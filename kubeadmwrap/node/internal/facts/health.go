@@ -133,7 +133,9 @@ func (f *Facts) probeStaticPod(name string) Component {
 
 // probeAPIServer asks this node's own API server, never the shared endpoint.
 func (f *Facts) probeAPIServer() error {
-	pod, process, credentials := f.Manifest(APIServer), f.Process(APIServer), f.Credentials()
+	pod := f.Manifest(APIServer)
+	process := f.Process(APIServer)
+	credentials := f.Credentials()
 	address := pod.Value.healthAddress(APIServer).String()
 	switch {
 	case pod.Absent():
@@ -143,7 +145,8 @@ func (f *Facts) probeAPIServer() error {
 	case !credentials.Known():
 		return errors.New("no kubeconfig has the cluster's CA")
 	case process.Unreadable(): // The certificate has to show whose answer it is.
-		served, own := f.ServedCertificate(address), f.Certificate(f.CertDir()+"/apiserver.crt")
+		served := f.ServedCertificate(address)
+		own := f.Certificate(f.CertDir() + "/apiserver.crt")
 		if !served.Known() || !own.Known() || !slices.Equal(served.Value.DNSNames, own.Value.DNSNames) {
 			return fmt.Errorf("what answers on %v does not have this node's certificate", address)
 		}

@@ -19,7 +19,8 @@ func (f *Facts) KubeletFlagFiles() []string {
 		for _, unit := range units {
 			for line := range strings.Lines(string(f.Content(unit).Value)) {
 				file, isNamed := strings.CutPrefix(strings.TrimSpace(line), "EnvironmentFile=")
-				if file = strings.TrimPrefix(file, "-"); isNamed && path.IsAbs(file) && !slices.Contains(files, file) {
+				file = strings.TrimPrefix(file, "-")
+				if isNamed && path.IsAbs(file) && !slices.Contains(files, file) {
 					files = append(files, file)
 				}
 			}
@@ -85,7 +86,8 @@ func ParseKubeletFlags(text string) (flags []KubeletFlag) {
 	var assignment string
 	offset, number := 0, 0
 	for line := range strings.Lines(text) {
-		start, trimmed := offset, strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
+		start := offset
+		trimmed := strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
 		offset += len(line)
 		number++
 		if strings.HasPrefix(trimmed, "#") || strings.HasPrefix(trimmed, ";") {
@@ -109,7 +111,8 @@ func ParseKubeletFlags(text string) (flags []KubeletFlag) {
 
 func wordsOf(line string, number, offset int) (words []word) {
 	for _, span := range regexp.MustCompile(`\S+`).FindAllStringIndex(line, -1) {
-		text, start := strings.TrimSuffix(line[span[0]:span[1]], `\`), span[0]
+		text := strings.TrimSuffix(line[span[0]:span[1]], `\`)
+		start := span[0]
 		if lead, _, found := strings.Cut(text, "--"); found && strings.TrimRight(lead, `="'`) != lead {
 			text = text[len(lead):]
 			start += len(lead)

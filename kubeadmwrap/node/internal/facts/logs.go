@@ -70,7 +70,8 @@ func lastLines(log string) []string {
 	var lines []string
 	cause := -1
 	for line := range strings.Lines(log) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, strings.ToValidUTF8(line[:min(len(line), longestLine)], ""))
 		}
 		if isCause(line) {

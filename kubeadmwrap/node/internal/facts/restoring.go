@@ -88,7 +88,8 @@ func (f *Facts) OtherServers(more []string) (addresses []string) {
 	}
 	for _, address := range slices.Sorted(maps.Keys(candidates)) {
 		// The address may have gone to a machine of another cluster since.
-		served, ca := f.ServedCertificate(address), f.Certificate(f.CertDir()+candidates[address])
+		served := f.ServedCertificate(address)
+		ca := f.Certificate(f.CertDir() + candidates[address])
 		if served.Known() && (!ca.Known() || served.Value.CheckSignatureFrom(ca.Value) == nil) {
 			addresses = append(addresses, address)
 		}

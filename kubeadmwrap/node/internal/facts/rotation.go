@@ -49,7 +49,9 @@ const (
 
 // NewKubeletCertificate returns a certificate for the kubelet and its key, in PEM, signed by the CA on this node.
 func (f *Facts) NewKubeletCertificate() ([]byte, error) {
-	name, cert, key := f.Name(), f.Content(f.CertDir()+"/ca.crt"), f.Content(f.CertDir()+"/ca.key")
+	name := f.Name()
+	cert := f.Content(f.CertDir() + "/ca.crt")
+	key := f.Content(f.CertDir() + "/ca.key")
 	if err := cmp.Or(name.Err, cert.Err, key.Err); err != nil {
 		return nil, err
 	}

@@ -54,7 +54,8 @@ func (f *Facts) storedIn(configMap, key string) Fact[StoredDocument] {
 
 // StoredConfiguration returns the two documents from which a node's files follow.
 func (f *Facts) StoredConfiguration() Fact[render.Configuration] {
-	cluster, kubelet := f.Stored(document.ClusterKind), f.Stored(document.KubeletKind)
+	cluster := f.Stored(document.ClusterKind)
+	kubelet := f.Stored(document.KubeletKind)
 	if !cluster.Known() {
 		return derive(cluster, func(StoredDocument) (render.Configuration, error) { return render.Configuration{}, nil })
 	}

@@ -46,7 +46,8 @@ func (g Certs) Decide(f *facts.Facts, r Request) Plan {
 	for _, c := range due {
 		p.Steps = append(p.Steps, step.Renew{Certificate: c, Call: g.renewal(f, r, c.Name)})
 	}
-	if p = g.addKubelet(p, f); p.Refusal != nil {
+	p = g.addKubelet(p, f)
+	if p.Refusal != nil {
 		return p
 	}
 	revivesKubelet := slices.ContainsFunc(p.Steps, startsKubelet)

@@ -49,7 +49,8 @@ func (g Config) Decide(f *facts.Facts, r Request) Plan {
 		return p.refuse(err)
 	}
 	p.Detail = ConfigDetail{slices.Concat(c.ofNode, c.ofStored)}
-	if p = g.check(p, c); p.Refusal != nil {
+	p = g.check(p, c)
+	if p.Refusal != nil {
 		return p
 	}
 	return c.addSteps(p)
@@ -89,10 +90,12 @@ func newChange(f *facts.Facts, r Request) (c change, err error) {
 	if err != nil {
 		return c, err
 	}
-	if c.survey, err = newSurvey(f, r.Kubeadm); err != nil {
+	c.survey, err = newSurvey(f, r.Kubeadm)
+	if err != nil {
 		return c, err
 	}
-	if c.wish, err = readWish(c.survey, r, table); err != nil {
+	c.wish, err = readWish(c.survey, r, table)
+	if err != nil {
 		return c, err
 	}
 	rendering := f.Render(c.wish.Configuration, c.id)
@@ -100,7 +103,8 @@ func newChange(f *facts.Facts, r Request) (c change, err error) {
 		return c, failure.System(rendering.Err)
 	}
 	c.rendering = rendering.Value
-	if c.ofNode, err = c.changes(c.wish.Configuration, c.rendering); err != nil {
+	c.ofNode, err = c.changes(c.wish.Configuration, c.rendering)
+	if err != nil {
 		return c, err
 	}
 	return c, c.compareStored()
@@ -110,7 +114,8 @@ func newChange(f *facts.Facts, r Request) (c change, err error) {
 func runningTable(f *facts.Facts, kubeadm flagmap.Version) (flagmap.Table, error) {
 	v := readVersions(f, kubeadm, kubeadm)
 	if f.Role() == facts.Worker {
-		v.from, v.newest = v.kubelet, v.kubelet
+		v.from = v.kubelet
+		v.newest = v.kubelet
 	}
 	const finish = "finish the upgrade first"
 	switch {
@@ -194,7 +199,8 @@ func (g Config) check(p Plan, c change) Plan {
 	p.warnOfUnsure(unsure)
 	edits = append(edits, c.erasedNames(c.ofNode)...)
 	e := erasure{survey: c.survey, edits: edits, wanted: c.wish.Configuration, patchDir: c.wish.patchDir, where: "in the config file"}
-	if p = e.guard(p, g.DiscardDrift); p.Refusal != nil {
+	p = e.guard(p, g.DiscardDrift)
+	if p.Refusal != nil {
 		return p
 	}
 	return p.refuse(checkEncryption(f, c.rendering.Files[facts.APIServer]))
@@ -221,7 +227,8 @@ func (c change) addSteps(p Plan) Plan {
 		backup := step.BackupBeforeChange(f.Now, []string{facts.KubeletConfig}, c.replacedDocuments())
 		record.Backup = backup.Dir
 		p.Steps = []step.Step{backup}
-		p.Done, p.Would = c.comment("Changed"), c.comment("Would change")
+		p.Done = c.comment("Changed")
+		p.Would = c.comment("Would change")
 	}
 	if trials != nil {
 		p.Steps = append(p.Steps, step.Record{Change: func(j *journal.Journal) { j.Change = &record }})

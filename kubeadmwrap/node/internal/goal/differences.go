@@ -170,7 +170,8 @@ func (c *comparison) compareExtraArgs() {
 
 func (c *comparison) compareKubelet() {
 	const kind = "KubeletConfiguration"
-	wanted, file := c.request.Settings.Fields(kind), c.node.Content(facts.KubeletConfig)
+	wanted := c.request.Settings.Fields(kind)
+	file := c.node.Content(facts.KubeletConfig)
 	if len(wanted) == 0 || !file.Known() {
 		return
 	}

@@ -55,7 +55,8 @@ func Warnings(f *facts.Facts, a Assessment) []string {
 	}
 	warnings = append(warnings, etcdWarnings(f)...)
 
-	stored, running := f.StoredConfig().Value.Release(), facts.ImageVersion(f.Manifest(facts.APIServer).Value.Image)
+	stored := f.StoredConfig().Value.Release()
+	running := facts.ImageVersion(f.Manifest(facts.APIServer).Value.Image)
 	if stored.String() != "" && running.String() != "" && stored.Compare(running) != 0 {
 		warnings = append(warnings, fmt.Sprintf("the cluster stores kubernetesVersion %v, and this control plane runs %v; "+
 			"finish the upgrade, or correct it with `kubectl -n kube-system edit configmap kubeadm-config`", stored, running))

@@ -62,7 +62,8 @@ func keepFixedFields(cluster, stored document.Document) error {
 		return err
 	}
 	for _, row := range fixedFields {
-		given, kept := cluster.Text(row.field), stored.Text(row.field)
+		given := cluster.Text(row.field)
+		kept := stored.Text(row.field)
 		if given != "" && plainField(row.field, given) != plainField(row.field, kept) {
 			return immutable(row.field, kept, given, row.why)
 		}

@@ -150,7 +150,8 @@ func (g *JoinInfo) provideKey(p Plan, f *facts.Facts, detail *JoinDetail) Plan {
 		return p.refuse(failure.Unreachable(uploaded.Err))
 	}
 	key := cmp.Or(g.uploadedKey, g.CertificateKey, string(f.Content(facts.CertificateKeyFile).Value))
-	ca, expires := f.Content(f.CertDir()+"/ca.crt").Value, uploaded.Value.Expires
+	ca := f.Content(f.CertDir() + "/ca.crt").Value
+	expires := uploaded.Value.Expires
 	opens := len(ca) > 0 && bytes.Equal(uploaded.Value.Decrypt("ca.crt", key), ca)
 	inUse := expires != nil && expires.After(f.Now)
 	switch {

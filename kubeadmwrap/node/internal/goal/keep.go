@@ -79,7 +79,8 @@ func (e erasure) asSettings() (settings []string) {
 // asPatches returns commands that write a patch for each component, if kubeadm shows that this keeps its edits.
 func (e erasure) asPatches() (commands []string, dir string) {
 	dir = cmp.Or(e.patchDir, defaultPatchDir)
-	rendering, present := e.node.Render(e.wanted, e.id).Value, e.node.Patches(dir).Value
+	rendering := e.node.Render(e.wanted, e.id).Value
+	present := e.node.Patches(dir).Value
 	for _, component := range e.components(rendering) {
 		rendered, actual, _ := e.sides(component, rendering)
 		edits := slices.DeleteFunc(slices.Clone(e.edits), func(edit drift.Change) bool {
@@ -88,7 +89,8 @@ func (e erasure) asPatches() (commands []string, dir string) {
 		if len(edits) == 0 {
 			continue
 		}
-		name, patch := freePatchName(component, present), drift.Patch(rendered, actual, edits)
+		name := freePatchName(component, present)
+		patch := drift.Patch(rendered, actual, edits)
 		trial := e.wanted
 		trial.Patches = map[string]string{name: patch}
 		maps.Copy(trial.Patches, present)

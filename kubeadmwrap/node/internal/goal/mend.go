@@ -175,7 +175,8 @@ func (m mender) translated(command string, d document.Document) document.Documen
 // flagFile returns a file of the kubelet's flags with each mended that can be. All else keeps its bytes.
 func (m mender) flagFile(path string) string {
 	const field = "nodeRegistration.kubeletExtraArgs"
-	text, flags := string(m.node.Content(path).Value), m.node.KubeletFlags(path).Value
+	text := string(m.node.Content(path).Value)
+	flags := m.node.KubeletFlags(path).Value
 	isPackaged := strings.HasPrefix(path, "/lib/") || strings.HasPrefix(path, "/usr/")
 	// A kubelet that still uses dockershim needs its flags until it has another runtime.
 	if isPackaged || newReview(m.node, m.next).judgeFlags(nil, m.node.RuntimeSocket()) != nil {

@@ -80,7 +80,8 @@ func (s survey) nameChanges(component string, cluster document.Document) (change
 		if c.component != component || c.isExternal(s.node) {
 			continue
 		}
-		actual, listed := c.actualNames(s.node), c.listedIn(cluster)
+		actual := c.actualNames(s.node)
+		listed := c.listedIn(cluster)
 		for _, name := range without(listed, actual) {
 			changes = append(changes, drift.Change{Component: component, Setting: c.setting(), To: name})
 		}

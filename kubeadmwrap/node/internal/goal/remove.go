@@ -36,7 +36,8 @@ func (g Remove) Decide(f *facts.Facts, _ Request) Plan {
 	// The member goes first: one that never started is found only by the address of its Node.
 	node := f.NodeNamed(g.Node)
 	if f.MayHaveEtcdMember() {
-		if p = g.addMembers(p, f, node.Value); p.Refusal != nil {
+		p = g.addMembers(p, f, node.Value)
+		if p.Refusal != nil {
 			return p
 		}
 	}
@@ -58,7 +59,8 @@ func (g Remove) Decide(f *facts.Facts, _ Request) Plan {
 	if node.Value.Ready() {
 		p.warn(g.Node + " is Ready: its pods are not drained, and it registers again when its kubelet restarts, unless `kubeadm-shim ensure reset --force` runs there")
 	}
-	p.Done, p.Would = "Removed "+g.Node, "Would remove "+g.Node
+	p.Done = "Removed " + g.Node
+	p.Would = "Would remove " + g.Node
 	return p
 }
 

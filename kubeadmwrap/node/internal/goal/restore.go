@@ -153,7 +153,8 @@ func (s restoration) record(record journal.Restore) step.Step {
 	return step.Record{Change: func(j *journal.Journal) {
 		j.Restore = &record
 		if record.Rebuilds {
-			j.Patches, j.CertDir = patches, certDir
+			j.Patches = patches
+			j.CertDir = certDir
 		}
 	}}
 }
@@ -192,8 +193,10 @@ func (s restoration) running(repaired bool) (components []string) {
 const revisionBump = 1_000_000_000
 
 func (s restoration) unpack() step.Unpack {
-	etcd, version := s.node.Manifest(facts.Etcd).Value, s.etcdVersion()
-	name, peerURL := etcd.Flag("name"), etcd.Flag("initial-advertise-peer-urls")
+	etcd := s.node.Manifest(facts.Etcd).Value
+	version := s.etcdVersion()
+	name := etcd.Flag("name")
+	peerURL := etcd.Flag("initial-advertise-peer-urls")
 	mark := facts.Mark{Digest: s.snapshot.Database.Digest, ID: strconv.FormatInt(s.now.Now.UnixMilli(), 36), Revision: s.snapshot.Revision}
 	u := step.Unpack{Database: s.snapshot.DatabaseFile, Image: etcd.Image, Program: "etcdctl", Flags: []string{
 		"--name=" + name,

@@ -156,7 +156,8 @@ func canBumpRevision(etcd semver.Version) bool {
 }
 
 func (s restoration) checkEtcd(*Plan) error {
-	etcd, ours := s.node.Manifest(facts.Etcd).Value, s.etcdVersion()
+	etcd := s.node.Manifest(facts.Etcd).Value
+	ours := s.etcdVersion()
 	theirs, err := semver.NewVersion(cmp.Or(s.snapshot.Database.Version, s.snapshot.EtcdVersion))
 	switch {
 	case etcd.Flag("wal-dir") != "" || etcd.RunsAsUser != 0:
@@ -183,7 +184,8 @@ func initialCluster(name, peerURLs string) string {
 }
 
 func (s restoration) checkKubernetes(p *Plan) error {
-	ours, theirs := facts.ImageVersion(s.node.Manifest(facts.APIServer).Value.Image), s.snapshot.KubernetesVersion
+	ours := facts.ImageVersion(s.node.Manifest(facts.APIServer).Value.Image)
+	theirs := s.snapshot.KubernetesVersion
 	switch {
 	case ours.Minor() == 0 || minorOf(theirs) == 0:
 	case minorOf(theirs) > ours.Minor():

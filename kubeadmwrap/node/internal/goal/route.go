@@ -28,7 +28,8 @@ func Route(f *facts.Facts, to flagmap.Table) (reviews []*Review, areSteps bool, 
 		}
 		r.Blockers = slices.DeleteFunc(r.Blockers, isKnown)
 		earlier = append(earlier, r.Blockers...)
-		if r.Deprecated = slices.DeleteFunc(r.Deprecated, isKnown); i < len(tables) {
+		r.Deprecated = slices.DeleteFunc(r.Deprecated, isKnown)
+		if i < len(tables) {
 			r.Deprecated = nil
 		}
 		r.Risks = slices.DeleteFunc(r.Risks, isKnown)

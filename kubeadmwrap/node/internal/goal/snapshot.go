@@ -131,7 +131,8 @@ func (g Snapshot) take(p Plan, f *facts.Facts, own facts.EtcdMember) Plan {
 		p.Steps = append(p.Steps, step.Record{Change: func(j *journal.Journal) { j.SnapshotDir = g.Dir }})
 	}
 	p = g.prune(p, f, entry)
-	p.Done, p.Would = "Took the snapshot "+entry.Path, "Would take a snapshot"
+	p.Done = "Took the snapshot " + entry.Path
+	p.Would = "Would take a snapshot"
 	p.Next = func(after *facts.Facts, err error) Plan {
 		next := Plan{Failure: err, Report: Report{Detail: snapshot.Entry{}}}.holds(p.Done)
 		for _, taken := range after.Snapshots(g.Dir).Value {

@@ -125,7 +125,8 @@ func (a Assessment) ofFinishedNode(f *facts.Facts, skipped []string) Assessment 
 func (a Assessment) ofWorker(f *facts.Facts) Assessment {
 	// kubeadm deletes the bootstrap file as a join ends.
 	renewing := f.HoldsRenewalToken()
-	bootstrapping, building := f.Exists(facts.BootstrapConf) && !renewing, f.Journal.Building()
+	bootstrapping := f.Exists(facts.BootstrapConf) && !renewing
+	building := f.Journal.Building()
 	stoppedEarly := bootstrapping || (building && f.Pods().Absent())
 	switch {
 	case !f.KubeletHasCertificate() && stoppedEarly && f.Pods().Absent():

@@ -235,7 +235,8 @@ func DriftOf(f *facts.Facts, kubeadm flagmap.Version) (edits, behind []drift.Cha
 	edits, unsure, err := s.erased(wanted.Value)
 	edits = append(edits, s.erasedNames(changes)...)
 	for _, change := range changes {
-		if change = change.Reversed(); !slices.ContainsFunc(slices.Concat(edits, unsure), change.IsOfSameSetting) {
+		change = change.Reversed()
+		if !slices.ContainsFunc(slices.Concat(edits, unsure), change.IsOfSameSetting) {
 			behind = append(behind, change)
 		}
 	}

@@ -101,7 +101,8 @@ func putBack(f *facts.Facts, record journal.Change, component string) (s step.Re
 		if file.Component != component {
 			continue
 		}
-		old, present := f.Content(step.PlaceInBackup(record.Backup, record.CertDir, file.Path)), f.Content(file.Path)
+		old := f.Content(step.PlaceInBackup(record.Backup, record.CertDir, file.Path))
+		present := f.Content(file.Path)
 		if err := cmp.Or(old.Err, present.Err); err != nil {
 			return s, false, err
 		}
@@ -126,7 +127,8 @@ func undoProxy(p Plan, f *facts.Facts, record journal.Change) Plan {
 	if i < 0 {
 		return p
 	}
-	file, present := record.Files[i], f.Stored(document.ProxyKind)
+	file := record.Files[i]
+	present := f.Stored(document.ProxyKind)
 	old := f.Content(step.PlaceInBackup(record.Backup, record.CertDir, file.Path))
 	if present.Unreadable() {
 		return p.refuseAfter(healthPatience, failure.Unreachable(present.Err))

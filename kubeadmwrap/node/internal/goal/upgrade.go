@@ -79,7 +79,8 @@ func (g Upgrade) Decide(f *facts.Facts, r Request) Plan {
 	}
 	call := r.with(upgradeArgs(r, command, v.to))
 	p = g.addSteps(p, f, call, command)
-	if p = g.check(p, f, call, v); p.Refusal != nil {
+	p = g.check(p, f, call, v)
+	if p.Refusal != nil {
 		return p
 	}
 	detail.Command = command
@@ -194,7 +195,8 @@ func (g Upgrade) check(p Plan, f *facts.Facts, r Request, v versions) Plan {
 	if err := checkPatchesAreKept(f, r); err != nil {
 		return p.refuse(err)
 	}
-	if p = checkStoredSettings(p, f, v.to); p.Refusal == nil {
+	p = checkStoredSettings(p, f, v.to)
+	if p.Refusal == nil {
 		return g.checkDrift(p, f, r)
 	}
 	if drifted := g.checkDrift(Plan{}, f, r); errors.Is(drifted.Refusal, failure.Drift) { // One run shows both.

@@ -32,21 +32,24 @@ func (g Upgrade) checkDrift(p Plan, f *facts.Facts, r Request) Plan {
 		e.edits = nil
 	}
 	p.warnOfUnsure(unsure)
-	if p = e.guard(p, g.DiscardDrift); p.Refusal != nil || !rewrites(r, facts.APIServer) {
+	p = e.guard(p, g.DiscardDrift)
+	if p.Refusal != nil || !rewrites(r, facts.APIServer) {
 		return p
 	}
 	return p.refuse(checkEncryption(f, f.Render(e.wanted, e.id).Value.Files[facts.APIServer]))
 }
 
 func upgradeErasure(f *facts.Facts, r Request) (e erasure, unsure []drift.Change, err error) {
-	if e.survey, err = newSurvey(f, r.Kubeadm); err != nil {
+	e.survey, err = newSurvey(f, r.Kubeadm)
+	if err != nil {
 		return e, nil, err
 	}
 	// kubeadm takes the proxy variables from its own environment again.
 	e.id.ProxyEnv = slices.DeleteFunc(e.id.ProxyEnv, func(variable string) bool { return !slices.Contains(r.Environ, variable) })
 	e.patchDir = r.path("patches")
 	e.where = "in the stored configuration (`kubectl -n kube-system edit configmap kubeadm-config`, or kubelet-config)"
-	if e.wanted, err = upgradeConfiguration(e.survey, r); err != nil {
+	e.wanted, err = upgradeConfiguration(e.survey, r)
+	if err != nil {
 		return e, nil, err
 	}
 	wanted := f.Render(e.wanted, e.id)
@@ -62,7 +65,8 @@ func upgradeErasure(f *facts.Facts, r Request) (e erasure, unsure []drift.Change
 // upgradeConfiguration returns what an upgrade writes the node's files from. Until 1.30 its config file could replace the stored documents.
 func upgradeConfiguration(s survey, r Request) (c render.Configuration, err error) {
 	c = s.stored
-	if c.Patches, err = readPatches(s.node, r.path("patches")); err != nil {
+	c.Patches, err = readPatches(s.node, r.path("patches"))
+	if err != nil {
 		return c, err
 	}
 	table, err := flagmap.For(r.Kubeadm)
@@ -114,7 +118,8 @@ func lackingPatches(f *facts.Facts, r Request) (lacking []drift.Change, _ error)
 		return nil, err
 	}
 	c := s.stored
-	if c.Patches, err = readPatches(f, r.path("patches")); err != nil {
+	c.Patches, err = readPatches(f, r.path("patches"))
+	if err != nil {
 		return nil, err
 	}
 	patched := f.Render(c, s.id)

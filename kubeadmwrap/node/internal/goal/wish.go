@@ -28,10 +28,12 @@ type wish struct {
 
 func readWish(s survey, r Request, table flagmap.Table) (w wish, err error) {
 	f := s.node
-	if w.patchDir = f.Journal.Patches; r.Settings.Has("patches") {
+	w.patchDir = f.Journal.Patches
+	if r.Settings.Has("patches") {
 		w.patchDir = r.path("patches")
 	}
-	if w.Patches, err = readPatches(f, w.patchDir); err != nil {
+	w.Patches, err = readPatches(f, w.patchDir)
+	if err != nil {
 		return w, err
 	}
 	given, changes, err := givenDocuments(r, table)
@@ -46,7 +48,8 @@ func readWish(s survey, r Request, table flagmap.Table) (w wish, err error) {
 	if err := cmp.Or(clusterErr, kubeletErr); err != nil {
 		return w, failure.New(failure.UnknownState, "the stored configuration cannot be read: "+err.Error(), "mend it with `kubectl -n kube-system edit configmap`")
 	}
-	cluster, kubelet := document.OfKind(given, document.ClusterKind), document.OfKind(given, document.KubeletKind)
+	cluster := document.OfKind(given, document.ClusterKind)
+	kubelet := document.OfKind(given, document.KubeletKind)
 	if cluster == nil {
 		cluster, _ = document.Parse(s.stored.Cluster) // A copy, for the flags to change.
 	}
@@ -231,7 +234,9 @@ func (w *wish) proxyOf(f *facts.Facts, given []document.Document) document.Docum
 // judge sets the wish's documents, translated as those of an init would be.
 func (w *wish) judge(s survey, table flagmap.Table, cluster, kubelet, proxy document.Document) error {
 	const name = "the configuration"
-	f, args, text := s.node, []string{"init", "--config=" + name}, document.Join(cluster, kubelet, proxy)
+	f := s.node
+	args := []string{"init", "--config=" + name}
+	text := document.Join(cluster, kubelet, proxy)
 	if !s.id.ControlPlane { // It sets up the kubelet alone.
 		text = document.Join(document.Document{"apiVersion": cluster["apiVersion"], "kind": document.ClusterKind}, kubelet)
 	}

@@ -128,7 +128,8 @@ func (m *Machine) Damage(random *rand.Rand) string {
 		m.Files[file] = File{Dir: m.Files[file].Dir, ModTime: m.Time}
 		return "empty " + file
 	case 5, 6:
-		path, code := pick(paths), []int{http.StatusNotFound, http.StatusNotFound, http.StatusForbidden, http.StatusInternalServerError}[random.IntN(4)]
+		path := pick(paths)
+		code := []int{http.StatusNotFound, http.StatusNotFound, http.StatusForbidden, http.StatusInternalServerError}[random.IntN(4)]
 		m.FailObjects(path, code)
 		return fmt.Sprint(code, " for ", path)
 	case 7:

@@ -71,7 +71,8 @@ func (m *Machine) CutOff(effects int, work func()) (wasCut bool) {
 	defer func() {
 		m.cutAfter = -1
 		cause := recover()
-		if _, wasCut = cause.(powerCut); cause != nil && !wasCut {
+		_, wasCut = cause.(powerCut)
+		if cause != nil && !wasCut {
 			panic(cause)
 		}
 	}()

@@ -43,7 +43,8 @@ func (m *Machine) renew(name string) {
 
 // Expire replaces the certificate in a file or a kubeconfig by one with the same names, which ends after d.
 func (m *Machine) Expire(path string, d time.Duration) {
-	old, data := m.Files[path].Text, regexp.MustCompile(`client-certificate-data: (.*)`).FindStringSubmatch(m.Files[path].Text)
+	old := m.Files[path].Text
+	data := regexp.MustCompile(`client-certificate-data: (.*)`).FindStringSubmatch(m.Files[path].Text)
 	if data != nil {
 		decoded, _ := base64.StdEncoding.DecodeString(data[1])
 		old = string(decoded)

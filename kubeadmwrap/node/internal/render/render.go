@@ -89,10 +89,12 @@ func (w *workshop) render(c Configuration) (Rendering, error) {
 	if err != nil {
 		return r, fmt.Errorf("the KubeletConfiguration: %w", err)
 	}
-	if r.Complete.Kubelet, err = w.completeKubelet(kubelet); err != nil {
+	r.Complete.Kubelet, err = w.completeKubelet(kubelet)
+	if err != nil {
 		return r, err
 	}
-	if r.Complete.Proxy, err = w.completeProxy(c.Proxy); err != nil {
+	r.Complete.Proxy, err = w.completeProxy(c.Proxy)
+	if err != nil {
 		return r, err
 	}
 
@@ -102,7 +104,8 @@ func (w *workshop) render(c Configuration) (Rendering, error) {
 	if w.id.ResolvConf != "" && kubelet.Get("resolvConf") == nil {
 		kubelet.Set("resolvConf", w.id.ResolvConf)
 	}
-	if r.Files["kubelet"], err = w.renderKubelet(kubelet); err != nil {
+	r.Files["kubelet"], err = w.renderKubelet(kubelet)
+	if err != nil {
 		return r, err
 	}
 	if w.id.ControlPlane {

@@ -63,7 +63,8 @@ func (s *Snapshot) readDirectory(h host.Reader, keys []string) error {
 	if err != nil {
 		return err
 	}
-	if s.Index, err = parseIndex(index); err != nil {
+	s.Index, err = parseIndex(index)
+	if err != nil {
 		return flaw{err}
 	}
 	s.DatabaseFile = path.Join(s.Path, databaseName)

@@ -184,7 +184,8 @@ func saveEtcd(env Env, dir string) error {
 }
 
 func saveSnapshot(env Env, file string) error {
-	client, url := env.Facts().EtcdClient(), env.Facts().OwnEtcdURL()
+	client := env.Facts().EtcdClient()
+	url := env.Facts().OwnEtcdURL()
 	if !client.Known() {
 		return client.Err
 	}

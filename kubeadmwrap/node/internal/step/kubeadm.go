@@ -43,7 +43,8 @@ func (s FinishKubeletStart) Describe() Description { return Description{Action: 
 
 func (FinishKubeletStart) Do(env Env) error {
 	annotate := func(f *facts.Facts) error {
-		credentials, node := f.Kubeconfig(facts.KubeletConf), f.Node()
+		credentials := f.Kubeconfig(facts.KubeletConf)
+		node := f.Node()
 		if err := cmp.Or(credentials.Err, node.Err); err != nil || f.HasSocketOnRecord() {
 			return err
 		}

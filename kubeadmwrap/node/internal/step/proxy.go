@@ -21,7 +21,8 @@ func (ProveProxy) Do(env Env) error {
 	began, old := env.Facts().Now, ""
 	err := keepTrying(env, "the deletion of a pod", func(f *facts.Facts) error {
 		pod := f.ProxyPod()
-		if old = pod.Value.Metadata.Name; pod.Unreadable() || pod.Absent() {
+		old = pod.Value.Metadata.Name
+		if pod.Unreadable() || pod.Absent() {
 			return pod.Err
 		}
 		if err := send(env, f, http.MethodDelete, facts.PodsPath+"/"+old, nil); !kubeapi.IsNotFound(err) {

@@ -39,7 +39,8 @@ func (s RecordApplied) Done(f *facts.Facts) bool {
 func (s RecordApplied) Do(env Env) error {
 	f, c := env.Facts(), s.Configuration
 	if c == nil {
-		stored, patches := f.StoredConfiguration(), f.Patches(f.Journal.Patches)
+		stored := f.StoredConfiguration()
+		patches := f.Patches(f.Journal.Patches)
 		if !stored.Known() || !patches.Known() {
 			return env.Host().Remove(journal.AppliedFile)
 		}
