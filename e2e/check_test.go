@@ -38,7 +38,7 @@ kubeadm config images list --feature-gates IPv6DualStack=true --experimental-out
 kubeadm alpha certs certificate-key | grep -xE '[0-9a-f]{64}'
 `
 
-func TestWhatCheckMendsRunsOnPlainKubeadm(t *testing.T) {
+func TestWhatCheckFixesRunsOnPlainKubeadm(t *testing.T) {
 	for _, release := range []string{oldRelease, newRelease} {
 		t.Run(release, func(t *testing.T) {
 			onHost(t, release, func(h *host) {
@@ -100,9 +100,9 @@ func TestFixKeepsExtendedAttributes(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "a.sh")
 	require.NoError(t, os.WriteFile(file, []byte("kubeadm alpha certs renew all\n"), 0o600))
 	if unix.Setxattr(file, "user.origin", []byte("site"), 0) != nil {
-		shimtest.LeaveOut(t, "a temporary folder with extended attributes")
+		shimtest.LeaveOut(t, "a temporary directory with extended attributes")
 	}
-	assert.Contains(t, shimtest.Run(t, exec.Command(shimtest.Binary(), "check", "--to", "1.34", "--fix", file)).OK(), "mended")
+	assert.Contains(t, shimtest.Run(t, exec.Command(shimtest.Binary(), "check", "--to", "1.34", "--fix", file)).OK(), "fixed")
 	value := make([]byte, 4)
 	_, err := unix.Getxattr(file, "user.origin", value)
 	require.NoError(t, err)

@@ -15,9 +15,9 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/accepted"
 )
 
-// TestEtcdIsJudgedAsTheImageThatKubeadmPulls asks kubeadm for its etcd image, for its own release
+// TestEtcdIsCheckedAsTheImageThatKubeadmPulls asks kubeadm for its etcd image, for its own release
 // and the one before. No flag may be refused or changed without an imageTag that is not with that one.
-func TestEtcdIsJudgedAsTheImageThatKubeadmPulls(t *testing.T) {
+func TestEtcdIsCheckedAsTheImageThatKubeadmPulls(t *testing.T) {
 	onEveryRelease(t, func(h *host) {
 		recording, err := accepted.Load(accepted.Etcd, accepted.Versions(accepted.Etcd)[0])
 		require.NoError(h, err)

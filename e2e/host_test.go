@@ -32,7 +32,7 @@ const (
 	systemPath = "/usr/sbin:/usr/bin:/sbin:/bin"
 )
 
-// A host is a throwaway host, seen from inside. On its PATH are the drop-in, then the folder
+// A host is a throwaway host, seen from inside. On its PATH are the drop-in, then the directory
 // "fake" for stand-ins, then the programs of one real release.
 type host struct {
 	*testing.T

@@ -48,7 +48,7 @@ func TestSettings(t *testing.T) {
 		assert.Contains(h, out.Stderr, settingsFile+`:3: unknown setting "qiuet"`)
 
 		for damage, want := range map[string]string{
-			"echo 'mode: [' >" + settingsFile:    "mend its syntax",
+			"echo 'mode: [' >" + settingsFile:    "fix its syntax",
 			"echo 'mode: loud' >" + settingsFile: "translate, observe, strict or off",
 			"chmod 666 " + settingsFile:          "can be written by other users",
 			"chmod 777 /etc/kubeadm-shim":        "chmod go-w /etc/kubeadm-shim",

@@ -46,7 +46,7 @@ func (t Table) Accepts(command string, flags ...string) bool {
 
 // Options hold what a translation may use beside the command line.
 type Options struct {
-	// ListDir returns the names in a folder that the call names, such as that of --patches.
+	// ListDir returns the names in a directory that the call names, such as that of --patches.
 	// Without it, a translation that depends on those names is refused.
 	ListDir func(dir string) ([]string, error)
 

@@ -41,14 +41,14 @@ var flagRules = []rule{
 	{on: everywhere, word: "tls-bootstrap-token", in: "1.14+", fold: true, evidence: docs | source},
 
 	// Patches.
-	{on: kubeletSteps, word: "patches", in: "1.25+", drop: "the folder has no kubeletconfiguration patch", dropIf: holdsNoKubeletPatch, hint: "set those fields in a KubeletConfiguration", evidence: ran | docs},
+	{on: kubeletSteps, word: "patches", in: "1.25+", drop: "the directory has no kubeletconfiguration patch", dropIf: holdsNoKubeletPatch, hint: "set those fields in a KubeletConfiguration", evidence: ran | docs},
 	{on: []string{"join phase control-plane-join all"}, word: "patches", in: "1.22+", hint: "run the sub-phases etcd and mark-control-plane", evidence: ran},
 	{on: []string{"join phase control-plane-join all"}, word: "experimental-patches", in: "1.22", deprecated: "1.22", to: "patches", hint: "run the sub-phases etcd and mark-control-plane", evidence: ran},
 	{on: []string{"init phase control-plane *"}, word: "experimental-patches", in: "1.19.4-1.22", deprecated: "1.22", to: "patches", hint: "run the whole init, on 1.19 or later", evidence: ran | docs},
 	{on: []string{"init phase etcd local"}, word: "experimental-patches", in: "1.19-1.21", to: "patches", hint: noPatchesHint, evidence: ran | docs},
-	{on: everywhere, word: "experimental-patches", in: "1.19-1.22", deprecated: "1.22", to: "patches", drop: "it names no folder", dropFor: empty, hint: noPatchesHint, evidence: ran | docs},
-	{on: everywhere, word: "patches", in: "1.22+", to: "experimental-patches", drop: "it names no folder", dropFor: empty, hint: noPatchesHint, evidence: ran | docs},
-	{on: everywhere, word: "experimental-kustomize", in: "1.16-1.19", deprecated: "1.19", drop: "it names no folder", dropFor: empty, hint: "rewrite the folder as patch files for --patches, whose format differs", evidence: ran | docs},
+	{on: everywhere, word: "experimental-patches", in: "1.19-1.22", deprecated: "1.22", to: "patches", drop: "it names no directory", dropFor: empty, hint: noPatchesHint, evidence: ran | docs},
+	{on: everywhere, word: "patches", in: "1.22+", to: "experimental-patches", drop: "it names no directory", dropFor: empty, hint: noPatchesHint, evidence: ran | docs},
+	{on: everywhere, word: "experimental-kustomize", in: "1.16-1.19", deprecated: "1.19", drop: "it names no directory", dropFor: empty, hint: "rewrite the directory as patch files for --patches, whose format differs", evidence: ran | docs},
 
 	// Output. -o is the one spelling that works wherever there is structured output.
 	{on: []string{"token list"}, word: "o", in: "1.17+", drop: isDefault, dropFor: text, hint: textHint, evidence: ran | docs},

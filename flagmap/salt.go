@@ -8,7 +8,7 @@ import (
 )
 
 // Salt reads each argument as YAML and hands kubeadm the text that Python prints for the result.
-// No release accepts such text, so mending it takes nothing from a call that works.
+// No release accepts such text, so fixing it takes nothing from a call that works.
 
 const tokenIDLength = 6
 

@@ -31,11 +31,11 @@ func Unaffected(args []string) bool {
 	// If no rule asks for the release, the outcome on one is the outcome on all.
 	tr := translate(Version{}, args, Options{})
 	return !tr.askedVersion && tr.problems == nil && tr.out.Changes == nil && tr.out.Warnings == nil &&
-		!tr.call.Has(judgedByConfigfile...)
+		!tr.call.Has(checkedByConfigfile...)
 }
 
-// judgedByConfigfile are the flags whose values package configfile judges for the release.
-var judgedByConfigfile = []string{
+// checkedByConfigfile are the flags whose values package configfile checks for the release.
+var checkedByConfigfile = []string{
 	"config", "old-config", "image-repository", "apiserver-extra-args", "controller-manager-extra-args", "scheduler-extra-args",
 }
 

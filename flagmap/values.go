@@ -116,7 +116,7 @@ func (t *translator) translateGates() {
 			changed = true
 			t.changeFor(cause, ActionDrop, name, "", "feature gate "+why+"; a later value overrides this one")
 		case !early && r.dualStackOnly && t.call.Command.Is("init *") && t.call.Get("config") != "":
-			kept = append(kept, item) // It is folded into the file, and judged beside the subnets there.
+			kept = append(kept, item) // It is folded into the file, and checked beside the subnets there.
 		case !early && r.dualStackOnly && t.isSingleStack():
 			changed = true
 			t.changeFor(cause, ActionDrop, name, "", "feature gate "+why+"; no subnet is dual-stack, so it changes nothing")
@@ -184,7 +184,7 @@ func (t *translator) translateSocket(arg cmdline.Arg) cmdline.Arg {
 
 // checkPatches refuses a patch that the call is meant to apply, and that the release would skip with a mere warning.
 func (t *translator) checkPatches(dir string) {
-	t.askedVersion = true // Whatever the folder holds today.
+	t.askedVersion = true // Whatever the directory holds today.
 	targets, _ := t.patchTargets(dir)
 	for _, target := range targets {
 		r := t.find(patchTargetRules, t.call.Command, target)

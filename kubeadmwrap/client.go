@@ -30,7 +30,7 @@ type Client struct {
 	SecretsInConfig bool
 
 	// CacheDir holds detected versions. The default is /var/cache/kubeadm-shim for root, and
-	// otherwise a folder in the user's cache.
+	// otherwise a directory in the user's cache.
 	CacheDir string
 
 	// Env has variables, as NAME=VALUE, that kubeadm gets beside those of this process, or in their place.

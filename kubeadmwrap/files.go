@@ -43,7 +43,7 @@ func namesStdin(args []string) bool {
 	return slices.ContainsFunc(cmdline.Parse(args).Args, func(a cmdline.Arg) bool { return isStdin(a.Value) })
 }
 
-// rootOf returns the folder that kubeadm makes its root before it reads anything, or "".
+// rootOf returns the directory that kubeadm makes its root before it reads anything, or "".
 func rootOf(args []string) string { return cmdline.Parse(args).Get("rootfs") }
 
 func (f *files) resolve(path string) (string, error) {

@@ -53,7 +53,7 @@ func (o InitOptions) Args() []string {
 type JoinInfo struct {
 	Endpoint       string `json:"endpoint"`
 	Token          string `json:"token"`
-	CACertHash     string `json:"ca_cert_hash"` // For a bundle, one for each CA, parted by commas.
+	CACertHash     string `json:"ca_cert_hash"` // For a bundle, one for each CA, comma-separated.
 	CertificateKey string `json:"certificate_key"`
 }
 

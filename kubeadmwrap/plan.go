@@ -120,7 +120,7 @@ func (c *Client) translate(ctx context.Context, p *Plan, args []string, structur
 	switch c.Mode {
 	case "", ModeTranslate:
 	case ModeObserve, ModeStrict:
-		// What the caller wrote is judged alone, without what the client's own fields add.
+		// What the caller wrote is checked alone, without what the client's own fields add.
 		out, err = configfile.Translate(table, args, opts)
 	default:
 		return &Error{Code: ErrUsage, Message: "unknown mode " + string(c.Mode), Hint: "use translate, observe, strict or off"}

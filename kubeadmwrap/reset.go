@@ -25,7 +25,7 @@ func (o ResetOptions) Args() []string {
 
 // ResetResult says what a reset cleaned.
 type ResetResult struct {
-	Cleaned []string `json:"cleaned"` // The files that it deleted and the folders that it emptied, if they were there.
+	Cleaned []string `json:"cleaned"` // The files that it deleted and the directories that it emptied, if they were there.
 }
 
 // Reset undoes init or join on this node.

@@ -72,7 +72,7 @@ func (p *Plan) copyConfig() (*configcopy.Copy, error) {
 	}
 	file, err := configcopy.OnDisk(p.config, root)
 	if err != nil {
-		return nil, &Error{Code: ErrSystem, Message: err.Error(), Hint: "make /run or /tmp writable, or mend the file with `kubeadm-shim convert`", Err: err}
+		return nil, &Error{Code: ErrSystem, Message: err.Error(), Hint: "make /run or /tmp writable, or fix the file with `kubeadm-shim convert`", Err: err}
 	}
 	return file, nil
 }

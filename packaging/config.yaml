@@ -1,5 +1,5 @@
 # Settings of kubeadm-shim. All are optional. KUBEADM_SHIM_<NAME> in the environment beats this file.
-# Root trusts it only if no other user can write it or a folder above it.
+# Root trusts it only if no other user can write it or a directory above it.
 
 # The real kubeadm. Default: the first on PATH that is not a shim.
 #kubeadm: /usr/bin/kubeadm

@@ -15,7 +15,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 )
 
-// The two masterless Salts of a minion, by their config folders.
+// The two masterless Salts of a minion, by their config directories.
 const (
 	stockSalt = "stock" // Salt's own module, with the drop-in on PATH.
 	ourSalt   = "ours"

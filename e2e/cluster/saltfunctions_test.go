@@ -62,8 +62,8 @@ func (r *route) check(h host, function string, args kwargs, effect func(value an
 	}
 }
 
-// mended tries a function on one of the stock module's faults.
-func (r *route) mended(function string, args kwargs, effect func(value any) bool) {
+// fixed tries a function on one of the stock module's faults.
+func (r *route) fixed(function string, args kwargs, effect func(value any) bool) {
 	r.Helper()
 	if value, failure := r.try(r.cp, function, args); failure != "" || !effect(value) {
 		r.outcomes[function] = "partly"
@@ -135,13 +135,13 @@ func (r *route) inCluster() {
 	// The first token by id is then the one of upload-certs, which cannot be used to join.
 	r.check(cp, "token_list", kwargs{}, matches(`token:zzzzzz\.\w+ ttl:2\dh usages:authentication,signing`))
 	r.check(cp, "join_params", kwargs{}, matches(`api-server-endpoint:192.0.2.11:6443 discovery-token-ca-cert-hash:`+cp.shim("status --json").Str("result.ca_cert_hash")))
-	r.mended("join_params", kwargs{}, matches(`token:zzzzzz`))
+	r.fixed("join_params", kwargs{}, matches(`token:zzzzzz`))
 	r.check(cp, "token_create", kwargs{"token": "aaaaaa." + shimtest.TokenSecret, "description": "two  blanks", "usages": []string{"signing", "authentication"}, "ttl": 7200},
 		r.holds("kubeadm token list | grep -E '^aaaaaa.* 1h .*signing .*two  blanks'"))
-	r.mended("token_create", kwargs{"ttl": 0}, func(v any) bool { return r.holds(fmt.Sprint("kubeadm token list | grep '", v, " *<forever>'"))(v) })
-	r.mended("token_list", kwargs{}, matches(`description:two  blanks`))
+	r.fixed("token_create", kwargs{"ttl": 0}, func(v any) bool { return r.holds(fmt.Sprint("kubeadm token list | grep '", v, " *<forever>'"))(v) })
+	r.fixed("token_list", kwargs{}, matches(`description:two  blanks`))
 	r.check(cp, "token_delete", kwargs{"token": "aaaaaa"}, func(v any) bool { return v == true && r.holds("! kubeadm token list | grep aaaaaa")(v) })
-	r.mended("token_delete", kwargs{"token": "aaaaaa"}, matches(`true`))
+	r.fixed("token_delete", kwargs{"token": "aaaaaa"}, matches(`true`))
 
 	r.check(r.other, "join", kwargs{"api_server_endpoint": "192.0.2.11:6443", "token": "zzzzzz." + shimtest.TokenSecret,
 		"discovery_token_ca_cert_hash": []string{cp.shim("status --json").Str("result.ca_cert_hash")}}, r.holds("kubectl get node other"))

@@ -248,7 +248,7 @@
   verify: refused 'view' 'kubectl|kubeadm-config|1\.(19|22)'
 
 - id: refuse-kustomize
-  about: A kustomize folder is not a patches folder, so the flag cannot simply be renamed.
+  about: A kustomize directory is not a patches directory, so the flag cannot simply be renamed.
   kubeadm: 1.22.4
   files:
     overlay/kustomization.yaml: |

@@ -1,6 +1,6 @@
 """Runs salt/_modules and salt/_states against the real binary, with a stand-in for Salt's loader.
 
-usage: without_salt.py SALT_FOLDER FUNCTIONS_JSON
+usage: without_salt.py SALT_DIRECTORY FUNCTIONS_JSON
 """
 
 import inspect
@@ -10,7 +10,7 @@ import sys
 import types
 import unittest
 
-FOLDER, CONTRACT = pathlib.Path(sys.argv[1]), json.loads(pathlib.Path(sys.argv[2]).read_text())
+DIRECTORY, CONTRACT = pathlib.Path(sys.argv[1]), json.loads(pathlib.Path(sys.argv[2]).read_text())
 
 
 class CommandExecutionError(Exception):
@@ -24,7 +24,7 @@ def load(path, salt_version=3006, **dunders):
     sys.modules.update({"salt": salt, "salt.version": salt.version, "salt.exceptions": exceptions})
     module = types.ModuleType(path)
     vars(module).update(dunders)
-    exec((FOLDER / path).read_text(), vars(module))
+    exec((DIRECTORY / path).read_text(), vars(module))
     return module
 
 

@@ -124,7 +124,7 @@ func (e *editor) reshapeArgs(d *document, to api) {
 			shape = "list"
 		}
 		if malformed != nil {
-			if n.Kind != kind || (d.api != to && to == v1beta3 && d.api == v1beta4) { // Otherwise it is for kubeadm to judge.
+			if n.Kind != kind || (d.api != to && to == v1beta3 && d.api == v1beta4) { // Otherwise it is for kubeadm to check.
 				e.refuseFor(flagmap.Cause{Kind: flagmap.CauseMalformed}, malformed, f.path, "it is neither a map of flags nor a list of name and value", "write each flag as `NAME: \"VALUE\"`, or from v1beta4 as `- {name: NAME, value: \"VALUE\"}`")
 				remove(d.root, f.path)
 			}

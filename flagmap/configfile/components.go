@@ -10,25 +10,25 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/flagmap/internal/component"
 )
 
-// judgeComponents gathers each component's settings from wherever the call has them, has them
-// judged together, and writes back what changed.
-func (e *editor) judgeComponents() {
+// checkComponents gathers each component's settings from wherever the call has them, has them
+// checked together, and writes back what changed.
+func (e *editor) checkComponents() {
 	for _, c := range component.Each {
 		roads := e.roads(c)
 		if roads == 0 || e.isLeftOut(c) {
 			continue
 		}
 		if c != component.Kubelet {
-			e.judgeComponent(c, roads, e.doc(clusterKind))
+			e.checkComponent(c, roads, e.doc(clusterKind))
 			continue
 		}
 		// A file that is converted may have both kinds, each for another node.
 		nodes := slices.DeleteFunc([]*document{e.doc(initKind), e.doc(joinKind)}, func(d *document) bool { return d == nil || !e.uses(d.kind) })
 		if len(nodes) == 0 {
-			e.judgeComponent(c, roads, nil)
+			e.checkComponent(c, roads, nil)
 		}
 		for _, d := range nodes {
-			e.judgeComponent(c, roads, d)
+			e.checkComponent(c, roads, d)
 			roads &^= byDocument
 		}
 	}
@@ -44,8 +44,8 @@ func (e *editor) isLeftOut(c component.Set) bool {
 	return (c == component.Proxy && noProxy) || (c == component.Etcd && get(d.root, "etcd.external") != nil)
 }
 
-// judgeComponent judges one component. Its extraArgs are in d, which may be nil.
-func (e *editor) judgeComponent(c component.Set, roads road, d *document) {
+// checkComponent checks one component. Its extraArgs are in d, which may be nil.
+func (e *editor) checkComponent(c component.Set, roads road, d *document) {
 	if d != nil && (d.api == 0 || !e.uses(d.kind)) {
 		d = nil
 	}
@@ -73,7 +73,7 @@ func (e *editor) judgeComponent(c component.Set, roads road, d *document) {
 	setup.RemoteRuntime = c == component.Kubelet && e.runtimeIsRemote(d)
 	setup.ExternalCA = c == component.ControllerManager && e.hasExternalCA()
 
-	report := setup.Judge()
+	report := setup.Check()
 	if report.Changes != nil {
 		fields.save()
 		inFile.save()
@@ -114,7 +114,7 @@ func (e *editor) hasUnseenSettings(c component.Set, roads road, d *document) boo
 		return joins || e.patchDir() != ""
 	case e.call.Command.Is("join *", "upgrade *"): // The rest is in the cluster.
 		return true
-	case e.opts.Upgrading: // The stored documents are judged one by one, and without the node's patches.
+	case e.opts.Upgrading: // The stored documents are checked one by one, and without the node's patches.
 		return c == component.Kubelet || e.opts.ReadReferenced == nil
 	}
 	return roads&byPatches == 0 && e.patchDir() != ""

@@ -43,7 +43,7 @@ func verdict(out Result, err error) string {
 	return "same"
 }
 
-func TestExtraArgsOnTheCommandLineAreJudged(t *testing.T) {
+func TestExtraArgsOnTheCommandLineAreChecked(t *testing.T) {
 	const phase = "init phase control-plane all "
 	for _, c := range []struct{ given, want string }{
 		{"--apiserver-extra-args profiling=false", "--apiserver-extra-args profiling=false"},
@@ -64,7 +64,7 @@ func TestExtraArgsOnTheCommandLineAreJudged(t *testing.T) {
 	}
 }
 
-func TestPatchesAreJudged(t *testing.T) {
+func TestPatchesAreChecked(t *testing.T) {
 	addsFlag := func(flag string) string {
 		return `[{"op": "add", "path": "/spec/containers/0/command/-", "value": "--` + flag + `"}]`
 	}
@@ -126,7 +126,7 @@ func TestFlexVolumesNeedAMountOfTheirOwnFrom136(t *testing.T) {
 	}
 }
 
-func TestEtcdIsJudgedForTheReleaseThatWillRun(t *testing.T) {
+func TestEtcdIsCheckedForTheReleaseThatWillRun(t *testing.T) {
 	const lacksIn35 = "extraArgs: [{name: max-learners, value: '2'}]"
 	for _, c := range []struct{ release, cluster, want string }{
 		{"1.34.3", "etcd: {local: {" + lacksIn35 + "}}", "same"},

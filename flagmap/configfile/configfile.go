@@ -26,7 +26,7 @@ type Options struct {
 	ReadFile func(path string) ([]byte, error)
 
 	// ReadReferenced returns a file that the call leads to: a patch, or one that a component is told
-	// to read. Without it, such files are not judged.
+	// to read. Without it, such files are not checked.
 	ReadReferenced func(path string) ([]byte, error)
 
 	// ListDir is as in flagmap.Options.
@@ -46,7 +46,7 @@ type Options struct {
 	// file if need be. Only 1.14 has a key that no file can hold.
 	SecretsInConfig bool
 
-	// Upgrading judges the components for the table's release, whatever kubernetesVersion says.
+	// Upgrading checks the components for the table's release, whatever kubernetesVersion says.
 	// The file is then taken to be meant for them, even if the command only reads it.
 	Upgrading bool
 }
@@ -64,7 +64,7 @@ type Result struct {
 	// Cautions are those of the Warnings that concern a component's settings, with their places and causes.
 	Cautions []flagmap.Problem `json:"-"`
 
-	// Unchecked is set if the caller's file could not be read or parsed, and is left for kubeadm to judge.
+	// Unchecked is set if the caller's file could not be read or parsed, and is left for kubeadm to check.
 	Unchecked bool
 }
 
@@ -89,9 +89,9 @@ func (e *editor) convertFile(data []byte, withComponents bool) (Result, error) {
 			Hint: "start the file with `apiVersion: " + e.newestAPI().String() + "` and a kind such as ClusterConfiguration"})
 	}
 	e.convert(true)
-	e.judge()
+	e.checkFields()
 	if withComponents {
-		e.judgeComponents()
+		e.checkComponents()
 	}
 	e.out.Config = e.render()
 	if e.out.Config == nil {

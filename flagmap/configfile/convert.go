@@ -84,7 +84,7 @@ func (e *editor) convert(toNewest bool) {
 			e.changeFor(why.cause, d, key, flagmap.ActionConvert, d.api.String(), target.String(), why.text)
 		}
 	}
-	e.mendHalfMigrated()
+	e.fixHalfMigrated()
 	if steps {
 		e.stepTo(target)
 	}
@@ -201,7 +201,7 @@ func (e *editor) dropForeign(d *document, to api) {
 	}
 	for r, value := range d.fields {
 		if !r.has(to) && (r.has(d.api) || r.isDefault(value)) {
-			e.leave(d, r, value, reason{text: "not in " + to.String(), cause: byConversion})
+			e.dropField(d, r, value, reason{text: "not in " + to.String(), cause: byConversion})
 		}
 	}
 	d.api = to
@@ -221,7 +221,7 @@ func (e *editor) dropUnread(d *document) {
 			in = resetTimeoutsIn
 		}
 		if in != "" && r.has(d.api) && !in.Contains(version) && (d.kind != upgradeKind || e.inSection(r.path)) {
-			e.leave(d, r, value, outside(in, version))
+			e.dropField(d, r, value, outside(in, version))
 		}
 	}
 }
@@ -232,8 +232,8 @@ func (e *editor) inSection(path string) bool {
 	return e.call == nil || !e.call.Command.Under("upgrade") || e.call.Command.Under("upgrade "+section)
 }
 
-// leave takes a field out of the document, and keeps its meaning or refuses.
-func (e *editor) leave(d *document, r *fieldRule, value *yaml.Node, why reason) {
+// dropField takes a field out of the document, and keeps its meaning or refuses.
+func (e *editor) dropField(d *document, r *fieldRule, value *yaml.Node, why reason) {
 	key, _ := entry(d.root, r.path)
 	word := r.path
 	if r.value != "" || (r.defaults != nil && !isEmpty(value)) {

@@ -155,7 +155,7 @@ func (e *editor) foldAddress(folding bool) {
 
 // foldValue writes a flag's values to a field, or refuses if the file says otherwise.
 func (e *editor) foldValue(d *document, flag, field string, form form, values []string) {
-	f := folder{editor: e, doc: d, flag: flag}
+	f := fieldWriter{editor: e, doc: d, flag: flag}
 	value := values[len(values)-1]
 	var items []string
 	for _, v := range values {
@@ -210,19 +210,19 @@ func (e *editor) foldValue(d *document, flag, field string, form form, values []
 	}
 }
 
-// A folder writes one flag to one document.
-type folder struct {
+// A fieldWriter writes one flag to one document.
+type fieldWriter struct {
 	*editor
 	doc  *document
 	flag string
 }
 
-func (f folder) set(field string, value *yaml.Node) {
+func (f fieldWriter) set(field string, value *yaml.Node) {
 	there := get(f.doc.root, field)
 	switch {
 	case there == nil || isEmpty(there):
 		if put(f.doc.root, field, value) == nil {
-			f.refuse(f.doc.root, f.flag, "it belongs in "+field+", and the file has something else in the way", "mend that field")
+			f.refuse(f.doc.root, f.flag, "it belongs in "+field+", and the file has something else in the way", "fix that field")
 		}
 	case !sameSetting(field, plain(there), value.Value):
 		f.contradicts(there, field, value.Value, there.Value)
@@ -242,7 +242,7 @@ func sameSetting(field, a, b string) bool {
 	return component.SameValue(a, b)
 }
 
-func (f folder) setBool(field, value string) {
+func (f fieldWriter) setBool(field, value string) {
 	if on, err := strconv.ParseBool(value); err != nil {
 		f.invalid(value, "true or false")
 	} else {
@@ -251,7 +251,7 @@ func (f folder) setBool(field, value string) {
 }
 
 // setGates writes NAME=BOOL items. Of a gate that is repeated, the last value counts.
-func (f folder) setGates(field string, items []string) {
+func (f fieldWriter) setGates(field string, items []string) {
 	var names []string
 	values := map[string]string{}
 	for _, item := range items {
@@ -275,7 +275,7 @@ func (f folder) setGates(field string, items []string) {
 	}
 }
 
-func (f folder) setArgs(field string, items []string) {
+func (f fieldWriter) setArgs(field string, items []string) {
 	if get(f.doc.root, field) == nil {
 		empty := mapping()
 		if f.doc.api == v1beta4 {
@@ -286,7 +286,7 @@ func (f folder) setArgs(field string, items []string) {
 	n := cmp.Or(get(f.doc.root, field), mapping())
 	args, malformed := readArgs(n)
 	if malformed != nil {
-		f.refuse(malformed, f.flag, "it belongs in "+field+", which is malformed", "mend that field")
+		f.refuse(malformed, f.flag, "it belongs in "+field+", which is malformed", "fix that field")
 		return
 	}
 	inFile := len(args)
@@ -309,10 +309,10 @@ func (f folder) setArgs(field string, items []string) {
 	writeArgs(n, args)
 }
 
-func (f folder) contradicts(at *yaml.Node, field, onLine, inFile string) {
+func (f fieldWriter) contradicts(at *yaml.Node, field, onLine, inFile string) {
 	f.refuse(at, f.flag, "it says "+onLine+", and "+field+" says "+inFile, "make the two agree, or keep only one")
 }
 
-func (f folder) invalid(value, want string) {
-	f.problems = append(f.problems, flagmap.Problem{Word: f.flag, Reason: strconv.Quote(value) + " is not " + want, Hint: "mend the value"})
+func (f fieldWriter) invalid(value, want string) {
+	f.problems = append(f.problems, flagmap.Problem{Word: f.flag, Reason: strconv.Quote(value) + " is not " + want, Hint: "fix the value"})
 }

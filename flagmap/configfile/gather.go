@@ -12,7 +12,7 @@ import (
 // gathered are a component's settings from one place.
 type gathered struct {
 	settings []*component.Setting
-	written  []spelling // The same, before they were judged.
+	written  []spelling // The same, before they were checked.
 	write    func()     // Puts them back as they are now.
 }
 
@@ -23,7 +23,7 @@ func (g *gathered) add(s component.Setting) {
 	g.settings = append(g.settings, &s)
 }
 
-// useAsContext keeps the settings from being judged, if the call does not hand them on.
+// useAsContext keeps the settings from being checked, if the call does not hand them on.
 func (g *gathered) useAsContext(onlyContext bool) {
 	for _, s := range g.settings {
 		s.Context = onlyContext

@@ -49,7 +49,7 @@ func (e *editor) lift(d *document, path, flag string, why reason) {
 	case isGiven && (flag == "skip-phases" || flag == "dry-run" || component.SameValue(given, value)):
 		drop(cmdline.Spell(flag) + " is given")
 	case isGiven:
-		folder{editor: e, flag: cmdline.Spell(flag)}.contradicts(key, path, given, value)
+		fieldWriter{editor: e, flag: cmdline.Spell(flag)}.contradicts(key, path, given, value)
 	default:
 		e.call.Set(flag, value)
 		e.changeFor(why.cause, d, key, flagmap.ActionFold, path, cmdline.Spell(flag), why.text)
@@ -129,7 +129,7 @@ func (e *editor) liftDocument(d *document, why reason) {
 	}
 	for r, value := range d.fields {
 		if strings.HasPrefix(r.path, "timeouts") || (e.inSection(r.path) && !e.hasFlag(r.path)) {
-			e.leave(d, r, value, why)
+			e.dropField(d, r, value, why)
 		}
 	}
 }

@@ -89,7 +89,7 @@ func hostPath(c component.Set, d *document, inContainer string) (onHost string, 
 	return onHost, longest > 0
 }
 
-// maxReferencedSize is the size of the largest patch or mounted file that is judged.
+// maxReferencedSize is the size of the largest patch or mounted file that is checked.
 const maxReferencedSize = 256 << 10
 
 // readReferenced returns the documents of a patch or a mounted file, and whether it read them all.

@@ -194,7 +194,7 @@ func (r *reader) syntaxError(err error, chunk string, start int) *readProblem {
 		reason = rest
 		line = start + n - 1
 	}
-	hint := "mend the file's syntax"
+	hint := "fix the file's syntax"
 	switch {
 	case strings.Contains(reason, "exceeded max depth"):
 		return r.pastLimit(line, "YAML", errTooDeep.Error())

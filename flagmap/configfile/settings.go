@@ -54,7 +54,7 @@ func ReadSettings(args []string, opts Options) (*Settings, error) {
 		}
 	}
 	// Unlike convert, these two keep the fields that the reading table's release would not read.
-	e.mendHalfMigrated()
+	e.fixHalfMigrated()
 	e.stepTo(v1beta4)
 	return s, nil
 }

@@ -12,9 +12,9 @@ import (
 // This file has what changed place or shape between v1beta3 and v1beta4. Earlier steps only added
 // and removed fields.
 
-// mendHalfMigrated gives each document the shape of its own API version, where what it says
+// fixHalfMigrated gives each document the shape of its own API version, where what it says
 // instead can mean only one thing.
-func (e *editor) mendHalfMigrated() {
+func (e *editor) fixHalfMigrated() {
 	for _, d := range e.docs {
 		switch {
 		case d.api == v1beta4:
@@ -131,7 +131,7 @@ func (e *editor) move(d *document, from, to, why string, into ...*document) {
 			key.HeadComment = ""
 			other.edited = true
 		} else {
-			e.refuse(key, from, "it belongs in "+to+", whose parent is not a mapping", "mend that field")
+			e.refuse(key, from, "it belongs in "+to+", whose parent is not a mapping", "fix that field")
 		}
 	}
 	e.change(d, key, flagmap.ActionMove, from, to, why)

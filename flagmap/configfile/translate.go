@@ -11,7 +11,7 @@ import (
 // Translate translates a command line together with the config file that it names. Flags become
 // fields and fields become flags, as the release demands.
 //
-// A file that cannot be read or parsed is left for kubeadm to judge, with a warning, unless flags
+// A file that cannot be read or parsed is left for kubeadm to check, with a warning, unless flags
 // have to go into it. With a refusal, the Result still lists the changes that the rest would need.
 func Translate(table flagmap.Table, args []string, opts Options) (Result, error) {
 	e := &editor{table: table, opts: opts, call: cmdline.Parse(args)}
@@ -64,9 +64,9 @@ func Translate(table flagmap.Table, args []string, opts Options) (Result, error)
 	}
 	e.fold(line)
 	e.dropOverridden(written)
-	e.judge()
+	e.checkFields()
 	if !e.call.On("help") {
-		e.judgeComponents()
+		e.checkComponents()
 		e.warnOfRegistry()
 	}
 	e.warnOfNoEndpoint()

@@ -95,7 +95,7 @@ func IsBool(flag string) bool { return kindOf(flag) == boolean }
 // TakesValue reports whether the flag takes the next word, unless its value follows "=".
 func TakesValue(flag string) bool { return kindOf(flag) == valued }
 
-// IsList reports whether the flag takes items parted by commas.
+// IsList reports whether the flag takes comma-separated items.
 func IsList(flag string) bool {
 	switch flag {
 	case "apiserver-cert-extra-sans", "component-configs", "discovery-token-ca-cert-hash", "feature-gates", "groups",

@@ -6,7 +6,7 @@ import (
 )
 
 // Parse reads a command line, without the program's name. It cannot fail: a word that no release
-// knows is kept as it is, for kubeadm to judge.
+// knows is kept as it is, for kubeadm to check.
 func Parse(words []string) *Call {
 	return parseFrom(&commands[0], slices.Clone(words))
 }

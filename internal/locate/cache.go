@@ -12,7 +12,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/private"
 )
 
-// A Cache is a private folder with one small file for each path at which a kubeadm was found.
+// A Cache is a private directory with one small file for each path at which a kubeadm was found.
 // Whatever is wrong with it costs only the time of asking kubeadm again.
 type Cache string
 
@@ -43,7 +43,7 @@ func key(st *unix.Stat_t) string {
 
 func (c Cache) get(k *Kubeadm) string {
 	// The key ties an entry to one program, and the owner shows who wrote it. So whoever could
-	// redirect the folder could only make the entry miss.
+	// redirect the directory could only make the entry miss.
 	fd, err := unix.Open(c.file(k), unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if c == "" || err != nil {
 		return ""

@@ -16,7 +16,7 @@ import (
 
 const maxLinks = 40
 
-// An Error says by which file or folder another user could change what a path leads to.
+// An Error says by which file or directory another user could change what a path leads to.
 type Error struct {
 	Path   string
 	Reason string
@@ -24,23 +24,23 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Path + " " + e.Reason }
 
-// Remedy returns the command that mends the fault.
+// Remedy returns the command that fixes the fault.
 func (e *Error) Remedy() string {
 	return fmt.Sprintf("chown -h %d %s && chmod go-w %s", os.Geteuid(), e.Path, e.Path)
 }
 
-// Check returns an *Error unless the path, each folder above it and each link on the way can be
+// Check returns an *Error unless the path, each directory above it and each link on the way can be
 // changed only by this user and root. Once that holds, nobody else can make it cease to hold.
 func Check(path string) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return err
 	}
-	_, err = walk("/", path, judge)
+	_, err = walk("/", path, checkOwner)
 	return err
 }
 
-func judge(at string, st *syscall.Stat_t, last bool) error {
+func checkOwner(at string, st *syscall.Stat_t, last bool) error {
 	switch kind := st.Mode & syscall.S_IFMT; {
 	case int(st.Uid) != os.Geteuid() && st.Uid != 0 && !ownsTheMachine(st.Uid):
 		return &Error{at, fmt.Sprintf("belongs to user %d", st.Uid)}
@@ -95,7 +95,7 @@ func walk(root, path string, visit func(at string, st *syscall.Stat_t, last bool
 	return filepath.Join(root, at), nil
 }
 
-// MakeDir makes a folder for this user alone, unless it is there, and checks it.
+// MakeDir makes a directory for this user alone, unless it is there, and checks it.
 func MakeDir(dir string) error {
 	err := Check(dir)
 	if !errors.Is(err, fs.ErrNotExist) {
@@ -107,7 +107,7 @@ func MakeDir(dir string) error {
 	return Check(dir)
 }
 
-// WriteFile replaces a file in a private folder, which it makes if need be. A reader sees the old
+// WriteFile replaces a file in a private directory, which it makes if need be. A reader sees the old
 // content or the new. With sync, that holds after a power failure too.
 func WriteFile(path string, data []byte, sync bool) error {
 	dir := filepath.Dir(path)
@@ -138,7 +138,7 @@ func Replace(path string, data []byte, finish func(*os.File) error) error {
 	return err
 }
 
-// Append opens a log file for appending, and makes it if its folder is there.
+// Append opens a log file for appending, and makes it if its directory is there.
 func Append(path string) (*os.File, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -148,29 +148,29 @@ func Append(path string) (*os.File, error) {
 	if err := CheckLog(path); err != nil {
 		return nil, err
 	}
-	// What was checked below /var/log may have been swapped since, so the open folder is looked at again.
+	// What was checked below /var/log may have been swapped since, so the open directory is looked at again.
 	flags := os.O_RDONLY | syscall.O_DIRECTORY
 	if filepath.Dir(dir) == systemLogs {
 		flags |= syscall.O_NOFOLLOW
 	}
-	folder, err := os.OpenFile(dir, flags, 0)
+	parent, err := os.OpenFile(dir, flags, 0)
 	if err != nil {
 		return nil, err
 	}
-	defer folder.Close()
+	defer parent.Close()
 	var st syscall.Stat_t
-	if err := cmp.Or(syscall.Fstat(int(folder.Fd()), &st), judge(dir, &st, false)); err != nil {
+	if err := cmp.Or(syscall.Fstat(int(parent.Fd()), &st), checkOwner(dir, &st, false)); err != nil {
 		return nil, err
 	}
 	flags = os.O_WRONLY | os.O_APPEND | syscall.O_NONBLOCK | syscall.O_CLOEXEC | syscall.O_NOFOLLOW
-	fd, err := unix.Openat(int(folder.Fd()), filepath.Base(path), flags|os.O_CREATE|os.O_EXCL, 0o600)
+	fd, err := unix.Openat(int(parent.Fd()), filepath.Base(path), flags|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		fd, err = unix.Openat(int(folder.Fd()), filepath.Base(path), flags, 0)
+		fd, err = unix.Openat(int(parent.Fd()), filepath.Base(path), flags, 0)
 	}
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	if err := cmp.Or(syscall.Fstat(fd, &st), judge(path, &st, true)); err != nil {
+	if err := cmp.Or(syscall.Fstat(fd, &st), checkOwner(path, &st, true)); err != nil {
 		_ = syscall.Close(fd)
 		return nil, err
 	}
@@ -179,7 +179,7 @@ func Append(path string) (*os.File, error) {
 
 const systemLogs = "/var/log"
 
-// CheckLog is Check for a log file, which need not exist. It allows a private folder in /var/log
+// CheckLog is Check for a log file, which need not exist. It allows a private directory in /var/log
 // even where, as on Ubuntu, the syslog group may write to /var/log itself.
 func CheckLog(path string) error {
 	dir := filepath.Dir(path)
@@ -187,7 +187,7 @@ func CheckLog(path string) error {
 		if at == systemLogs && filepath.Dir(dir) == systemLogs && st.Mode&0o002 == 0 {
 			return nil
 		}
-		return judge(at, st, last)
+		return checkOwner(at, st, last)
 	})
 	if _, noDir := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && noDir == nil {
 		return nil

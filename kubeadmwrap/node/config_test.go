@@ -187,7 +187,7 @@ func TestEncryptionStaysWhileObjectsNeedIt(t *testing.T) {
 	s.changes(plain)
 }
 
-func TestConfigIsJudgedForTheRunningRelease(t *testing.T) {
+func TestConfigIsCheckedForTheRunningRelease(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	assert.Contains(t, s.refuses(configWith("--apiserver-extra-args=insecure-port=8080"), kubeadmwrap.ErrUntranslatable).Message, "insecure-port")
 	assert.Contains(t, s.refuses(configOf(clusterDoc+"kubernetesVersion: v1.19.0\napiServer:\n  extraArgs:\n    insecure-port: '8080'"), kubeadmwrap.ErrUntranslatable).Message, "kubeadm.yaml:8")

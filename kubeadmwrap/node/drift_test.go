@@ -186,7 +186,7 @@ func TestPatchesThatAreNotInEffectAreNotAlready(t *testing.T) {
 	assert.Equal(t, patchDir, s.journal().Patches)
 }
 
-func TestUpgradeIsJudgedAheadOfItsTurn(t *testing.T) {
+func TestUpgradeIsCheckedAheadOfItsTurn(t *testing.T) {
 	ahead := func(s *subject) (*Outcome, error) {
 		return s.node.TestUpgradeAhead(s.t.Context(), tableOf(s.t, nextRelease[s.release]).Version(), kubeadmwrap.UpgradeOptions{})
 	}

@@ -81,14 +81,14 @@ func TestKubeletConfIsMadeToFollowRotation(t *testing.T) {
 	const setting = "client-certificate: " + facts.KubeletClientCert
 	s.Put("/etc/pki/kubelet.pem", pair)
 	s.Put("/var/lib/kubelet/pki/kubelet-client-2020.pem", pair)
-	for replacement, isMended := range map[string]bool{
+	for replacement, isFixed := range map[string]bool{
 		"client-certificate-data: " + base64.StdEncoding.EncodeToString([]byte(pair)): true,
 		"client-certificate: /var/lib/kubelet/pki/kubelet-client-2020.pem":            true,
 		"client-certificate: /etc/pki/kubelet.pem":                                    false,
 	} {
 		s.Put(facts.KubeletConf, rotating)
 		s.Edit(facts.KubeletConf, setting, replacement)
-		if isMended {
+		if isFixed {
 			outcome := s.changes(renewDue)
 			assert.Contains(t, s.Files[outcome.Backup+"/kubelet.conf"].Text, replacement)
 			assert.Contains(t, s.Files[facts.KubeletConf].Text, setting)

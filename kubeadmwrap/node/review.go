@@ -11,7 +11,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
 )
 
-// Review judges for a release what an upgrade of this node reads: the cluster's stored
+// Review checks for a release what an upgrade of this node reads: the cluster's stored
 // configuration, the kubelet's flags, the runtime socket and the machine. Blockers would stop kubeadm
 // or a component there, or on the way; deprecated settings still work. EnsureUpgrade refuses any blocker.
 func (n *Node) Review(ctx context.Context, table flagmap.Table) (blockers, deprecated []flagmap.Problem, err error) {
@@ -59,12 +59,12 @@ func (n *Node) PlanUpgrade(ctx context.Context, table flagmap.Table) (*UpgradePl
 	return plan, nil
 }
 
-// Mend rewrites, after a backup, the stored settings and this node's kubelet flags that block the next
+// FixBlockers rewrites, after a backup, the stored settings and this node's kubelet flags that block the next
 // step on the way to a release, where the running release takes the result too. It restarts nothing.
-// It returns a unified diff for each file or "configmap/NAME" that it mends, or under Test would mend.
-func (n *Node) Mend(ctx context.Context, table flagmap.Table) (diffs map[string]string, _ *Outcome, _ error) {
-	result, err := n.engine().Ensure(ctx, goal.Mend{To: table})
-	detail, _ := result.Detail.(goal.MendDetail)
+// It returns a unified diff for each file or "configmap/NAME" that it fixes, or under Test would fix.
+func (n *Node) FixBlockers(ctx context.Context, table flagmap.Table) (diffs map[string]string, _ *Outcome, _ error) {
+	result, err := n.engine().Ensure(ctx, goal.Fix{To: table})
+	detail, _ := result.Detail.(goal.FixDetail)
 	diffs = map[string]string{}
 	for _, r := range detail.Rewrites {
 		diffs[r.Path] = mask.Masker{}.Text(textdiff.Unified(r.Path, r.Before, r.Path, r.After))

@@ -99,18 +99,18 @@ func TestWebhookMayRewriteTheMirrorPods(t *testing.T) {
 	s.changes(upgradeWith())
 }
 
-func mendFor(release string, diffs *map[string]string) goalCall {
+func fixFor(release string, diffs *map[string]string) goalCall {
 	return func(s *subject) (outcome *Outcome, err error) {
-		*diffs, outcome, err = s.node.Mend(s.t.Context(), tableOf(s.t, release))
+		*diffs, outcome, err = s.node.FixBlockers(s.t.Context(), tableOf(s.t, release))
 		return outcome, err
 	}
 }
 
-func TestMendRewritesWhatIsCertain(t *testing.T) {
+func TestFixRewritesWhatIsCertain(t *testing.T) {
 	s := load(t, "1.23.5", nodetest.Single)
 	var diffs map[string]string
-	mend := mendFor("1.30", &diffs)
-	s.holds(mend)
+	fix := fixFor("1.30", &diffs)
+	s.holds(fix)
 
 	s.ForgetJournal()
 	s.addFlagByHand(facts.Scheduler, "--port=0")
@@ -123,7 +123,7 @@ func TestMendRewritesWhatIsCertain(t *testing.T) {
 	s.Put(dropIn, "[Service]\nEnvironment=\"KUBELET_SITE_ARGS=--v=2 \\\n  --network-plugin=cni\"\n")
 	before := s.Stored(document.ClusterKind).Text
 
-	outcome := s.changes(mend)
+	outcome := s.changes(fix)
 	assert.Equal(t, before, s.Files[outcome.Backup+"/configmap/kubeadm-config"].Text)
 	assert.Contains(t, s.Files[outcome.Backup+envFile].Text, "network-plugin")
 	assert.Contains(t, diffs["configmap/kubeadm-config"], "\n-    port: \"0\"")
@@ -132,21 +132,21 @@ func TestMendRewritesWhatIsCertain(t *testing.T) {
 	assert.True(t, s.Did("systemctl daemon-reload"))
 	assert.Contains(t, s.Stored(document.KubeletKind).Text, "featureGates:\n  RotateKubeletServerCertificate: true\nfileCheck")
 	assert.Equal(t, []string{"v1.24 kubeadm-config insecure-port: 8080"}, blockersOf(s.plan("1.24")))
-	s.holds(mend)
+	s.holds(fix)
 }
 
-func TestMendedFlagIsNoDrift(t *testing.T) {
+func TestFixedFlagIsNoDrift(t *testing.T) {
 	s := load(t, "1.23.5", nodetest.Single)
 	s.ForgetJournal()
 	s.addFlagByHand(facts.Scheduler, "--port=0")
 	s.storeFlag("scheduler.extraArgs", "port", "0")
 	assert.Contains(t, s.refuses(upgradeWith(), ErrUpgradeBlocked).Hint, "--fix")
-	s.changes(mendFor("1.24", new(map[string]string)))
+	s.changes(fixFor("1.24", new(map[string]string)))
 	s.changes(upgradeWith())
 }
 
-func TestMendLeavesWhatDockershimNeeds(t *testing.T) {
+func TestFixLeavesWhatDockershimNeeds(t *testing.T) {
 	s := load(t, "1.23.5", nodetest.Worker)
 	s.Put(facts.KubeletEnv, `KUBELET_KUBEADM_ARGS="--network-plugin=cni"`)
-	s.holds(mendFor("1.24", new(map[string]string)))
+	s.holds(fixFor("1.24", new(map[string]string)))
 }

@@ -22,7 +22,7 @@ _STDERR_LINES = 15
 _INSTALL = "apply the state kubeadm_shim, or set kubeadm_shim:path"
 _HIDDEN = (
     "another module named kubeadm, such as that of saltext-kubernetes, hides the shim's, so the "
-    "functions kubeadm.* are not the mended ones; the states are not affected, and "
+    "functions kubeadm.* are not the fixed ones; the states are not affected, and "
     "`kubeadm_shim.call FUNCTION` reaches each function"
 )
 

@@ -1,5 +1,5 @@
 // Command demo shows the call that Salt makes fail on plain kubeadm and succeed through the shim.
-// It changes nothing outside the checkout's ignored folders.
+// It changes nothing outside the checkout's ignored directories.
 package main
 
 import (

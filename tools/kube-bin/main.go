@@ -1,4 +1,4 @@
-// Command kube-bin installs real Kubernetes releases and prints the folder of each.
+// Command kube-bin installs real Kubernetes releases and prints the directory of each.
 // The word "all" stands for every release that has fixtures.
 //
 //	go run ./tools/kube-bin RELEASE...

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// SaltDir returns the folder of Salt's programs. Without Salt the test is left out, in CI too.
+// SaltDir returns the directory of Salt's programs. Without Salt the test is left out, in CI too.
 func SaltDir(t testing.TB) string {
 	t.Helper()
 	path, err := exec.LookPath("salt-call")

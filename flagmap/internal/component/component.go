@@ -1,7 +1,7 @@
-// Package component judges the settings that kubeadm hands on to a Kubernetes component or to etcd.
+// Package component checks the settings that kubeadm hands on to a Kubernetes component or to etcd.
 // kubeadm does not read them, and a component exits on one that it does not know.
 //
-// Start at [Setup.Judge]. It rests on two kinds of table. The facts, in facts_gen.go, say which
+// Start at [Setup.Check]. It rests on two kinds of table. The facts, in facts_gen.go, say which
 // releases accept a name, and are generated from recordings. The rules, in rules_*.go, say what to
 // do on the other releases, and are written by hand.
 package component
@@ -41,7 +41,7 @@ var names = [...]string{
 // String returns the name of a single component's program.
 func (s Set) String() string { return names[s] }
 
-// A Setting is a flag, or a field of the component's own configuration. Judge edits it in place.
+// A Setting is a flag, or a field of the component's own configuration. Check edits it in place.
 type Setting struct {
 	Name    string // A flag without its dashes, or a field's path, such as "featureGates.NodeSwap".
 	Value   string
@@ -51,10 +51,10 @@ type Setting struct {
 	Line int
 
 	ReadOnly bool // It cannot be rewritten, so a change to it is refused.
-	Context  bool // It bears on other settings, and is not judged itself.
+	Context  bool // It bears on other settings, and is not checked itself.
 
-	Dropped bool      // Judge took it out.
-	Split   []Setting // The flags that Judge made from parts of its value.
+	Dropped bool      // Check took it out.
+	Split   []Setting // The flags that Check made from parts of its value.
 }
 
 // A Setup is all that one component is given.
@@ -74,37 +74,37 @@ type Setup struct {
 	Incomplete bool
 }
 
-// A Report is what Judge found.
+// A Report is what Check found.
 type Report struct {
 	Changes  []flagmap.Change
 	Problems []flagmap.Problem // The component would exit, or would lack a protection.
 	Warnings []flagmap.Problem
 }
 
-// Judge translates the settings for the component's release, and reports what it cannot translate.
-func (s Setup) Judge() Report {
-	j := &judge{Setup: s, oldest: s.Release, newest: s.Release}
-	if s.Component == Etcd && !j.findEtcdRelease() {
-		return j.Report
+// Check translates the settings for the component's release, and reports what it cannot translate.
+func (s Setup) Check() Report {
+	c := &checker{Setup: s, oldest: s.Release, newest: s.Release}
+	if s.Component == Etcd && !c.findEtcdRelease() {
+		return c.Report
 	}
-	j.index()
+	c.index()
 	if s.Component == Etcd {
-		j.matchEtcdSpellings()
+		c.matchEtcdSpellings()
 	}
 	for _, setting := range s.Settings {
 		switch {
 		case setting.Context || setting.Dropped:
 		case setting.IsField:
-			j.judgeField(setting)
+			c.checkField(setting)
 		default:
-			j.judgeFlag(setting)
+			c.checkFlag(setting)
 		}
 	}
-	j.index() // Flags may have been renamed or dropped.
-	j.checkNeededGates()
-	j.checkClashes()
-	j.warnOfUnknownNames()
-	return j.Report
+	c.index() // Flags may have been renamed or dropped.
+	c.checkNeededGates()
+	c.checkClashes()
+	c.warnOfUnknownNames()
+	return c.Report
 }
 
 // SameValue compares two values of a setting, as durations if both are.

@@ -9,22 +9,22 @@ import (
 )
 
 // findEtcdRelease works out which etcd will run, and reports whether it could.
-func (j *judge) findEtcdRelease() bool {
-	if j.ImageTag == nil {
-		j.oldest, j.newest = etcdBounds(j.Kubeadm, j.Release)
+func (c *checker) findEtcdRelease() bool {
+	if c.ImageTag == nil {
+		c.oldest, c.newest = etcdBounds(c.Kubeadm, c.Release)
 		return true
 	}
-	tag, _, _ := strings.Cut(j.ImageTag.Value, "@")
+	tag, _, _ := strings.Cut(c.ImageTag.Value, "@")
 	v, err := flagmap.ParseVersion(tag)
 	if err != nil || !etcdReleases.Contains(v) {
-		if j.Settings != nil {
-			j.warn(j.ImageTag, j.ImageTag.Name+": "+j.ImageTag.Value, j.conflict("it names no release, so the flags are not checked"), "use a tag such as 3.6.5-0")
+		if c.Settings != nil {
+			c.warn(c.ImageTag, c.ImageTag.Name+": "+c.ImageTag.Value, c.conflict("it names no release, so the flags are not checked"), "use a tag such as 3.6.5-0")
 		}
 		return false
 	}
-	j.oldest = v
-	j.newest = v
-	j.checkOwnEtcdFlags()
+	c.oldest = v
+	c.newest = v
+	c.checkOwnEtcdFlags()
 	return true
 }
 
@@ -50,12 +50,12 @@ func installedEtcdOf(v flagmap.Version) installedEtcdRule {
 }
 
 // checkOwnEtcdFlags refuses an etcd that lacks a flag which kubeadm always gives it.
-func (j *judge) checkOwnEtcdFlags() {
+func (c *checker) checkOwnEtcdFlags() {
 	for _, own := range ownFlags {
 		f := find(flagFacts, Etcd, own.flag)
-		if own.of == Etcd && j.ownFlag(own.flag) != nil && j.standing(f) == missing {
-			j.refuseConflict(j.ImageTag, j.ImageTag.Name+": "+j.ImageTag.Value,
-				"kubeadm "+j.Kubeadm.String()+" sets "+own.flag+", which this etcd does not have", "remove imageTag, or take the flag out with a patch")
+		if own.of == Etcd && c.ownFlag(own.flag) != nil && c.standing(f) == missing {
+			c.refuseConflict(c.ImageTag, c.ImageTag.Name+": "+c.ImageTag.Value,
+				"kubeadm "+c.Kubeadm.String()+" sets "+own.flag+", which this etcd does not have", "remove imageTag, or take the flag out with a patch")
 			return
 		}
 	}
@@ -63,27 +63,27 @@ func (j *judge) checkOwnEtcdFlags() {
 
 // matchEtcdSpellings leaves each setting in one spelling. etcd 3.6 has two for many, and exits if it
 // gets both, although one of them may be kubeadm's.
-func (j *judge) matchEtcdSpellings() {
-	for _, s := range j.Settings {
+func (c *checker) matchEtcdSpellings() {
+	for _, s := range c.Settings {
 		if s.Name == gatesFlag {
-			j.editItems(s, func(item string) string { return j.gateToFlag(s, item) })
+			c.editItems(s, func(item string) string { return c.gateToFlag(s, item) })
 		}
 	}
-	j.index()
-	for _, s := range j.Settings {
+	c.index()
+	for _, s := range c.Settings {
 		if gate := etcdGateOf(s.Name); gate != "" {
-			j.flagToGate(s, gate)
+			c.flagToGate(s, gate)
 		}
 		other := otherName(Etcd, s.Name)
-		if s.Dropped || !j.accepts(flagFacts, s.Name) || !j.accepts(flagFacts, other) {
+		if s.Dropped || !c.accepts(flagFacts, s.Name) || !c.accepts(flagFacts, other) {
 			continue
 		}
 		isOld := strings.HasPrefix(s.Name, "experimental-")
-		if j.ownFlag(other) != nil || (j.flags[other] != nil && isOld && j.ownFlag(s.Name) == nil) {
-			j.useOtherName(s, other, j.conflict("it cannot stand beside "+other))
+		if c.ownFlag(other) != nil || (c.flags[other] != nil && isOld && c.ownFlag(s.Name) == nil) {
+			c.useOtherName(s, other, c.conflict("it cannot stand beside "+other))
 		}
 	}
-	j.index()
+	c.index()
 }
 
 func etcdGateOf(flag string) string {
@@ -95,42 +95,42 @@ func etcdGateOf(flag string) string {
 
 // gateToFlag turns an item of feature-gates into the flag that it replaced, where this etcd has no
 // gates or kubeadm sets that flag. It returns what is left of the item.
-func (j *judge) gateToFlag(s *Setting, item string) string {
+func (c *checker) gateToFlag(s *Setting, item string) string {
 	gate, on, ok := cutGate(item)
 	i := slices.IndexFunc(etcdGates, func(r etcdGateRule) bool { return r.gate == gate })
 	if !ok || i < 0 {
 		return item
 	}
 	flag, value := etcdGates[i].flag, strconv.FormatBool(on)
-	hasGates := j.accepts(flagFacts, gatesFlag)
-	if !j.accepts(flagFacts, flag) || (hasGates && j.ownFlag(flag) == nil) {
+	hasGates := c.accepts(flagFacts, gatesFlag)
+	if !c.accepts(flagFacts, flag) || (hasGates && c.ownFlag(flag) == nil) {
 		return item
 	}
-	why := j.conflict("it cannot stand beside " + flag)
+	why := c.conflict("it cannot stand beside " + flag)
 	if !hasGates {
-		why = j.why(find(flagFacts, Etcd, gatesFlag))
+		why = c.why(find(flagFacts, Etcd, gatesFlag))
 	}
-	switch other := j.flags[flag]; {
+	switch other := c.flags[flag]; {
 	case other == nil:
-		j.change(s, flagmap.ActionRename, gatesFlag+": "+item, flag+": "+value, why)
+		c.change(s, flagmap.ActionRename, gatesFlag+": "+item, flag+": "+value, why)
 		s.Split = append(s.Split, Setting{Name: flag, Value: value})
 	case isOff(other.Value) == !on:
-		j.change(s, flagmap.ActionDrop, gatesFlag+": "+item, "", why.because(flag+" says the same"))
+		c.change(s, flagmap.ActionDrop, gatesFlag+": "+item, "", why.because(flag+" says the same"))
 	default:
-		j.refuse(s, gatesFlag+": "+item, why.because(flag+" says "+other.Value), "keep only "+flag)
+		c.refuse(s, gatesFlag+": "+item, why.because(flag+" says "+other.Value), "keep only "+flag)
 	}
 	return ""
 }
 
 // flagToGate turns a flag into the gate that replaced it, where this etcd lacks the flag or gets the gate too.
-func (j *judge) flagToGate(s *Setting, gate string) {
+func (c *checker) flagToGate(s *Setting, gate string) {
 	on, err := strconv.ParseBool(s.Value)
-	if err != nil || !j.accepts(gateFacts, gate) {
+	if err != nil || !c.accepts(gateFacts, gate) {
 		return
 	}
-	list := j.flags[gatesFlag]
-	gates := j.value(gatesFlag)
-	if own := j.ownFlag(gatesFlag); own != nil && list == nil {
+	list := c.flags[gatesFlag]
+	gates := c.value(gatesFlag)
+	if own := c.ownFlag(gatesFlag); own != nil && list == nil {
 		gates = own.value
 	}
 	others := slices.DeleteFunc(strings.Split(gates, ","), func(item string) bool {
@@ -138,20 +138,20 @@ func (j *judge) flagToGate(s *Setting, gate string) {
 		return name == gate || name == ""
 	})
 	getsGate := strings.Contains(","+strings.ReplaceAll(gates, " ", ""), ","+gate+"=")
-	why := j.conflict("it cannot stand beside the feature gate " + gate)
-	if !j.accepts(flagFacts, s.Name) {
-		why = j.why(find(flagFacts, Etcd, s.Name))
+	why := c.conflict("it cannot stand beside the feature gate " + gate)
+	if !c.accepts(flagFacts, s.Name) {
+		why = c.why(find(flagFacts, Etcd, s.Name))
 	} else if !getsGate {
 		return
 	}
 
 	item := gate + "=" + strconv.FormatBool(on)
-	if given, isGiven := j.gates[gate]; isGiven && given != on {
-		j.refuse(s, s.Name, why.because("it says "+s.Value+", and "+gatesFlag+" says otherwise"), "keep only the feature gate")
+	if given, isGiven := c.gates[gate]; isGiven && given != on {
+		c.refuse(s, s.Name, why.because("it says "+s.Value+", and "+gatesFlag+" says otherwise"), "keep only the feature gate")
 		s.Dropped = true
 		return
 	}
-	j.change(s, flagmap.ActionRename, s.Name, gatesFlag+": "+item, why)
+	c.change(s, flagmap.ActionRename, s.Name, gatesFlag+": "+item, why)
 	if list == nil {
 		list = s
 		list.Name = gatesFlag
@@ -159,5 +159,5 @@ func (j *judge) flagToGate(s *Setting, gate string) {
 		s.Dropped = true
 	}
 	list.Value = strings.Join(append(others, item), ",")
-	j.index()
+	c.index()
 }

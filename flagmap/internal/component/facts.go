@@ -64,37 +64,37 @@ func (f *fact) standingOn(v flagmap.Version) standing {
 }
 
 // standing says whether the component accepts a name, whichever of its possible releases it is.
-func (j *judge) standing(f *fact) standing {
-	oldest := f.standingOn(j.oldest)
-	if j.newest != j.oldest && f.standingOn(j.newest) != oldest {
+func (c *checker) standing(f *fact) standing {
+	oldest := f.standingOn(c.oldest)
+	if c.newest != c.oldest && f.standingOn(c.newest) != oldest {
 		return unsure
 	}
 	return oldest
 }
 
 // accepts reports whether the component is known to accept a name.
-func (j *judge) accepts(facts []fact, name string) bool {
-	f := find(facts, j.Component, name)
-	return f != nil && j.standing(f) == present
+func (c *checker) accepts(facts []fact, name string) bool {
+	f := find(facts, c.Component, name)
+	return f != nil && c.standing(f) == present
 }
 
 // isNew reports whether a name that the component lacks comes in a later release.
-func (j *judge) isNew(f *fact) bool {
+func (c *checker) isNew(f *fact) bool {
 	lastRange := f.in[strings.LastIndexByte(string(f.in), ',')+1:] // The others are backports.
-	return lastRange.Cause(j.oldest).Kind == flagmap.CauseAdded
+	return lastRange.Cause(c.oldest).Kind == flagmap.CauseAdded
 }
 
 // why says why the component does not accept a name.
-func (j *judge) why(f *fact) reason {
-	name := j.Component.String()
-	cause := f.in.Cause(j.oldest)
+func (c *checker) why(f *fact) reason {
+	name := c.Component.String()
+	cause := f.in.Cause(c.oldest)
 	switch {
-	case j.standing(f) == unsure:
-		return reason{text: "it is not known whether " + name + " " + j.oldest.String() + " has it", cause: flagmap.Cause{Kind: flagmap.CauseRemoved}}
+	case c.standing(f) == unsure:
+		return reason{text: "it is not known whether " + name + " " + c.oldest.String() + " has it", cause: flagmap.Cause{Kind: flagmap.CauseRemoved}}
 	case f.in == f.unsure:
-		return reason{text: name + " " + j.oldest.String() + " does not have it", cause: flagmap.Cause{Kind: flagmap.CauseRemoved}}
-	case f.unsure != "" && j.isNew(f):
-		return reason{text: "added after " + j.oldest.String() + " (" + name + ")", cause: flagmap.Cause{Kind: flagmap.CauseAdded}}
+		return reason{text: name + " " + c.oldest.String() + " does not have it", cause: flagmap.Cause{Kind: flagmap.CauseRemoved}}
+	case f.unsure != "" && c.isNew(f):
+		return reason{text: "added after " + c.oldest.String() + " (" + name + ")", cause: flagmap.Cause{Kind: flagmap.CauseAdded}}
 	}
-	return reason{text: f.in.Why(j.oldest) + " (" + name + ")", cause: cause}
+	return reason{text: f.in.Why(c.oldest) + " (" + name + ")", cause: cause}
 }

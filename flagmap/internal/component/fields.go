@@ -8,30 +8,30 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 )
 
-// judgeField judges a field of KubeletConfiguration or KubeProxyConfiguration.
-func (j *judge) judgeField(s *Setting) {
+// checkField checks a field of KubeletConfiguration or KubeProxyConfiguration.
+func (c *checker) checkField(s *Setting) {
 	if name, _, isGate := gateOfField(s); isGate {
-		s.Dropped = !j.judgeGate(s, name, j.gates[name])
+		s.Dropped = !c.checkGate(s, name, c.gates[name])
 		return
 	}
-	f := j.nearestField(s.Name)
+	f := c.nearestField(s.Name)
 	if f == nil { // kubeadm warns of a field that it does not know.
 		return
 	}
 	// kubeadm writes the document anew, so a field has to be known to it and to the component.
-	for _, v := range []flagmap.Version{j.Kubeadm, j.Release} {
+	for _, v := range []flagmap.Version{c.Kubeadm, c.Release} {
 		if f.standingOn(v) == missing {
-			j.judgeLostField(s, f, v)
+			c.checkLostField(s, f, v)
 			return
 		}
 	}
-	j.judgeSingleValue(s, fieldValueFacts, s.Name)
+	c.checkSingleValue(s, fieldValueFacts, s.Name)
 }
 
 // nearestField returns the fact about a field, or else about the nearest field that holds it.
-func (j *judge) nearestField(path string) *fact {
+func (c *checker) nearestField(path string) *fact {
 	for {
-		f := find(fieldFacts, j.Component, path)
+		f := find(fieldFacts, c.Component, path)
 		dot := strings.LastIndexByte(path, '.')
 		if f != nil || dot < 0 {
 			return f
@@ -40,19 +40,19 @@ func (j *judge) nearestField(path string) *fact {
 	}
 }
 
-// judgeLostField deals with a field that a release goes on without. That is refused if the field protects something.
-func (j *judge) judgeLostField(s *Setting, f *fact, v flagmap.Version) {
-	r := findFieldRule(j.Component, f.name)
+// checkLostField deals with a field that a release goes on without. That is refused if the field protects something.
+func (c *checker) checkLostField(s *Setting, f *fact, v flagmap.Version) {
+	r := findFieldRule(c.Component, f.name)
 	if isUnset(s.Value, r.same) {
 		return
 	}
-	why := reason{text: f.in.Why(v) + " (" + j.Component.String() + "), so it would be left out", cause: f.in.Cause(v)}
+	why := reason{text: f.in.Why(v) + " (" + c.Component.String() + "), so it would be left out", cause: f.in.Cause(v)}
 	if r.protects == "" {
 		why.cause.Kind = flagmap.CauseIgnored
-		j.warn(s, s.Name, why, "remove it")
+		c.warn(s, s.Name, why, "remove it")
 		return
 	}
-	j.refuse(s, s.Name, why.because(r.protects), cmp.Or(r.hint, "remove it if that is acceptable"))
+	c.refuse(s, s.Name, why.because(r.protects), cmp.Or(r.hint, "remove it if that is acceptable"))
 }
 
 // isUnset reports whether a value says the same as no field. Unless same lists such values, they are the zero values.

@@ -30,74 +30,74 @@ func gateOfField(s *Setting) (name string, on, ok bool) {
 	return cutGate(name + "=" + s.Value)
 }
 
-// judgeGates judges the items of --feature-gates. A gate that is repeated is judged by its last value.
-func (j *judge) judgeGates(s *Setting) {
-	j.editItems(s, func(item string) string {
-		if name, _, ok := cutGate(item); ok && !j.judgeGate(s, name, j.gates[name]) {
+// checkGates checks the items of --feature-gates. A gate that is repeated is checked by its last value.
+func (c *checker) checkGates(s *Setting) {
+	c.editItems(s, func(item string) string {
+		if name, _, ok := cutGate(item); ok && !c.checkGate(s, name, c.gates[name]) {
 			return ""
 		}
 		return item
 	})
 }
 
-// judgeGate reports whether a gate stays.
-func (j *judge) judgeGate(s *Setting, name string, on bool) (stays bool) {
-	f := find(gateFacts, j.Component, name)
+// checkGate reports whether a gate stays.
+func (c *checker) checkGate(s *Setting, name string, on bool) (stays bool) {
+	f := find(gateFacts, c.Component, name)
 	if f == nil {
-		j.noteUnknown(s, name)
+		c.noteUnknown(s, name)
 		return true
 	}
-	emulated := j.emulatedRelease()
+	emulated := c.emulatedRelease()
 	switch {
-	case j.standing(f) != present:
-		return j.judgeMissingGate(s, f, on)
+	case c.standing(f) != present:
+		return c.checkMissingGate(s, f, on)
 	case f.phased && f.standingOn(emulated) == missing:
-		older := *j
+		older := *c
 		older.Report = Report{}
 		older.oldest = emulated
 		older.newest = emulated
-		stays = older.judgeMissingGate(s, f, on)
-		j.Changes = append(j.Changes, older.Changes...)
-		j.Problems = append(j.Problems, older.Problems...)
+		stays = older.checkMissingGate(s, f, on)
+		c.Changes = append(c.Changes, older.Changes...)
+		c.Problems = append(c.Problems, older.Problems...)
 		return stays
 	case f.locked.Contains(emulated) && on == f.off.Contains(emulated):
 		lock := strconv.FormatBool(!on)
-		j.refuse(s, name+"="+strconv.FormatBool(on), j.conflict("the feature gate is locked to "+lock+" on "+emulated.String()),
+		c.refuse(s, name+"="+strconv.FormatBool(on), c.conflict("the feature gate is locked to "+lock+" on "+emulated.String()),
 			"remove it: the gate can no longer be changed")
-	case j.Component != Etcd && name == "AllAlpha" && on && !j.gates["AllBeta"] && j.in(allAlphaNeedsBeta):
-		j.refuse(s, "AllAlpha=true", j.conflict("some alpha features depend on beta features that are off"), "add AllBeta=true, or name the gates that you need")
+	case c.Component != Etcd && name == "AllAlpha" && on && !c.gates["AllBeta"] && c.in(allAlphaNeedsBeta):
+		c.refuse(s, "AllAlpha=true", c.conflict("some alpha features depend on beta features that are off"), "add AllBeta=true, or name the gates that you need")
 	}
 	return true
 }
 
-// judgeMissingGate drops a gate whose value is what the release does anyway, and refuses any other.
-func (j *judge) judgeMissingGate(s *Setting, f *fact, on bool) (stays bool) {
+// checkMissingGate drops a gate whose value is what the release does anyway, and refuses any other.
+func (c *checker) checkMissingGate(s *Setting, f *fact, on bool) (stays bool) {
 	r := findGateRule(f.name)
 	fixed := r.after
 	switch {
-	case j.isNew(f):
+	case c.isNew(f):
 		fixed = cmp.Or(r.before, alwaysOff)
-	case fixed == unjudged && f.endsOff:
+	case fixed == undecided && f.endsOff:
 		fixed = alwaysOff
-	case fixed == unjudged && f.in != f.unsure:
+	case fixed == undecided && f.in != f.unsure:
 		fixed = alwaysOn
-	case fixed == unjudged: // No release is known to have had it.
+	case fixed == undecided: // No release is known to have had it.
 		fixed = alwaysOff
 	}
-	why := j.why(f)
+	why := c.why(f)
 	why.text = "feature gate " + why.text
 	word := f.name + "=" + strconv.FormatBool(on)
 	switch {
-	case j.standing(f) == unsure:
-		j.warnOfDoubt(s, word, f)
+	case c.standing(f) == unsure:
+		c.warnOfDoubt(s, word, f)
 	case fixed == either:
-		j.change(s, flagmap.ActionDrop, f.name, "", why.because("what it was about is gone too"))
+		c.change(s, flagmap.ActionDrop, f.name, "", why.because("what it was about is gone too"))
 		return false
 	case on == (fixed == alwaysOn):
-		j.change(s, flagmap.ActionDrop, f.name, "", why.because("this release always behaves as with "+strconv.FormatBool(on)))
+		c.change(s, flagmap.ActionDrop, f.name, "", why.because("this release always behaves as with "+strconv.FormatBool(on)))
 		return false
 	default:
-		j.refuse(s, word, why.because("this release always behaves as with "+strconv.FormatBool(!on)), cmp.Or(r.hint, "remove it if that is acceptable"))
+		c.refuse(s, word, why.because("this release always behaves as with "+strconv.FormatBool(!on)), cmp.Or(r.hint, "remove it if that is acceptable"))
 	}
 	return true
 }
@@ -110,41 +110,41 @@ func findGateRule(name string) gateRule {
 }
 
 // isGateOff reports whether a gate that the component has is known to be off.
-func (j *judge) isGateOff(name string) bool {
-	f := find(gateFacts, j.Component, name)
-	if f == nil || j.standing(f) != present {
+func (c *checker) isGateOff(name string) bool {
+	f := find(gateFacts, c.Component, name)
+	if f == nil || c.standing(f) != present {
 		return false
 	}
-	if on, given := j.gates[name]; given {
+	if on, given := c.gates[name]; given {
 		return !on
 	}
-	return f.off.Contains(j.emulatedRelease()) && !j.gates["AllAlpha"] && !j.gates["AllBeta"]
+	return f.off.Contains(c.emulatedRelease()) && !c.gates["AllAlpha"] && !c.gates["AllBeta"]
 }
 
 // emulatedRelease returns the release whose gates hold: the one that the component emulates, or else its own.
-func (j *judge) emulatedRelease() flagmap.Version {
-	if v, ok := j.wantedEmulation(); ok && j.canEmulate(v) && v.Minor() < j.oldest.Minor() {
+func (c *checker) emulatedRelease() flagmap.Version {
+	if v, ok := c.wantedEmulation(); ok && c.canEmulate(v) && v.Minor() < c.oldest.Minor() {
 		return v
 	}
-	return j.oldest
+	return c.oldest
 }
 
 // wantedEmulation reads --emulated-version, which is 1.31 or kube=1.31.
-func (j *judge) wantedEmulation() (flagmap.Version, bool) {
-	v, err := flagmap.ParseVersion(strings.TrimPrefix(strings.TrimSpace(j.value(emulationFlag)), "kube="))
-	return v, err == nil && j.Component&ControlPlane != 0
+func (c *checker) wantedEmulation() (flagmap.Version, bool) {
+	v, err := flagmap.ParseVersion(strings.TrimPrefix(strings.TrimSpace(c.value(emulationFlag)), "kube="))
+	return v, err == nil && c.Component&ControlPlane != 0
 }
 
-func (j *judge) canEmulate(v flagmap.Version) bool {
-	back := j.oldest.Minor() - v.Minor()
+func (c *checker) canEmulate(v flagmap.Version) bool {
+	back := c.oldest.Minor() - v.Minor()
 	return !v.HasPatch() && emulable.Contains(v) && back >= 0 && back <= emulatedMinors
 }
 
-func (j *judge) judgeEmulation(s *Setting) {
-	v, ok := j.wantedEmulation()
-	if !ok || j.flags[emulationFlag] != s || j.canEmulate(v) || !j.in(emulable) {
+func (c *checker) checkEmulation(s *Setting) {
+	v, ok := c.wantedEmulation()
+	if !ok || c.flags[emulationFlag] != s || c.canEmulate(v) || !c.in(emulable) {
 		return
 	}
-	j.refuse(s, s.Name+": "+s.Value, j.conflict(j.oldest.String()+" cannot emulate this release"),
+	c.refuse(s, s.Name+": "+s.Value, c.conflict(c.oldest.String()+" cannot emulate this release"),
 		"name a minor release, such as 1.32, from 1.31 on and at most "+strconv.Itoa(emulatedMinors)+" before the component's own")
 }

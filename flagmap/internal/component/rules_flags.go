@@ -46,10 +46,10 @@ var renamedFlags = []struct {
 type flagRule struct {
 	of      Set
 	flag    string
-	dropFor []string          // The values that had no effect.
-	dropIf  func(*judge) bool // When no value had any.
-	note    string            // Said with a drop.
-	hint    string            // Said with a refusal.
+	dropFor []string            // The values that had no effect.
+	dropIf  func(*checker) bool // When no value had any.
+	note    string              // Said with a drop.
+	hint    string              // Said with a refusal.
 }
 
 const (

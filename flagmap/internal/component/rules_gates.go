@@ -16,7 +16,7 @@ type gateRule struct {
 type fixedValue uint8
 
 const (
-	unjudged fixedValue = iota
+	undecided fixedValue = iota
 	alwaysOn
 	alwaysOff
 	either // What the gate was about is gone too.

@@ -41,7 +41,7 @@ func TestRulesExplainEveryRecordedChange(t *testing.T) {
 		}
 	}
 	for _, f := range gateFacts {
-		if f.isLost() && !f.locked.Contains(f.lastRelease(t)) && findGateRule(f.name).after == unjudged {
+		if f.isLost() && !f.locked.Contains(f.lastRelease(t)) && findGateRule(f.name).after == undecided {
 			t.Errorf("rules_gates.go: the gate %s (%s, ends off: %t) went without a lock: is the feature on or off afterwards?", f.name, f.in, f.endsOff)
 		}
 	}
@@ -159,10 +159,10 @@ func probesOf(c Set, key accepted.Key, answer accepted.Answer) (probes []probe) 
 	return probes
 }
 
-// TestJudgeAgreesWithEveryRecording goes both ways: what a real component rejects is translated or
+// TestCheckAgreesWithEveryRecording goes both ways: what a real component rejects is translated or
 // refused, and what it accepts is left alone. Conflicts between settings are not recorded; the
 // tests on real components hold those.
-func TestJudgeAgreesWithEveryRecording(t *testing.T) {
+func TestCheckAgreesWithEveryRecording(t *testing.T) {
 	count := 0
 	for _, c := range Each {
 		history, err := accepted.LoadHistory(c.String())
@@ -191,17 +191,17 @@ func checkProbe(t *testing.T, c Set, release string, recording accepted.Recordin
 		setup.Kubeadm = version(t, "1.22.4")
 		setup.ImageTag = &Setting{Value: release}
 	}
-	report := setup.Judge()
+	report := setup.Check()
 	isLimited := key.Kind != accepted.FlagValue && slices.ContainsFunc(limitRules, func(r limitRule) bool { return r.setting == p.Name })
 	switch {
 	case recording[key].Verdict == accepted.Ignored:
 		if report.Changes != nil || (report.Problems == nil && report.Warnings == nil) {
-			t.Errorf("%s %s ignores %s, and the judge says %+v", c, release, key.Name, report)
+			t.Errorf("%s %s ignores %s, and the check says %+v", c, release, key.Name, report)
 		}
 	case p.works && !isLimited && (report.Changes != nil || report.Problems != nil):
-		t.Errorf("%s %s accepts %s=%s, and the judge says %+v", c, release, p.Name, p.Value, report)
+		t.Errorf("%s %s accepts %s=%s, and the check says %+v", c, release, p.Name, p.Value, report)
 	case !p.works && report.Changes == nil && report.Problems == nil:
-		t.Errorf("%s %s rejects %s=%s, and the judge lets it pass", c, release, p.Name, p.Value)
+		t.Errorf("%s %s rejects %s=%s, and the check lets it pass", c, release, p.Name, p.Value)
 	case !p.works && report.Problems == nil:
 		for _, left := range append(s.Split, s) {
 			if !left.Dropped && isFatal(recording, key, left) {

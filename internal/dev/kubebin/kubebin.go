@@ -18,7 +18,7 @@ import (
 
 const officialDownloads = "https://dl.k8s.io/release"
 
-// Dir returns the folder of a release's programs, which need not exist yet.
+// Dir returns the directory of a release's programs, which need not exist yet.
 // It is below $KUBE_BINS, or else below .cache in the checkout.
 func Dir(release string) string {
 	top := os.Getenv("KUBE_BINS")

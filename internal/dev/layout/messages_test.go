@@ -32,7 +32,7 @@ func holdsMessage(expr ast.Expr) (holds bool) {
 			holds = holds || slices.Contains(messageMembers, n.Sel.Name)
 		case *ast.Ident:
 			holds = holds || slices.Contains(messageVariables, n.Name)
-		case *ast.FuncLit: // Its statements are judged by themselves.
+		case *ast.FuncLit: // Its statements are checked by themselves.
 			return false
 		}
 		return true

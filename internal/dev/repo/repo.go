@@ -17,7 +17,7 @@ var root = sync.OnceValue(func() string {
 	panic("run this from inside the kubeadm-shim checkout")
 })
 
-// Path joins elem to the top folder of the checkout that holds the working directory.
+// Path joins elem to the top directory of the checkout that holds the working directory.
 func Path(elem ...string) string {
 	return filepath.Join(append([]string{root()}, elem...)...)
 }

@@ -33,7 +33,7 @@ func boot(argv []string) (int, error) {
 	if os.Getpid() != 1 {
 		return 0, errors.New("not in new namespaces")
 	}
-	for _, step := range []func() error{mountFolders, fillEtc, setUpNetwork} {
+	for _, step := range []func() error{mountDirectories, fillEtc, setUpNetwork} {
 		if err := step(); err != nil {
 			return 0, err
 		}
@@ -65,8 +65,8 @@ func boot(argv []string) (int, error) {
 
 const machineEtc = "/run/machine-etc"
 
-func mountFolders() error {
-	// A checkout or a temporary folder may lie below /var or /run; those stay visible.
+func mountDirectories() error {
+	// A checkout or a temporary directory may lie below /var or /run; those stay visible.
 	kept := map[string]*os.File{}
 	cwd, _ := os.Getwd()
 	for _, dir := range []string{os.TempDir(), cwd} {

@@ -41,7 +41,7 @@ func InMemory(data []byte) (*Copy, error) {
 func DescriptorPath(fd int) string { return "/dev/fd/" + strconv.Itoa(fd) }
 
 // OnDisk returns a copy that only this user can read, below root if that is not empty.
-// It first removes the copies that killed processes have left in the same folder.
+// It first removes the copies that killed processes have left in the same directory.
 func OnDisk(data []byte, root string) (*Copy, error) {
 	dirs := []string{"/run", "/tmp", "/"}
 	if root == "" {
@@ -73,7 +73,7 @@ func OnDisk(data []byte, root string) (*Copy, error) {
 		}
 		return c, nil
 	}
-	return nil, fmt.Errorf("no folder for a private copy of the config file: %w", failures)
+	return nil, fmt.Errorf("no directory for a private copy of the config file: %w", failures)
 }
 
 func sweep(dir string) {

@@ -63,23 +63,23 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Get reads the JSON object at path into out. With a nil out, only the status counts.
 func (c *Client) Get(ctx context.Context, path string, out any) error {
-	return c.do(ctx, http.MethodGet, path, nil, out)
+	return c.callJSON(ctx, http.MethodGet, path, nil, out)
 }
 
 // Send makes a call that changes something. The object is nil for a DELETE, and a merge patch for a PATCH.
 func (c *Client) Send(ctx context.Context, method, path string, object any) error {
 	if object == nil {
-		return c.do(ctx, method, path, nil, nil)
+		return c.callJSON(ctx, method, path, nil, nil)
 	}
 	payload, err := json.Marshal(object)
 	if err != nil {
 		return err
 	}
-	return c.do(ctx, method, path, payload, nil)
+	return c.callJSON(ctx, method, path, payload, nil)
 }
 
-// do makes a call and reads the JSON answer into out, unless that is nil.
-func (c *Client) do(ctx context.Context, method, path string, payload []byte, out any) error {
+// callJSON makes a call and reads the JSON answer into out, unless that is nil.
+func (c *Client) callJSON(ctx context.Context, method, path string, payload []byte, out any) error {
 	body, err := c.sendWithRetries(ctx, method, path, payload)
 	if err != nil || out == nil {
 		return err

@@ -143,7 +143,7 @@ def try_init(plan: Plan, fleet: Fleet, founder: Node, ask: Ask) -> str:
     if not tried.trial:
         return ""
     if tried.failed_trial() and fleet.pillar.hook("prepare"):
-        return "Would run init, which fails unless prepare mends this: " + tried.trial_text()
+        return "Would run init, which fails unless prepare fixes this: " + tried.trial_text()
     if tried.failed_trial():
         plan.undone.append("init would fail on " + tried.trial_text())
     return tried.trial_text()

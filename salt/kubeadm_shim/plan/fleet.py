@@ -134,7 +134,7 @@ class Fleet:
             for node in self.control_planes
         )
         plan.refuse(
-            f"no listed control plane is healthy ({faults}). Mend one; kubeadm_shim.orch.certs "
+            f"no listed control plane is healthy ({faults}). Fix one; kubeadm_shim.orch.certs "
             "renews expired certificates, and kubeadm_shim.orch.restore restores a snapshot"
         )
 

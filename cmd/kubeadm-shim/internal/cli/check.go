@@ -30,7 +30,7 @@ func checkCommand() command {
 			flags.BoolVar(&c.strict, "strict", false, "exit 1 for what is only deprecated too, and for a file that cannot be read")
 			flags.BoolVar(&c.fix, "fix", false, "rewrite what is certain")
 			flags.BoolVar(&c.diff, "diff", false, "print what --fix would change, and change nothing")
-			flags.BoolVar(&c.node, "node", false, "judge this node and its cluster's stored configuration, one minor release after another")
+			flags.BoolVar(&c.node, "node", false, "check this node and its cluster's stored configuration, one minor release after another")
 			return c.run
 		},
 	}
@@ -41,7 +41,7 @@ type check struct {
 	to, format              string
 	strict, fix, diff, node bool
 
-	diffs map[string]string // By file that is, or would be, mended.
+	diffs map[string]string // By file that is, or would be, fixed.
 }
 
 type checkResult struct {
@@ -117,12 +117,12 @@ func (c *check) run(ctx context.Context, paths []string) error {
 
 func (c *check) report(ctx context.Context, table flagmap.Table, paths []string) (*scan.Report, error) {
 	relaxCollector()
-	var mend scan.Mender
+	var fix scan.Fixer
 	if c.fix || c.diff {
-		mend = c.mend
+		fix = c.applyFix
 		c.diffs = map[string]string{}
 	}
-	report, err := scan.Paths(ctx, table, paths, mend)
+	report, err := scan.Paths(ctx, table, paths, fix)
 	switch {
 	case ctx.Err() != nil:
 		return nil, kubeadmwrap.Stopped(ctx, "checking")
@@ -132,7 +132,7 @@ func (c *check) report(ctx context.Context, table flagmap.Table, paths []string)
 	return report, nil
 }
 
-func (c *check) mend(path string, before, after []byte) (written bool, err error) {
+func (c *check) applyFix(path string, before, after []byte) (written bool, err error) {
 	diff := ""
 	if c.diff {
 		diff = textdiff.Unified(path, string(before), path, string(after))

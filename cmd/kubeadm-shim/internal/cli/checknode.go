@@ -16,11 +16,11 @@ type nodeStep struct {
 	Findings []scan.Finding `json:"findings"`
 }
 
-// checkNode mends the node if asked, and then lists what is left.
+// checkNode fixes the node if asked, and then lists what is left.
 func (c *check) checkNode(ctx context.Context, table flagmap.Table, result *checkResult) error {
 	n := &node.Node{Client: *c.client(), Test: c.diff}
 	if c.fix || c.diff {
-		diffs, outcome, err := n.Mend(ctx, table)
+		diffs, outcome, err := n.FixBlockers(ctx, table)
 		c.reply.Changed = outcome.Changed && !c.diff
 		c.reply.Warnings = append(c.reply.Warnings, outcome.Warnings...)
 		if err != nil {

@@ -29,7 +29,7 @@ const errFaults kubeadmwrap.Code = "faults"
 func doctorCommand() command {
 	return command{
 		name: "doctor", usage: "[--json]", printsText: true,
-		summary: "Check that the shim is set up rightly\nExits 1 for a fault. A note is something to know, or to choose.",
+		summary: "Check that the shim is set up correctly\nExits 1 for a fault. A note is something to know, or to choose.",
 		example: "kubeadm-shim doctor",
 		setUp: func(a *app, flags *pflag.FlagSet) action {
 			flags.Bool("json", false, "print the result object")
@@ -155,9 +155,9 @@ func diagnoseCache() diagnosis {
 	dir := string(locate.DefaultCache())
 	switch err := private.Check(dir); {
 	case dir == "":
-		return diagnosis{"cache", note, "this user has no cache folder, so each call asks kubeadm for its version", ""}
+		return diagnosis{"cache", note, "this user has no cache directory, so each call asks kubeadm for its version", ""}
 	case errors.Is(err, fs.ErrNotExist):
-		return diagnosis{"cache", note, dir + " is not there: kubeadm is a script, or the folder cannot be made", "mkdir -p -m 700 " + dir}
+		return diagnosis{"cache", note, dir + " is not there: kubeadm is a script, or the directory cannot be made", "mkdir -p -m 700 " + dir}
 	case err != nil:
 		return untrusted("cache", err, "rm -rf "+dir)
 	}

@@ -25,11 +25,11 @@ func summary(result checkResult, v flagmap.Version) string {
 	if result.Files > 0 {
 		text += fmt.Sprintf(", in %s and %s among %s", plural(result.Calls, "call"), plural(result.Configs, "config"), plural(result.Files, "file"))
 		if removed > 0 {
-			text += fmt.Sprintf("; the drop-in covers %d, and --fix mends %d", covered, fixable)
+			text += fmt.Sprintf("; the drop-in covers %d, and --fix fixes %d", covered, fixable)
 		}
 	}
 	if len(result.Fixed) > 0 {
-		text += "; mended " + plural(len(result.Fixed), "file")
+		text += "; fixed " + plural(len(result.Fixed), "file")
 	}
 	if result.Backup != "" {
 		text += ", after a backup to " + result.Backup
@@ -51,7 +51,7 @@ func findingsText(result checkResult, coloured bool) string {
 	const bold, faint, red, yellow = "1", "2", "1;31", "1;33"
 	var b strings.Builder
 	for _, path := range result.Fixed {
-		fmt.Fprintf(&b, "%s: mended\n", paint(bold, path))
+		fmt.Fprintf(&b, "%s: fixed\n", paint(bold, path))
 	}
 	for _, f := range result.Findings {
 		style, cover := yellow, ""
@@ -65,7 +65,7 @@ func findingsText(result checkResult, coloured bool) string {
 		fmt.Fprintf(&b, "%s %s %s (%s)\n    %s%s\n", paint(bold, fmt.Sprintf("%s:%d:%d:", f.File, f.Line, f.Column)),
 			paint(style, f.Severity+":"), harmless(f.Found), harmless(f.Reason), harmless(f.Fix), paint(faint, cover))
 		if result.saysWhy && f.NotFixed != "" {
-			fmt.Fprintf(&b, "    not mended: %s\n", harmless(f.NotFixed))
+			fmt.Fprintf(&b, "    not fixed: %s\n", harmless(f.NotFixed))
 		}
 	}
 	for _, gap := range result.NotChecked {

@@ -72,7 +72,7 @@ func plainKubeadm(path string) string {
 	return path + ", not the drop-in"
 }
 
-// linkCommand puts the drop-in in a system folder that comes before the real kubeadm's.
+// linkCommand puts the drop-in in a system directory that comes before the real kubeadm's.
 func linkCommand(self, pathList, real string) string {
 	realDir, _ := filepath.EvalSymlinks(filepath.Dir(real))
 	for dir := range strings.SplitSeq(pathList, ":") {

@@ -117,12 +117,12 @@ func (s *settings) readFile() (warnings []string, err error) {
 	case errors.As(err, &untrusted):
 		return nil, broken(fmt.Errorf("root does not trust it, since %w", err), "run `"+untrusted.Remedy()+"`")
 	case err != nil:
-		return nil, broken(err, "mend or remove it")
+		return nil, broken(err, "fix or remove it")
 	}
 
 	var doc yaml.Node
 	if err := yaml.Unmarshal(data, &doc); err != nil {
-		return nil, broken(err, "mend its syntax")
+		return nil, broken(err, "fix its syntax")
 	}
 	if len(doc.Content) == 0 || doc.Content[0].Tag == "!!null" {
 		return nil, nil
@@ -158,7 +158,7 @@ func (s *settings) validate() error {
 		if strings.HasPrefix(s[i].source, "--") {
 			code = kubeadmwrap.ErrUsage
 		}
-		return &kubeadmwrap.Error{Code: code, Message: fmt.Sprintf("%s: %s is %q, and has to be %s", s[i].source, settingRules[i].name, s[i].value, want), Hint: "mend the value; " + offHint}
+		return &kubeadmwrap.Error{Code: code, Message: fmt.Sprintf("%s: %s is %q, and has to be %s", s[i].source, settingRules[i].name, s[i].value, want), Hint: "fix the value; " + offHint}
 	}
 	switch strings.ToLower(s[quietSetting].value) {
 	case "true", "yes", "on", "1":

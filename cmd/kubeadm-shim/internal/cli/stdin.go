@@ -35,7 +35,7 @@ func (a *app) readJoinData(ctx context.Context) (goals.JoinData, error) {
 	}
 	if json.Unmarshal(text, &whole) == nil && whole.Schema != 0 {
 		if whole.Error != nil {
-			return goals.JoinData{}, usageError("stdin holds the result of a call that failed: "+whole.Error.Message, cmp.Or(whole.Error.Hint, "mend that first"))
+			return goals.JoinData{}, usageError("stdin holds the result of a call that failed: "+whole.Error.Message, cmp.Or(whole.Error.Hint, "fix that first"))
 		}
 		// A newer shim on the other node may say more than this one knows.
 		if json.Unmarshal(whole.Result, &given) != nil || given.JoinInfo == (kubeadmwrap.JoinInfo{}) {

@@ -177,7 +177,7 @@ func (c *call) bind(f *function, args Args) error {
 		}
 		items, err := readValue(args[name], f.shapeOf(name))
 		if err != nil {
-			return usage(fmt.Sprintf("%s of %s %v", name, f.name, err), "mend the value; in YAML, quotes keep it a string")
+			return usage(fmt.Sprintf("%s of %s %v", name, f.name, err), "fix the value; in YAML, quotes keep it a string")
 		}
 		given[name] = items != nil
 		switch {

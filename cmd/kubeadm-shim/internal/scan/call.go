@@ -21,7 +21,7 @@ type call struct {
 	saltNames map[int]string // For one that Salt's module would make: what stands at each offset.
 }
 
-// call judges kubeadm and the words after it, and reports whether they were a call. Unless kubeadm
+// call checks kubeadm and the words after it, and reports whether they were a call. Unless kubeadm
 // surely is the program, they have to start like one.
 func (f *file) call(words []text, isProgram bool) bool {
 	if len(words) > maxWords {
@@ -34,7 +34,7 @@ func (f *file) call(words []text, isProgram bool) bool {
 	case len(c.words) == 0 || !f.spend(len(words)):
 		return false
 	case cmdline.Parse(c.args()).Command.Path != "":
-		c.judge()
+		c.check()
 	case isProgram && c.words[0].hasHole():
 		f.gap(c.words[0].at[0], "the command comes from "+f.written(c.words[0]))
 	case !isProgram || !oneOf(c.words[0].s, "--help -h"):
@@ -66,7 +66,7 @@ func problemsOf(err error) []flagmap.Problem {
 	return nil
 }
 
-func (c call) judge() {
+func (c call) check() {
 	c.report.Calls++
 	if c.saltNames == nil && c.silenceAt(c.words[0].at[0]) == silencedFromAbove { // Continued lines can have no comment.
 		return

@@ -191,7 +191,7 @@ func (r *codeReader) endList() {
 	r.inCall = false
 }
 
-// words judges a list that has one word of a command in each item.
+// words checks a list that has one word of a command in each item.
 func (f *file) words(s *scope, list []text) {
 	for len(list) > 1 && list[0].isHole() && !f.isKubeadm(list[0], false) { // Such as a context, or a host.
 		list = list[1:]

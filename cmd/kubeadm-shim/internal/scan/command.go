@@ -14,7 +14,7 @@ const (
 		"cp mv rm ln chmod chown install curl wget tar systemctl journalctl : test ["
 )
 
-// run judges the commands of a script.
+// run checks the commands of a script.
 func (f *file) run(s *scope, parsed *script, where position, depth int) {
 	f.settle(parsed.comments...)
 	for _, b := range parsed.branches {

@@ -54,7 +54,7 @@ type config struct {
 	failing map[string]map[int]bool // For each command, the lines that fail with no values in their holes too.
 }
 
-// configsInStrings judges those that the file does not have line for line. It finds the others itself.
+// configsInStrings checks those that the file does not have line for line. It finds the others itself.
 func (f *file) configsInStrings() {
 	for _, t := range f.strings {
 		t = t.trim("\n")
@@ -88,13 +88,13 @@ func (f *file) configs(p *page) {
 		switch {
 		case key == "" || f.is(p.offsetOf(n), settled):
 		case key == "apiVersion" && isOurGroup(value), key == "kind" && isOurKind(value):
-			f.configAround(p, n).judgeDocuments()
+			f.configAround(p, n).checkDocuments()
 		case key == "apiVersion" && strings.HasPrefix(value, kindGroup):
-			f.configAround(p, n).judgeKindsGates()
+			f.configAround(p, n).checkKindsGates()
 		case value == "" && oneOf(key, "clusterConfiguration initConfiguration joinConfiguration"):
-			f.judgeField(p, n, strings.ToUpper(key[:1])+key[1:])
+			f.checkField(p, n, strings.ToUpper(key[:1])+key[1:])
 		case key == "kubeletExtraArgs":
-			f.judgeKubeletExtraArgs(p, n)
+			f.checkKubeletExtraArgs(p, n)
 		}
 	}
 }
@@ -221,8 +221,8 @@ func (c *config) settleLine(index int) {
 	}
 }
 
-// judgeDocuments judges a config file of kubeadm's as one, and other documents each by itself.
-func (c *config) judgeDocuments() {
+// checkDocuments checks a config file of kubeadm's as one, and other documents each by itself.
+func (c *config) checkDocuments() {
 	var fragments []*config
 	isKubeadms := false
 	for _, d := range c.documents() {
@@ -243,11 +243,11 @@ func (c *config) judgeDocuments() {
 		}
 	}
 	if isKubeadms {
-		c.judge()
+		c.check()
 		return
 	}
 	for _, d := range fragments {
-		d.judgeDocument()
+		d.checkDocument()
 	}
 }
 

@@ -10,10 +10,10 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 )
 
-// File checks one file. It also returns the file with what is certain mended, or nil if nothing is.
+// File checks one file. It also returns the file with what is certain fixed, or nil if nothing is.
 func File(table flagmap.Table, name string, data []byte) (Report, []byte) {
 	f := read(table, name, data)
-	fixed := f.mended()
+	fixed := f.withFixes()
 	return f.finish(), fixed
 }
 
@@ -44,7 +44,7 @@ type file struct {
 type mark uint8
 
 const (
-	settled       mark = 1 << iota // It is judged, or known to be no call.
+	settled       mark = 1 << iota // It is checked, or known to be no call.
 	otherReleases                  // It stands under a condition on the version that cannot be evaluated.
 	someReleases                   // It may stand under one.
 	inBrokenScript

@@ -14,7 +14,7 @@ type edit struct {
 	text     string
 }
 
-// A fix mends one call or one config. It is made whole or not at all.
+// A fix fixes one call or one config. It is made whole or not at all.
 type fix struct {
 	edits  []edit
 	whyNot string // If it is set, the edits are not made.
@@ -67,8 +67,8 @@ func (f *file) record(findings []Finding, x fix) {
 	f.fixes = append(f.fixes, x)
 }
 
-// mended returns the file with its fixes made, or nil. It also tells each finding its fate.
-func (f *file) mended() (fixed []byte) {
+// withFixes returns the file with its fixes made, or nil. It also tells each finding its fate.
+func (f *file) withFixes() (fixed []byte) {
 	f.dropClashingFixes()
 	var edits []edit
 	for _, x := range f.fixes {
@@ -141,17 +141,17 @@ func applied(data []byte, edits []edit) (out []byte) {
 	return append(out, data[done:]...)
 }
 
-// faultOf reads the mended file, and returns why it must not be written, or "".
+// faultOf reads the fixed file, and returns why it must not be written, or "".
 func (f *file) faultOf(fixed []byte) string {
 	again := read(f.table, f.name, fixed)
 	again.dropClashingFixes()
 	switch {
 	case again.unparsed > f.unparsed:
-		return "the mended file would not parse"
+		return "the fixed file would not parse"
 	case again.report.Calls != f.report.Calls || again.report.Configs != f.report.Configs:
-		return "the mended file would have other calls or configs"
+		return "the fixed file would have other calls or configs"
 	case slices.ContainsFunc(again.fixes, func(x fix) bool { return x.whyNot == "" }):
-		return "the mended file would need mending again"
+		return "the fixed file would need fixing again"
 	}
 	return ""
 }

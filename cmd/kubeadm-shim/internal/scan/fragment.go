@@ -9,7 +9,7 @@ import (
 )
 
 // A fragment is a part of a config that another program completes: a field of Cluster API's, a
-// patch of kind's, or a component's own file. Only its components' settings are judged.
+// patch of kind's, or a component's own file. Only its components' settings are checked.
 
 const kindGroup = "kind.x-k8s.io/"
 
@@ -31,7 +31,7 @@ func (c *config) headerFor(kind string) string {
 	return header + kind + "\n"
 }
 
-func (c *config) judgeFragment(header string) {
+func (c *config) checkFragment(header string) {
 	c.report.Configs++
 	c.header = header
 	c.noteTemplates()
@@ -48,12 +48,12 @@ func (c *config) concernsFragment(p flagmap.Problem) bool {
 	return isOfRelease && p.Line > strings.Count(c.header, "\n")
 }
 
-// judgeDocument is for one that has a kind, and no API version of kubeadm's own.
-func (c *config) judgeDocument() {
+// checkDocument is for one that has a kind, and no API version of kubeadm's own.
+func (c *config) checkDocument() {
 	kind, kindAt := c.valueOf("kind")
 	apiVersion, versionAt := c.valueOf("apiVersion")
 	if strings.HasPrefix(c.lines[0], "{") { // JSON is whole.
-		c.judgeFragment(c.headerFor("ClusterConfiguration") + "---\n")
+		c.checkFragment(c.headerFor("ClusterConfiguration") + "---\n")
 		return
 	}
 	if hasHoles(apiVersion) && oneOf(kind, "MasterConfiguration NodeConfiguration") {
@@ -69,7 +69,7 @@ func (c *config) judgeDocument() {
 			c.lines[i] = ""
 		}
 	}
-	c.judgeFragment(c.headerFor(kind))
+	c.checkFragment(c.headerFor(kind))
 }
 
 // below returns the lines of a key's value, or nil.
@@ -94,16 +94,16 @@ func (f *file) below(p *page, n int) *config {
 	return c.part(c.first, last)
 }
 
-// judgeField is for a mapping that has the fields of one kind, such as Cluster API's clusterConfiguration.
-func (f *file) judgeField(p *page, n int, kind string) {
+// checkField is for a mapping that has the fields of one kind, such as Cluster API's clusterConfiguration.
+func (f *file) checkField(p *page, n int, kind string) {
 	if c := f.below(p, n); c != nil {
-		c.judgeFragment(c.headerFor(kind))
+		c.checkFragment(c.headerFor(kind))
 	}
 }
 
 const kubeletArgsHeader = "apiVersion: " + apiGroup + "%s\nkind: JoinConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n"
 
-func (f *file) judgeKubeletExtraArgs(p *page, n int) {
+func (f *file) checkKubeletExtraArgs(p *page, n int) {
 	if _, value := field(p.line(n).s); value != "" && value != "{}" && value != "[]" {
 		return
 	}
@@ -115,18 +115,18 @@ func (f *file) judgeKubeletExtraArgs(p *page, n int) {
 	if strings.HasPrefix(c.lines[0], "- ") {
 		version = "v1beta4"
 	}
-	c.judgeIndented(fmt.Sprintf(kubeletArgsHeader, version))
+	c.checkIndented(fmt.Sprintf(kubeletArgsHeader, version))
 }
 
-func (c *config) judgeIndented(header string) {
+func (c *config) checkIndented(header string) {
 	for i := range c.lines {
 		c.lines[i] = "    " + c.lines[i]
 	}
-	c.judgeFragment(header)
+	c.checkFragment(header)
 }
 
-// judgeKindsGates is for a Cluster of kind's, which gives its featureGates to every component.
-func (c *config) judgeKindsGates() {
+// checkKindsGates is for a Cluster of kind's, which gives its featureGates to every component.
+func (c *config) checkKindsGates() {
 	for _, d := range c.documents() {
 		apiVersion, versionAt := d.valueOf("apiVersion")
 		if !strings.HasPrefix(apiVersion, kindGroup) {
@@ -134,16 +134,16 @@ func (c *config) judgeKindsGates() {
 		}
 		d.settleLine(versionAt)
 		if value, at := d.valueOf("featureGates"); at >= 0 && value != "" {
-			d.part(d.first+at, d.first+at).judgeFragment(d.headerFor("KubeletConfiguration"))
+			d.part(d.first+at, d.first+at).checkFragment(d.headerFor("KubeletConfiguration"))
 		} else if at >= 0 {
 			if gates := c.below(c.page, d.first+at); gates != nil {
-				gates.judgeIndented(d.headerFor("KubeletConfiguration") + "featureGates:\n")
+				gates.checkIndented(d.headerFor("KubeletConfiguration") + "featureGates:\n")
 			}
 		}
 	}
 }
 
-// kubeletFlags judges the kubelet's own arguments, as the kubeletExtraArgs that they could be.
+// kubeletFlags checks the kubelet's own arguments, as the kubeletExtraArgs that they could be.
 func (f *file) kubeletFlags(words []text) {
 	f.settle(words...)
 	var b builder
@@ -166,11 +166,11 @@ func (f *file) kubeletFlags(words []text) {
 	}
 	if b.s != nil {
 		p := newPage(b.text(), false)
-		(&config{file: f, page: p}).part(1, len(p.starts)).judgeFragment(fmt.Sprintf(kubeletArgsHeader, "v1beta4"))
+		(&config{file: f, page: p}).part(1, len(p.starts)).checkFragment(fmt.Sprintf(kubeletArgsHeader, "v1beta4"))
 	}
 }
 
-// kubeletVariables judges each value of KUBELET_EXTRA_ARGS and its kin, in a file of any kind.
+// kubeletVariables checks each value of KUBELET_EXTRA_ARGS and its kin, in a file of any kind.
 func (f *file) kubeletVariables(all text) {
 	comments := commentFinder{file: f}
 	for from := 0; ; {
@@ -193,7 +193,7 @@ func (f *file) kubeletVariables(all text) {
 	}
 }
 
-// otherKubeletVariables judges those of Ansible, Puppet and the like, such as kubelet_extra_args.
+// otherKubeletVariables checks those of Ansible, Puppet and the like, such as kubelet_extra_args.
 func (f *file) otherKubeletVariables(all text) {
 	const program, sight = "kubelet", 120
 	comments := commentFinder{file: f}

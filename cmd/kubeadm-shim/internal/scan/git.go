@@ -8,15 +8,15 @@ import (
 	"strings"
 )
 
-// A gitListing has paths below the folder in which git ran.
+// A gitListing has paths below the directory in which git ran.
 type gitListing struct {
 	names    []string
-	unopened []string // Folders that git may not read.
+	unopened []string // Directories that git may not read.
 }
 
 var unopened = pattern(`could not open directory '(.*)'`)
 
-// gitFiles starts a listing of what git has below a folder: with "--cached" the tracked files, and
+// gitFiles starts a listing of what git has below a directory: with "--cached" the tracked files, and
 // with "--others" those that are neither tracked nor ignored. A repository inside is one entry.
 // The function that it returns waits for the listing.
 func gitFiles(ctx context.Context, dir, which string) func() (gitListing, error) {

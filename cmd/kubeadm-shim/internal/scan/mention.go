@@ -174,7 +174,7 @@ func kindOfKubelet(before, after string) (mentionKind, bool) {
 		return ofArguments, true
 	}
 	if variable, isNext := strings.CutPrefix(after, " $"); isNext && strings.HasSuffix(before, "bin/") {
-		return ofArguments, !strings.HasPrefix(strings.TrimPrefix(variable, "{"), "KUBELET_") // Those are judged where they are set.
+		return ofArguments, !strings.HasPrefix(strings.TrimPrefix(variable, "{"), "KUBELET_") // Those are checked where they are set.
 	}
 	return ofProgram, strings.HasPrefix(after, " ") && strings.HasPrefix(strings.TrimLeft(after, " \t\r\n\\"), "--")
 }
@@ -256,7 +256,7 @@ func (f *file) flagAt(offset int) string {
 	return nameAt(string(f.masked[offset:min(len(f.masked), offset+80)]), "-")
 }
 
-// flagsOfVariable judges the first line of a value such as that of kubeadm_init_args. Its call is elsewhere.
+// flagsOfVariable checks the first line of a value such as that of kubeadm_init_args. Its call is elsewhere.
 func (f *file) flagsOfVariable(name int) {
 	const sight = 1000
 	value := f.textOf(name, min(len(f.data), name+sight))

@@ -104,7 +104,7 @@ func (f *file) whyNotWhole(first, last int) string {
 	return ""
 }
 
-// joinedConfigs judges each config that a script writes in pieces.
+// joinedConfigs checks each config that a script writes in pieces.
 func (f *file) joinedConfigs() {
 	for _, d := range f.outputs.drafts {
 		var b builder

@@ -49,7 +49,7 @@ func (r *reader) check(path string) {
 	case !hasMention(data):
 		r.report.Files++
 	default:
-		r.report.add(r.judge(path, data))
+		r.report.add(r.checkAndFix(path, data))
 	}
 }
 
@@ -61,7 +61,7 @@ func isWide(data []byte) bool {
 	return slices.ContainsFunc([]string{"u\x00b\x00e", "U\x00B\x00E", "u\x00\x00\x00b\x00\x00\x00e"}, func(wide string) bool { return bytes.Contains(data, []byte(wide)) })
 }
 
-func (r *reader) judge(path string, data []byte) Report {
+func (r *reader) checkAndFix(path string, data []byte) Report {
 	w := r.walker
 	report, fixed := File(w.table, path, data)
 	if fixed == nil {
@@ -70,26 +70,26 @@ func (r *reader) judge(path string, data []byte) Report {
 	if real, err := realPath(path); err != nil || !w.isInRoots(real) {
 		return leftAlone(report, "a link leads to it, and it is outside the paths that were named")
 	}
-	if w.mend == nil {
+	if w.fix == nil {
 		return report
 	}
-	switch written, err := w.mendUnlessStopped(path, data, fixed); {
+	switch written, err := w.fixUnlessStopped(path, data, fixed); {
 	case err != nil:
 		report = leftAlone(report, err.Error())
-		report.NotChecked = append(report.NotChecked, Gap{File: path, Reason: "not mended: " + err.Error()})
+		report.NotChecked = append(report.NotChecked, Gap{File: path, Reason: "not fixed: " + err.Error()})
 	case written:
 		report, _ = File(w.table, path, fixed)
 	}
 	return report
 }
 
-func (w *walker) mendUnlessStopped(path string, before, after []byte) (written bool, _ error) {
-	w.mending.Lock()
-	defer w.mending.Unlock()
+func (w *walker) fixUnlessStopped(path string, before, after []byte) (written bool, _ error) {
+	w.fixing.Lock()
+	defer w.fixing.Unlock()
 	if err := w.ctx.Err(); err != nil {
 		return false, err
 	}
-	return w.mend(path, before, after)
+	return w.fix(path, before, after)
 }
 
 func leftAlone(report Report, why string) Report {

@@ -1,7 +1,7 @@
-// Package scan finds the kubeadm calls and configs in a repository, and judges them for a release
+// Package scan finds the kubeadm calls and configs in a repository, and checks them for a release
 // with the tables of package flagmap.
 //
-// Each place that names kubeadm ends in one of three ways: it is judged, it is known to be no call,
+// Each place that names kubeadm ends in one of three ways: it is checked, it is known to be no call,
 // or it is listed as not checked. The readers of the languages settle what they understand, and
 // mention.go lists the rest.
 package scan

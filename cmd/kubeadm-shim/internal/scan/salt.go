@@ -28,7 +28,7 @@ type saltArgument struct {
 	value string
 }
 
-// saltState judges a module.run of kubeadm.*, in either syntax, and reports whether e was one.
+// saltState checks a module.run of kubeadm.*, in either syntax, and reports whether e was one.
 func (f *file) saltState(e *entry) bool {
 	if !oneOf(e.key.s, "module.run module.wait") && !e.hasItem("module", "run") {
 		return false
@@ -64,7 +64,7 @@ func (f *file) saltState(e *entry) bool {
 	return found || f.saltCall(function, arguments(e))
 }
 
-// saltCommandLine judges `salt-call kubeadm.FUNCTION KEY=VALUE...`, from the function on.
+// saltCommandLine checks `salt-call kubeadm.FUNCTION KEY=VALUE...`, from the function on.
 func (f *file) saltCommandLine(words []text) {
 	var arguments []saltArgument
 	for _, word := range words[1:] {
@@ -75,14 +75,14 @@ func (f *file) saltCommandLine(words []text) {
 	f.saltCall(words[0], arguments)
 }
 
-// saltInTemplate judges salt['kubeadm.FUNCTION'](KEY=VALUE, ...) and salt.kubeadm.FUNCTION(...).
+// saltInTemplate checks salt['kubeadm.FUNCTION'](KEY=VALUE, ...) and salt.kubeadm.FUNCTION(...).
 func (f *file) saltInTemplate(tag text) {
 	if start := strings.Index(tag.s, "kubeadm."); start >= 0 && strings.Contains(tag.s[:start], "salt") {
 		f.saltCommandLine(slices.Collect(tag.from(start).fields("'\"](), \n")))
 	}
 }
 
-// saltCall judges the command line that Salt's own module would send.
+// saltCall checks the command line that Salt's own module would send.
 func (f *file) saltCall(function text, arguments []saltArgument) bool {
 	if !strings.HasPrefix(function.s, "kubeadm.") {
 		return false
@@ -104,6 +104,6 @@ func (f *file) saltCall(function text, arguments []saltArgument) bool {
 		}
 	}
 	f.settle(function)
-	c.judge()
+	c.check()
 	return true
 }

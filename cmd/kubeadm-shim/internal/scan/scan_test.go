@@ -23,7 +23,7 @@ func table(release string) flagmap.Table {
 }
 
 // samples returns the files of testdata/repo. A comment marks each line that is to be reported:
-// ? for a gap, and for a finding !refused, !covered, !deprecated, or how --fix mends it.
+// ? for a gap, and for a finding !refused, !covered, !deprecated, or how --fix fixes it.
 func samples(t testing.TB) map[string][]byte {
 	files := map[string][]byte{}
 	require.NoError(t, filepath.WalkDir("testdata/repo", func(path string, e fs.DirEntry, err error) error {
@@ -131,7 +131,7 @@ func TestATabDoesNotEndSettingsInSilence(t *testing.T) {
 	assert.Equal(t, map[int]string{5: "?"}, marks(report))
 }
 
-func TestFilesOfOneNameAreJudgedApart(t *testing.T) {
+func TestFilesOfOneNameAreCheckedApart(t *testing.T) {
 	const config = "cat <<EOF >%s/kubeadm.yaml\napiVersion: kubeadm.k8s.io/v1beta2\nkind: ClusterConfiguration\nEOF\n"
 	report, _ := File(table("1.34"), "a.sh", fmt.Appendf(nil, config+config+config, "a", "b", "b"))
 	assert.Equal(t, map[int]string{2: "covered", 6: "covered", 10: "covered"}, marks(report))

@@ -15,7 +15,7 @@ const (
 	atStart  position = false // It may be prose, so only a well-known wrapper can come first.
 )
 
-// shellFile reads a script. One that does not parse is listed, and its lines are judged one by one.
+// shellFile reads a script. One that does not parse is listed, and its lines are checked one by one.
 func (f *file) shellFile(t text) {
 	s := newScope()
 	err := f.wholeScript(s, t, anywhere, 0)
@@ -82,7 +82,7 @@ func (f *file) wholeScript(s *scope, t text, where position, depth int) error {
 	return err
 }
 
-// brokenScript finds what it can. Nothing in it is mended, since its branches are not known.
+// brokenScript finds what it can. Nothing in it is fixed, since its branches are not known.
 func (f *file) brokenScript(s *scope, t text, where position, depth int) {
 	f.unparsed++
 	f.mark(t, inBrokenScript)

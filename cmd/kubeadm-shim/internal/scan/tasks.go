@@ -48,7 +48,7 @@ func (f *file) yaml(t text, depth int) {
 	}
 }
 
-// entries judges the children of one. inCmdState says that they are the arguments of such a state of Salt's.
+// entries checks the children of one. inCmdState says that they are the arguments of such a state of Salt's.
 func (f *file) entries(parent *entry, inCmdState bool, depth, level int) {
 	if level > maxYAMLDeep || depth > maxNesting {
 		return
@@ -72,7 +72,7 @@ func (f *file) entries(parent *entry, inCmdState bool, depth, level int) {
 	}
 }
 
-// entry judges one's own key and value, and reports whether what is below it may hold commands.
+// entry checks one's own key and value, and reports whether what is below it may hold commands.
 func (f *file) entry(e *entry, key string, inCmdState bool, depth int) bool {
 	if e.isCmdStateWithoutName() {
 		f.script(newScope(), e.key, anywhere, depth+1)
@@ -130,7 +130,7 @@ func (f *file) noteContent(e *entry, key string) {
 	f.noteWhole(e.value, "")
 }
 
-// argv judges a list that has one word an item.
+// argv checks a list that has one word an item.
 func (f *file) argv(e *entry, key string, args []text, depth int) {
 	words := e.items()
 	if key == "command" && words == nil && e.value.s != "" && args != nil {

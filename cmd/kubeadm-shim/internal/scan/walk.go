@@ -16,16 +16,16 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/panics"
 )
 
-// A Mender is given each file that has something certain to mend, one at a time. It reports whether
+// A Fixer is given each file that has something certain to fix, one at a time. It reports whether
 // the file now has the new content.
-type Mender func(path string, before, after []byte) (written bool, err error)
+type Fixer func(path string, before, after []byte) (written bool, err error)
 
-// Paths checks files, and folders with all in them that git does not ignore. It fails only for a
-// path that is not there; what cannot be read is listed in the report. mend may be nil.
+// Paths checks files, and directories with all in them that git does not ignore. It fails only for a
+// path that is not there; what cannot be read is listed in the report. fix may be nil.
 //
-// If the context ends, Paths returns at once, and no more file is mended.
-func Paths(ctx context.Context, table flagmap.Table, paths []string, mend Mender) (*Report, error) {
-	w := &walker{ctx: ctx, table: table, mend: mend, batches: make(chan []string, 4*runtime.GOMAXPROCS(0))}
+// If the context ends, Paths returns at once, and no more file is fixed.
+func Paths(ctx context.Context, table flagmap.Table, paths []string, fix Fixer) (*Report, error) {
+	w := &walker{ctx: ctx, table: table, fix: fix, batches: make(chan []string, 4*runtime.GOMAXPROCS(0))}
 	for _, path := range paths {
 		real, err := realPath(path)
 		if err != nil {
@@ -42,8 +42,8 @@ func Paths(ctx context.Context, table flagmap.Table, paths []string, mend Mender
 		caught.Resume()
 		return report, ctx.Err()
 	case <-ctx.Done():
-		w.mending.Lock() // A file that is being replaced is finished first.
-		defer w.mending.Unlock()
+		w.fixing.Lock() // A file that is being replaced is finished first.
+		defer w.fixing.Unlock()
 		return nil, ctx.Err()
 	}
 }
@@ -58,11 +58,11 @@ func realPath(path string) (string, error) {
 
 // A walker lists the files, and hands them to the readers in batches.
 type walker struct {
-	ctx     context.Context
-	table   flagmap.Table
-	roots   []string // Where the paths really are.
-	mend    Mender
-	mending sync.Mutex
+	ctx    context.Context
+	table  flagmap.Table
+	roots  []string // Where the paths really are.
+	fix    Fixer
+	fixing sync.Mutex
 
 	batch   []string
 	batches chan []string
@@ -122,8 +122,8 @@ func unreadable(path string, err error) Gap {
 	return Gap{File: path, Reason: err.Error(), Unreadable: true}
 }
 
-// tree takes a folder that was reached as path and really is at real. Where git lists nothing, as in a
-// folder that is ignored and was named all the same, every file counts.
+// tree takes a directory that was reached as path and really is at real. Where git lists nothing, as in a
+// directory that is ignored and was named all the same, every file counts.
 func (w *walker) tree(path, real string) {
 	if !isInWorkTree(real) || !w.gitTree(path, real) {
 		w.dir(path, real)
@@ -150,7 +150,7 @@ func (w *walker) gitTree(path, real string) (listed bool) {
 			w.gaps = append(w.gaps, Gap{File: path, Reason: "git cannot list the files that it does not track: " + err.Error(), Unreadable: true})
 		}
 		for _, name := range listing.unopened {
-			w.gaps = append(w.gaps, Gap{File: prefix + name, Reason: "git cannot open this folder", Unreadable: true})
+			w.gaps = append(w.gaps, Gap{File: prefix + name, Reason: "git cannot open this directory", Unreadable: true})
 		}
 		for _, name := range listing.names {
 			name = strings.TrimSuffix(name, "/")
@@ -174,7 +174,7 @@ func (w *walker) gitTree(path, real string) (listed bool) {
 
 func prefixOf(path string) string { return strings.TrimSuffix(filepath.Join(path, "x"), "x") }
 
-// hasOwnTurn reports whether something in a folder is, or is below, another of the paths that were named.
+// hasOwnTurn reports whether something in a directory is, or is below, another of the paths that were named.
 func (w *walker) hasOwnTurn(dir, name string) bool {
 	return len(w.roots) > 1 && slices.ContainsFunc(w.roots, func(root string) bool {
 		return root != dir && isWithin(root, dir) && isWithin(filepath.Join(dir, name), root)
@@ -221,7 +221,7 @@ func (w *walker) entry(path, real string, kind fs.FileMode) {
 	}
 }
 
-// link never follows one to a folder, so there is no loop. What it leads to inside a root is checked there.
+// link never follows one to a directory, so there is no loop. What it leads to inside a root is checked there.
 func (w *walker) link(path, real string) {
 	target, err := filepath.EvalSymlinks(real)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// inTree runs a script in a new folder, in which `broken FILE...` writes a call that 1.34 lacks, and enters its folder top.
+// inTree runs a script in a new directory, in which `broken FILE...` writes a call that 1.34 lacks, and enters its directory top.
 func inTree(t *testing.T, script string) {
 	t.Chdir(t.TempDir())
 	const broken = `broken() { for f; do mkdir -p "$(dirname "$f")"; echo 'kubeadm alpha certs renew all' >"$f"; done; }; mkdir top; cd top; `
@@ -59,15 +59,15 @@ func TestOddFilesAreCheckedOrListed(t *testing.T) {
 	}
 }
 
-func TestNothingOutsideThePathsIsMended(t *testing.T) {
+func TestNothingOutsideThePathsIsFixed(t *testing.T) {
 	inTree(t, `git init -q; broken a.sh dir/b.sh ../outside/b.sh; git add dir; rm -r dir; ln -s ../outside dir; ln -s ../outside/b.sh link.sh`)
-	var mended []string
+	var fixed []string
 	report, err := Paths(t.Context(), table("1.34"), []string{"."}, func(path string, _, after []byte) (bool, error) {
-		mended = append(mended, path)
+		fixed = append(fixed, path)
 		return true, os.WriteFile(path, after, 0o600)
 	})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"a.sh"}, mended)
+	assert.Equal(t, []string{"a.sh"}, fixed)
 	require.NotEmpty(t, report.Findings)
 	for _, found := range report.Findings {
 		assert.Contains(t, found.NotFixed, "outside the paths")

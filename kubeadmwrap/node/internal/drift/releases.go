@@ -29,7 +29,7 @@ const (
 // An Era is the release of kubeadm that wrote a node's files, and the one that renders them now.
 type Era struct{ Wrote, Renders flagmap.Version }
 
-// Origin judges a change from a rendering to the node's file.
+// Origin checks a change from a rendering to the node's file.
 func (e Era) Origin(c Change) Origin {
 	rows := slices.DeleteFunc(slices.Clone(written), func(r writtenRow) bool { return r.component != c.Component || !matches(r.setting, c.Setting) })
 	varies := len(rows) > 0

@@ -82,7 +82,7 @@ func (r *run) ensure() error {
 		return err
 	}
 	defer unlock()
-	defer r.endLook()
+	defer r.closeFacts()
 
 	decide := func(f *facts.Facts) goal.Plan { return r.goal.Decide(f, r.request) }
 	for {
@@ -108,7 +108,7 @@ func (r *run) decide(decide func(*facts.Facts) goal.Plan) (goal.Plan, error) {
 	var plan goal.Plan
 	waiter := newWaiter(r.ctx, r.host, r.client.Progress, "the node or its cluster")
 	for {
-		f, err := r.LookAgain()
+		f, err := r.ReadFacts()
 		if err != nil {
 			return plan, err
 		}
@@ -162,7 +162,7 @@ func (r *run) describe(plan goal.Plan) {
 func (r *run) carryOut(plan goal.Plan) error {
 	for i, s := range plan.Steps {
 		if i > 0 {
-			if _, err := r.LookAgain(); err != nil {
+			if _, err := r.ReadFacts(); err != nil {
 				return err
 			}
 		}
@@ -258,7 +258,7 @@ func (r *run) Warn(warning string) {
 	}
 }
 
-func (r *run) LookAgain() (*facts.Facts, error) {
+func (r *run) ReadFacts() (*facts.Facts, error) {
 	f, err := facts.Observe(r.ctx, r.host, r.client, r.request.CertDir())
 	if err != nil {
 		return nil, failure.System(err)
@@ -270,7 +270,7 @@ func (r *run) LookAgain() (*facts.Facts, error) {
 	return f, nil
 }
 
-func (r *run) endLook() {
+func (r *run) closeFacts() {
 	if f := r.facts; f != nil {
 		r.result.Role = f.Role()
 		r.result.Endpoint = f.Endpoint()

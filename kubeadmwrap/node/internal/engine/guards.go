@@ -53,7 +53,7 @@ func firstKnown(first, second error) error {
 
 // guardStep applies the guards that depend on the moment at which a step is taken.
 func guardStep(risk step.Risk, plan goal.Plan, f *facts.Facts) error {
-	isLostAlready := risk.MendsEtcd && f.Component(facts.Etcd).Health != facts.Healthy
+	isLostAlready := risk.FixesEtcd && f.Component(facts.Etcd).Health != facts.Healthy
 	if !plan.GivesUpCluster && !isLostAlready {
 		if err := guardQuorum(risk.Etcd, f); err != nil {
 			return err
@@ -70,7 +70,7 @@ func (r *run) checkAgain(risk step.Risk, plan goal.Plan) error {
 		if refusal == nil || !waiter.pauses(max(3*guardPatience, plan.GuardPatience), refusal) {
 			return refusal
 		}
-		if _, err := r.LookAgain(); err != nil {
+		if _, err := r.ReadFacts(); err != nil {
 			return err
 		}
 	}

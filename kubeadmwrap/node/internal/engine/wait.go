@@ -68,7 +68,7 @@ func (e Engine) Wait(ctx context.Context, what string, limit time.Duration, pend
 // Await is Wait for a step, with a new look at the node for each try.
 func (r *run) Await(what string, limit time.Duration, pending func(*facts.Facts) error) error {
 	return Engine{Host: r.host, Client: r.client}.Wait(r.ctx, what, limit, func() error {
-		f, err := r.LookAgain()
+		f, err := r.ReadFacts()
 		if err != nil {
 			return err
 		}

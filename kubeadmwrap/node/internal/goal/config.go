@@ -349,7 +349,7 @@ func (c change) records(endsChange bool) []step.Step {
 	return []step.Step{step.Record{Change: update}, step.RecordApplied{Configuration: &applied}}
 }
 
-// checkHealth wants each component healthy that the plan leaves alone. One that it changes may be mended by that.
+// checkHealth wants each component healthy that the plan leaves alone. One that it changes may be fixed by that.
 // With nothing to change, it is enough that each one runs.
 func (c change) checkHealth(p Plan) Plan {
 	f := c.node

@@ -90,7 +90,7 @@ func (r Request) absolute(file string) string {
 type Plan struct {
 	Steps []step.Step
 
-	// Refusal says why no step may run. If there are steps too, the guards judge them first,
+	// Refusal says why no step may run. If there are steps too, the guards check them first,
 	// since their refusal is the more urgent.
 	Refusal error
 	// Patience is how long the refusal may take to pass by itself. So long the engine decides again.

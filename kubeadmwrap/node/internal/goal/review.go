@@ -15,7 +15,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 )
 
-// A Review judges for a release what an upgrade of this node reads.
+// A Review checks for a release what an upgrade of this node reads.
 type Review struct {
 	Table      flagmap.Table
 	Blockers   []flagmap.Problem // They would stop kubeadm or a component.
@@ -73,7 +73,7 @@ func refusalOf(code kubeadmwrap.Code, message string, refusal *flagmap.Refusal) 
 	return &kubeadmwrap.Error{Code: code, Message: message + ": " + strings.Join(all, "; "), Hint: strings.Join(hints, "; "), Err: refusal}
 }
 
-// translate judges a document. No shim stands between an upgrade and what it reads, so a setting
+// translate checks a document. No shim stands between an upgrade and what it reads, so a setting
 // that would have to be translated blocks as much as one that is refused.
 func (r *Review) translate(command, text string) (blockers []flagmap.Problem, out configfile.Result) {
 	read := func(string) ([]byte, error) { return []byte(text), nil }
@@ -160,9 +160,9 @@ func (r *Review) addFlagFile(f *facts.Facts, path string) error {
 	}
 	socket := ""
 	if path == facts.KubeletEnv {
-		socket = f.RuntimeSocket() // It is judged once.
+		socket = f.RuntimeSocket() // It is checked once.
 	}
-	for _, p := range r.judgeFlags(r.leftByUpgrade(path, read.Value), socket) {
+	for _, p := range r.blockingFlags(r.leftByUpgrade(path, read.Value), socket) {
 		p.File = path
 		r.Blockers = append(r.Blockers, p)
 	}
@@ -172,9 +172,9 @@ func (r *Review) addFlagFile(f *facts.Facts, path string) error {
 // flagsAPIVersion is one in which the kubelet's flags are a mapping.
 const flagsAPIVersion = "kubeadm.k8s.io/v1beta3"
 
-// judgeFlags judges the kubelet's flags as the kubeletExtraArgs of a document that has one on each line.
+// blockingFlags checks the kubelet's flags as the kubeletExtraArgs of a document that has one on each line.
 // A mapping has no room for a flag that is repeated, and the last one wins.
-func (r *Review) judgeFlags(all []facts.KubeletFlag, socket string) []flagmap.Problem {
+func (r *Review) blockingFlags(all []facts.KubeletFlag, socket string) []flagmap.Problem {
 	text := fmt.Sprintf("apiVersion: %s\nkind: JoinConfiguration\nnodeRegistration:\n  criSocket: %q\n  kubeletExtraArgs:\n", flagsAPIVersion, socket)
 	linesAbove := strings.Count(text, "\n")
 	var flags []facts.KubeletFlag

@@ -51,7 +51,7 @@ func newSurvey(f *facts.Facts, kubeadm flagmap.Version) (survey, error) {
 }
 
 func cannotCompare(cause error) error {
-	return failure.New(failure.UnknownState, "this node's files cannot be compared with what kubeadm would write: "+cause.Error(), "mend that, and run this again")
+	return failure.New(failure.UnknownState, "this node's files cannot be compared with what kubeadm would write: "+cause.Error(), "fix that, and run this again")
 }
 
 func (s survey) spansMinors() bool { return s.era.Wrote.Minor() != s.era.Renders.Minor() }

@@ -18,7 +18,7 @@ func afterTrials(f *facts.Facts, comment string, cause error) Plan {
 	if cause == nil || f.Journal.Change == nil || failure.WasStopped(cause) {
 		return Plan{Failure: cause}.holds(comment)
 	}
-	rolledBack := failure.New(failure.RolledBack, "the change is undone, since "+cause.Error(), "mend the setting, and run this again")
+	rolledBack := failure.New(failure.RolledBack, "the change is undone, since "+cause.Error(), "fix the setting, and run this again")
 	if !errors.Is(cause, failure.Unhealthy) {
 		rolledBack = failure.New(failure.RolledBack, "the change is undone, since it could not go on: "+cause.Error(), "see `kubeadm-shim status`, and run this again")
 	}
@@ -117,7 +117,7 @@ func putBack(f *facts.Facts, record journal.Change, component string) (s step.Re
 		}
 	}
 	if component == facts.Etcd {
-		s.Risk = step.Risk{Etcd: step.EtcdRestarts, MendsEtcd: true}
+		s.Risk = step.Risk{Etcd: step.EtcdRestarts, FixesEtcd: true}
 	}
 	return s, isDue, nil
 }

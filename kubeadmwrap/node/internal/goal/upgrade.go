@@ -237,7 +237,7 @@ func checkStoredSettings(p Plan, f *facts.Facts, to flagmap.Version) Plan {
 		return p
 	}
 	blocked := refusalOf(failure.UpgradeBlocked, "these settings would stop a component on "+to.String(), &flagmap.Refusal{Version: to, Problems: review.Blockers})
-	return p.refuse(failure.WithHint(blocked, "`kubeadm-shim check --node --fix` mends what is certain"))
+	return p.refuse(failure.WithHint(blocked, "`kubeadm-shim check --node --fix` fixes what is certain"))
 }
 
 // upgradeEnded decides how the result of an upgrade is recorded.

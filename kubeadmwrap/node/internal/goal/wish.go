@@ -46,7 +46,7 @@ func readWish(s survey, r Request, table flagmap.Table) (w wish, err error) {
 	storedCluster, clusterErr := document.Parse(s.stored.Cluster)
 	storedKubelet, kubeletErr := document.Parse(s.stored.Kubelet)
 	if err := cmp.Or(clusterErr, kubeletErr); err != nil {
-		return w, failure.New(failure.UnknownState, "the stored configuration cannot be read: "+err.Error(), "mend it with `kubectl -n kube-system edit configmap`")
+		return w, failure.New(failure.UnknownState, "the stored configuration cannot be read: "+err.Error(), "fix it with `kubectl -n kube-system edit configmap`")
 	}
 	cluster := document.OfKind(given, document.ClusterKind)
 	kubelet := document.OfKind(given, document.KubeletKind)
@@ -64,7 +64,7 @@ func readWish(s survey, r Request, table flagmap.Table) (w wish, err error) {
 	if err := cmp.Or(checkNodeFlags(s, r), keepFixedFields(cluster, storedCluster), checkExternalNames(f, cluster, storedCluster)); err != nil {
 		return w, err
 	}
-	return w, w.judge(s, table, cluster, kubelet, w.proxyOf(f, given))
+	return w, w.translate(s, table, cluster, kubelet, w.proxyOf(f, given))
 }
 
 func readPatches(f *facts.Facts, dir string) (map[string]string, error) {
@@ -90,7 +90,7 @@ func givenDocuments(r Request, table flagmap.Table) ([]document.Document, []flag
 	}
 	all, err := document.ParseAll(string(out.Config))
 	if err != nil {
-		return nil, nil, failure.Usage("--config: "+err.Error(), "mend the file")
+		return nil, nil, failure.Usage("--config: "+err.Error(), "fix the file")
 	}
 	return all, out.Changes, nil
 }
@@ -169,7 +169,7 @@ func setFlags(cluster document.Document, r Request) error {
 			cluster.Set(row.field, r.Settings.Value(row.flag))
 		}
 		if err != nil {
-			return failure.Usage("--"+row.flag+": "+err.Error(), "mend the value")
+			return failure.Usage("--"+row.flag+": "+err.Error(), "fix the value")
 		}
 	}
 	return nil
@@ -231,8 +231,8 @@ func (w *wish) proxyOf(f *facts.Facts, given []document.Document) document.Docum
 	return proxy
 }
 
-// judge sets the wish's documents, translated as those of an init would be.
-func (w *wish) judge(s survey, table flagmap.Table, cluster, kubelet, proxy document.Document) error {
+// translate sets the wish's documents, translated as those of an init would be.
+func (w *wish) translate(s survey, table flagmap.Table, cluster, kubelet, proxy document.Document) error {
 	const name = "the configuration"
 	f := s.node
 	args := []string{"init", "--config=" + name}

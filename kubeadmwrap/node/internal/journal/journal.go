@@ -133,7 +133,7 @@ func Read(h host.Reader) (Journal, error) {
 	}
 	if err := errors.Join(err, lifeErr); err != nil {
 		return Journal{}, failure.New(failure.UnknownState, "the journal "+File+" cannot be used: "+err.Error(),
-			"remove it; the node is then judged by its files and its cluster, and its --patches are forgotten")
+			"remove it; the node is then checked by its files and its cluster, and its --patches are forgotten")
 	}
 	if j.Life != string(life) {
 		return Journal{}, nil

@@ -37,7 +37,7 @@ func (s Renew) Do(env Env) error {
 	if _, err := env.Kubeadm(s.Call); err != nil {
 		return err
 	}
-	f, err := env.LookAgain()
+	f, err := env.ReadFacts()
 	if err != nil || s.Done(f) {
 		return err
 	}

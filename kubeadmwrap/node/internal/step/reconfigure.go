@@ -197,7 +197,7 @@ func withLog(f *facts.Facts, component string, since time.Time, err error) error
 // RewriteFlags replaces a file with flags of the kubelet, which reads them when it next starts.
 type RewriteFlags struct{ Path, Text string }
 
-func (s RewriteFlags) Describe() Description { return Description{Action: "mend " + s.Path} }
+func (s RewriteFlags) Describe() Description { return Description{Action: "fix " + s.Path} }
 
 func (s RewriteFlags) Done(f *facts.Facts) bool { return string(f.Content(s.Path).Value) == s.Text }
 

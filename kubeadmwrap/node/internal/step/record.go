@@ -24,7 +24,7 @@ func (s Record) Do(env Env) error      { return journal.Update(env.Host(), s.Cha
 func RecordFinish() Step { return Record{Change: (*journal.Journal).Finish} }
 
 // RecordApplied records the configuration from which the node's files were written. Without that
-// record a node is still judged rightly or too strictly, so a failure is only a warning.
+// record a node is still checked correctly or too strictly, so a failure is only a warning.
 type RecordApplied struct {
 	// Configuration is nil after a run of kubeadm, which has used the stored one and the journal's patches.
 	Configuration *render.Configuration

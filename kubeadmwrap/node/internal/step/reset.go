@@ -39,7 +39,7 @@ func (s Reset) Do(env Env) error {
 	if _, err := env.Kubeadm(s.Call); err != nil {
 		return err
 	}
-	f, err := env.LookAgain()
+	f, err := env.ReadFacts()
 	if err != nil {
 		return err
 	}

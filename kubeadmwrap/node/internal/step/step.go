@@ -57,8 +57,8 @@ type Risk struct {
 	Evicts   etcdapi.ID // The member of another node that it takes off etcd's list, if not zero.
 	Restarts []string   // The static pods whose processes it ends, for the kubelet to start again.
 
-	// MendsEtcd says that the step is the way back for a member that is down, which can cost no quorum.
-	MendsEtcd bool
+	// FixesEtcd says that the step is the way back for a member that is down, which can cost no quorum.
+	FixesEtcd bool
 }
 
 // An Erasure says whether a step deletes the node's keys and its etcd data.
@@ -89,8 +89,8 @@ type Env interface {
 
 	// Facts returns the newest look at the node. The engine takes one before each step.
 	Facts() *facts.Facts
-	// LookAgain takes a new one.
-	LookAgain() (*facts.Facts, error)
+	// ReadFacts takes a new one.
+	ReadFacts() (*facts.Facts, error)
 	// Await looks at the node until pending returns nil. After the limit it fails with the last cause.
 	Await(what string, limit time.Duration, pending func(*facts.Facts) error) error
 

@@ -11,15 +11,15 @@ import (
 
 func hasHoles(line string) bool { return strings.Contains(withHolesForVariables(line), string(hole)) }
 
-// judge is for a config that kubeadm is given as it stands.
-func (c *config) judge() {
+// check is for a config that kubeadm is given as it stands.
+func (c *config) check() {
 	c.report.Configs++
 	c.noteTemplates()
 	source := c.source()
 	findings, converted, isReadable := c.translate(source)
 	if !isReadable {
 		c.gap(c.page.offsetOf(c.first), "the config does not parse as it stands, so only its API versions are checked")
-		findings = c.judgeAPIVersions()
+		findings = c.checkAPIVersions()
 	}
 	c.record(c.oldVersion(), fix{whyNot: "which version to deploy is your choice"})
 
@@ -55,7 +55,7 @@ func (c *config) noteTemplates() {
 	}
 }
 
-func (c *config) judgeAPIVersions() (findings []Finding) {
+func (c *config) checkAPIVersions() (findings []Finding) {
 	for i, line := range c.lines {
 		if key, value := field(line); key == "apiVersion" && strings.HasPrefix(value, apiGroup) && !hasHoles(line) {
 			more, _, _ := c.part(c.first+i, c.first+i).translate([]byte("apiVersion: " + value + "\nkind: ClusterConfiguration\n"))
@@ -81,7 +81,7 @@ func optionsFor(source []byte) configfile.Options {
 	return configfile.Options{ReadFile: func(string) ([]byte, error) { return source, nil }, Upgrading: true}
 }
 
-// translate judges the config as each command would that reads one of its kinds. It returns the
+// translate checks the config as each command would that reads one of its kinds. It returns the
 // converted file too, if that is all that has to change.
 func (c *config) translate(source []byte) (findings []Finding, converted []byte, isReadable bool) {
 	isCertain := true

@@ -14,29 +14,29 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 )
 
-// judge looks at the words inside fields that are bound to a release: kubeadm's gates, phases and sockets.
-func (e *editor) judge() {
+// checkFields looks at the words inside fields that are bound to a release: kubeadm's gates, phases and sockets.
+func (e *editor) checkFields() {
 	for _, d := range e.docs {
 		if (!d.isConfig() && d.api == 0) || !e.uses(d.kind) {
 			continue
 		}
 		switch d.kind {
 		case clusterKind:
-			e.judgeCluster(d)
+			e.checkCluster(d)
 		case initKind, joinKind:
 			command := strings.ToLower(strings.TrimSuffix(d.kind, "Configuration"))
-			e.judgeNode(d, command)
-			e.judgePhases(d, "skipPhases", command)
+			e.checkNode(d, command)
+			e.checkPhases(d, "skipPhases", command)
 		case resetKind:
-			e.judgePhases(d, "skipPhases", "reset")
+			e.checkPhases(d, "skipPhases", "reset")
 		case upgradeKind:
-			e.judgePhases(d, "apply.skipPhases", "upgrade apply")
-			e.judgePhases(d, "node.skipPhases", "upgrade node")
+			e.checkPhases(d, "apply.skipPhases", "upgrade apply")
+			e.checkPhases(d, "node.skipPhases", "upgrade node")
 		}
 	}
 }
 
-// asFlag judges a field's value with the rules for the flag that does the same, and returns the
+// asFlag checks a field's value with the rules for the flag that does the same, and returns the
 // value that the release wants. The flags beside it are those that the outcome depends on.
 func (e *editor) asFlag(table flagmap.Table, d *document, at *yaml.Node, command, flag, value string, beside ...string) (translated string, changed bool) {
 	args := slices.Concat(strings.Fields(command), beside, []string{"--" + flag + "=" + value})
@@ -66,7 +66,7 @@ func nodeOf(list *yaml.Node, word string) *yaml.Node {
 	return list
 }
 
-func (e *editor) judgePhases(d *document, path, command string) {
+func (e *editor) checkPhases(d *document, path, command string) {
 	n := get(d.root, path)
 	if texts(n) == nil || (e.call != nil && (e.call.Command.Path != command || e.call.Has("skip-phases"))) || !e.table.Accepts(command, "skip-phases") {
 		return
@@ -85,7 +85,7 @@ func (e *editor) judgePhases(d *document, path, command string) {
 	}
 }
 
-func (e *editor) judgeNode(d *document, command string) {
+func (e *editor) checkNode(d *document, command string) {
 	if socket := get(d.root, "nodeRegistration.criSocket"); socket != nil && e.writes(component.Kubelet) {
 		table, err := flagmap.For(e.componentVersion())
 		if err != nil {
@@ -98,16 +98,16 @@ func (e *editor) judgeNode(d *document, command string) {
 		}
 	}
 	if dir := get(d.root, "patches.directory"); dir != nil && d.api >= v1beta3 {
-		e.judgePatches(d, dir, command)
+		e.checkPatches(d, dir, command)
 	}
 	if checks := get(d.root, ignoredChecks); slices.ContainsFunc(texts(checks), isAll) && d.api >= v1beta2 && !e.in(ignoreAllInConfig) && !e.migrates() {
-		e.leave(d, &fieldRule{path: ignoredChecks, flag: "ignore-preflight-errors"}, checks, reason{text: "all is not allowed in a file before 1.28"})
+		e.dropField(d, &fieldRule{path: ignoredChecks, flag: "ignore-preflight-errors"}, checks, reason{text: "all is not allowed in a file before 1.28"})
 	}
 }
 
-// judgePatches judges the patches that the call would apply. Only those of the kubelet and of the
+// checkPatches checks the patches that the call would apply. Only those of the kubelet and of the
 // addons are bound to a release.
-func (e *editor) judgePatches(d *document, dir *yaml.Node, command string) {
+func (e *editor) checkPatches(d *document, dir *yaml.Node, command string) {
 	skipped := texts(get(d.root, "skipPhases"))
 	switch {
 	case e.call == nil:
@@ -158,7 +158,7 @@ func dualSubnet(d *document) string {
 	return ""
 }
 
-func (e *editor) judgeCluster(d *document) {
+func (e *editor) checkCluster(d *document) {
 	if get(d.root, ecdsaGate) != nil && d.api == v1beta4 && !e.in(ecdsaGateIn) {
 		e.gateToAlgorithm(d)
 	}
@@ -192,7 +192,7 @@ func (e *editor) judgeCluster(d *document) {
 	}
 }
 
-// warnOfRegistry is for --image-repository what judgeCluster is for the field.
+// warnOfRegistry is for --image-repository what checkCluster is for the field.
 func (e *editor) warnOfRegistry() {
 	registry := e.call.Get("image-repository")
 	if warning := e.registryWarning(registry); warning != "" {

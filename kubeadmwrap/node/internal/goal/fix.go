@@ -13,26 +13,26 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
-// Mend rewrites the settings that block the next step of an upgrade, where the running release takes
-// the result too. It restarts nothing. Its Detail is a MendDetail.
-type Mend struct{ To flagmap.Table }
+// Fix rewrites the settings that block the next step of an upgrade, where the running release takes
+// the result too. It restarts nothing. Its Detail is a FixDetail.
+type Fix struct{ To flagmap.Table }
 
-// MendDetail lists what is rewritten.
-type MendDetail struct{ Rewrites []Rewrite }
+// FixDetail lists what is rewritten.
+type FixDetail struct{ Rewrites []Rewrite }
 
 // A Rewrite is the old and the new text of a file, or of "configmap/NAME".
 type Rewrite struct{ Path, Before, After string }
 
-func (Mend) Name() string   { return "mend" }
-func (Mend) Args() []string { return nil }
+func (Fix) Name() string   { return "fix" }
+func (Fix) Args() []string { return nil }
 
-func (g Mend) Decide(f *facts.Facts, _ Request) Plan {
+func (g Fix) Decide(f *facts.Facts, _ Request) Plan {
 	p := awaitStoredConfig(planFor(f), f)
 	if p.Refusal != nil {
 		return p
 	}
 	from := readVersions(f, g.To.Version(), g.To.Version()).from
-	m := mender{node: f, now: tableOf(from.Minor()), next: g.To}
+	m := fixer{node: f, now: tableOf(from.Minor()), next: g.To}
 	if from.Minor()+1 < g.To.Version().Minor() {
 		m.next = tableOf(from.Minor() + 1)
 	}
@@ -40,7 +40,7 @@ func (g Mend) Decide(f *facts.Facts, _ Request) Plan {
 		return p.refuse(err)
 	}
 
-	var detail MendDetail
+	var detail FixDetail
 	var files []string
 	var documents []facts.StoredDocument
 	for _, kind := range []string{document.ClusterKind, document.KubeletKind, document.ProxyKind} {
@@ -72,26 +72,26 @@ func (g Mend) Decide(f *facts.Facts, _ Request) Plan {
 	return p
 }
 
-// A mender translates one setting at a time for the next release.
-type mender struct {
+// A fixer translates one setting at a time for the next release.
+type fixer struct {
 	node      *facts.Facts
 	now, next flagmap.Table
 }
 
 // blockers counts what stops a release in a document.
-func (m mender) blockers(table flagmap.Table, text string) int {
+func (m fixer) blockers(table flagmap.Table, text string) int {
 	r := newReview(m.node, table)
 	r.addConfigMap("init", "", text)
 	return len(r.Blockers)
 }
 
 // improves reports whether an edit takes a blocker from the next release, and gives none to the running one.
-func (m mender) improves(before, after string) bool {
+func (m fixer) improves(before, after string) bool {
 	return m.blockers(m.next, after) < m.blockers(m.next, before) && m.blockers(m.now, after) <= m.blockers(m.now, before)
 }
 
-// document returns a stored document with each setting mended that can be.
-func (m mender) document(text string) string {
+// document returns a stored document with each setting fixed that can be.
+func (m fixer) document(text string) string {
 	if m.blockers(m.next, text) == 0 {
 		return text
 	}
@@ -101,7 +101,7 @@ func (m mender) document(text string) string {
 	original, _ := document.Parse(text)
 	for _, s := range settingsOf(original) {
 		d, _ := document.Parse(text)
-		if m.mendSetting(d, s) && m.improves(text, d.String()) {
+		if m.fixSetting(d, s) && m.improves(text, d.String()) {
 			text = d.String()
 		}
 	}
@@ -136,8 +136,8 @@ func settingsOf(d document.Document) (all []storedSetting) {
 	return all
 }
 
-// mendSetting replaces a setting of the document by its translation, if it has one.
-func (m mender) mendSetting(d document.Document, s storedSetting) bool {
+// fixSetting replaces a setting of the document by its translation, if it has one.
+func (m fixer) fixSetting(d document.Document, s storedSetting) bool {
 	alone := document.Document{"apiVersion": d["apiVersion"], "kind": d["kind"]}
 	for _, context := range []string{"networking", "etcd.local.imageTag"} {
 		alone.Set(context, d.Get(context))
@@ -163,7 +163,7 @@ func (m mender) mendSetting(d document.Document, s storedSetting) bool {
 }
 
 // translated returns a document as the next release needs it, or nil if that is refused or takes no change.
-func (m mender) translated(command string, d document.Document) document.Document {
+func (m fixer) translated(command string, d document.Document) document.Document {
 	_, out := newReview(m.node, m.next).translate(command, d.String())
 	all, _ := document.ParseAll(string(out.Config))
 	if len(all) != 1 {
@@ -172,19 +172,19 @@ func (m mender) translated(command string, d document.Document) document.Documen
 	return all[0]
 }
 
-// flagFile returns a file of the kubelet's flags with each mended that can be. All else keeps its bytes.
-func (m mender) flagFile(path string) string {
+// flagFile returns a file of the kubelet's flags with each fixed that can be. All else keeps its bytes.
+func (m fixer) flagFile(path string) string {
 	const field = "nodeRegistration.kubeletExtraArgs"
 	text := string(m.node.Content(path).Value)
 	flags := m.node.KubeletFlags(path).Value
 	isPackaged := strings.HasPrefix(path, "/lib/") || strings.HasPrefix(path, "/usr/")
 	// A kubelet that still uses dockershim needs its flags until it has another runtime.
-	if isPackaged || newReview(m.node, m.next).judgeFlags(nil, m.node.RuntimeSocket()) != nil {
+	if isPackaged || newReview(m.node, m.next).blockingFlags(nil, m.node.RuntimeSocket()) != nil {
 		return text
 	}
 	count := func(table flagmap.Table, text string) int {
 		r := newReview(m.node, table)
-		return len(r.judgeFlags(r.leftByUpgrade(path, facts.ParseKubeletFlags(text)), ""))
+		return len(r.blockingFlags(r.leftByUpgrade(path, facts.ParseKubeletFlags(text)), ""))
 	}
 	for _, flag := range slices.Backward(flags) {
 		alone := document.Document{"apiVersion": flagsAPIVersion, "kind": "JoinConfiguration"}

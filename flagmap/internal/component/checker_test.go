@@ -7,16 +7,16 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// judged judges settings that are written as "--flag=value field=value", and returns them in that
+// checked checks settings that are written as "--flag=value field=value", and returns them in that
 // form, or else "refused". A warning adds " !".
-func judged(t *testing.T, c Set, release, given string) string {
+func checked(t *testing.T, c Set, release, given string) string {
 	setup := Setup{Component: c, Kubeadm: version(t, release), Release: version(t, release)}
 	for word := range strings.FieldsSeq(given) {
 		name, value, _ := strings.Cut(word, "=")
 		name, isFlag := strings.CutPrefix(name, "--")
 		setup.Settings = append(setup.Settings, &Setting{Name: name, Value: value, IsField: !isFlag})
 	}
-	report := setup.Judge()
+	report := setup.Check()
 	if report.Problems != nil {
 		return "refused"
 	}
@@ -38,7 +38,7 @@ func judged(t *testing.T, c Set, release, given string) string {
 	return strings.Join(words, " ")
 }
 
-func TestJudge(t *testing.T) {
+func TestCheck(t *testing.T) {
 	const same = "same"
 	for _, c := range []struct {
 		of                   Set
@@ -129,6 +129,6 @@ func TestJudge(t *testing.T) {
 		if c.want == same {
 			c.want = c.given
 		}
-		assert.Equal(t, c.want, judged(t, c.of, c.release, c.given), "%s %s with %s", c.of, c.release, c.given)
+		assert.Equal(t, c.want, checked(t, c.of, c.release, c.given), "%s %s with %s", c.of, c.release, c.given)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 )
 
-// A judge holds one call of Judge while it runs.
-type judge struct {
+// A checker holds one call of Check while it runs.
+type checker struct {
 	Setup
 	Report
 
@@ -24,33 +24,33 @@ type judge struct {
 }
 
 // index finds the flags and gates that count. A gate in a flag beats one in a field.
-func (j *judge) index() {
-	j.flags = map[string]*Setting{}
-	j.gates = map[string]bool{}
-	for _, s := range j.Settings {
+func (c *checker) index() {
+	c.flags = map[string]*Setting{}
+	c.gates = map[string]bool{}
+	for _, s := range c.Settings {
 		if name, on, ok := gateOfField(s); ok && !s.Dropped {
-			j.gates[name] = on
+			c.gates[name] = on
 		}
 	}
-	for _, s := range j.Settings {
+	for _, s := range c.Settings {
 		if s.IsField || s.Dropped {
 			continue
 		}
-		j.flags[s.Name] = s
+		c.flags[s.Name] = s
 		if s.Name != gatesFlag {
 			continue
 		}
 		for item := range strings.SplitSeq(s.Value, ",") {
 			if name, on, ok := cutGate(item); ok {
-				j.gates[name] = on
+				c.gates[name] = on
 			}
 		}
 	}
 }
 
 // value returns the value that the caller gave a flag, or "".
-func (j *judge) value(flag string) string {
-	if s := j.flags[flag]; s != nil {
+func (c *checker) value(flag string) string {
+	if s := c.flags[flag]; s != nil {
 		return s.Value
 	}
 	return ""
@@ -69,77 +69,77 @@ func (r reason) because(more string) reason {
 }
 
 // conflict returns the reason for a setting that the release has, and does not take as it is given.
-func (j *judge) conflict(text string) reason {
-	return reason{text: text + " (" + j.Component.String() + ")", cause: flagmap.Cause{Kind: flagmap.CauseConflict}}
+func (c *checker) conflict(text string) reason {
+	return reason{text: text + " (" + c.Component.String() + ")", cause: flagmap.Cause{Kind: flagmap.CauseConflict}}
 }
 
 // change reports an edit of a setting.
-func (j *judge) change(s *Setting, action flagmap.Action, from, to string, why reason) {
+func (c *checker) change(s *Setting, action flagmap.Action, from, to string, why reason) {
 	change := flagmap.Change{Action: action, From: from, To: to, Reason: why.text, Cause: why.cause, File: s.File, Line: s.Line}
 	if s.ReadOnly {
-		j.Problems = append(j.Problems, change.Problem())
+		c.Problems = append(c.Problems, change.Problem())
 		return
 	}
-	j.Changes = append(j.Changes, change)
+	c.Changes = append(c.Changes, change)
 }
 
-func (j *judge) drop(s *Setting, why reason) {
-	j.change(s, flagmap.ActionDrop, s.Name, "", why)
+func (c *checker) drop(s *Setting, why reason) {
+	c.change(s, flagmap.ActionDrop, s.Name, "", why)
 	s.Dropped = true
 }
 
-func (j *judge) rename(s *Setting, name string, why reason) {
-	j.change(s, flagmap.ActionRename, s.Name, name, why)
+func (c *checker) rename(s *Setting, name string, why reason) {
+	c.change(s, flagmap.ActionRename, s.Name, name, why)
 	s.Name = name
-	j.flags[name] = s
+	c.flags[name] = s
 }
 
 func problem(s *Setting, word string, why reason, hint string) flagmap.Problem {
 	return flagmap.Problem{Word: word, Reason: why.text, Cause: why.cause, Hint: hint, File: s.File, Line: s.Line}
 }
 
-func (j *judge) refuse(s *Setting, word string, why reason, hint string) {
-	j.Problems = append(j.Problems, problem(s, word, why, hint))
+func (c *checker) refuse(s *Setting, word string, why reason, hint string) {
+	c.Problems = append(c.Problems, problem(s, word, why, hint))
 }
 
-func (j *judge) warn(s *Setting, word string, why reason, hint string) {
-	j.Warnings = append(j.Warnings, problem(s, word, why, hint))
+func (c *checker) warn(s *Setting, word string, why reason, hint string) {
+	c.Warnings = append(c.Warnings, problem(s, word, why, hint))
 }
 
 // warnOfDoubt passes on a word that the release may or may not have.
-func (j *judge) warnOfDoubt(s *Setting, word string, f *fact) {
-	j.warn(s, word, j.why(f), "if it does not, it will not start")
+func (c *checker) warnOfDoubt(s *Setting, word string, f *fact) {
+	c.warn(s, word, c.why(f), "if it does not, it will not start")
 }
 
 const unknownShown = 5
 
-func (j *judge) noteUnknown(s *Setting, word string) {
-	j.unknownCount++
-	if j.unknownCount <= unknownShown {
-		j.unknown = append(j.unknown, flagmap.Problem{Word: word, File: s.File, Line: s.Line})
+func (c *checker) noteUnknown(s *Setting, word string) {
+	c.unknownCount++
+	if c.unknownCount <= unknownShown {
+		c.unknown = append(c.unknown, flagmap.Problem{Word: word, File: s.File, Line: s.Line})
 	}
 }
 
 // warnOfUnknownNames gives one warning for all of them. They are passed on, since a vendor's build
 // may know them, and so may a release that is newer than the tables.
-func (j *judge) warnOfUnknownNames() {
-	if j.unknown == nil || !flagmap.Supported.Contains(j.Release) {
+func (c *checker) warnOfUnknownNames() {
+	if c.unknown == nil || !flagmap.Supported.Contains(c.Release) {
 		return
 	}
-	warning := j.unknown[0]
-	for _, other := range j.unknown[1:] {
+	warning := c.unknown[0]
+	for _, other := range c.unknown[1:] {
 		warning.Word += ", " + other.Word
 	}
-	if more := j.unknownCount - unknownShown; more > 0 {
+	if more := c.unknownCount - unknownShown; more > 0 {
 		warning.Word += " and " + strconv.Itoa(more) + " more"
 	}
-	warning.Reason = "unknown to every recorded release of " + j.Component.String()
+	warning.Reason = "unknown to every recorded release of " + c.Component.String()
 	warning.Hint = "check the spelling: it does not start with a name that it does not know"
-	j.Warnings = append(j.Warnings, warning)
+	c.Warnings = append(c.Warnings, warning)
 }
 
 // editItems replaces each item of a comma-separated value by what edit returns, or drops it for "".
-func (j *judge) editItems(s *Setting, edit func(item string) string) {
+func (c *checker) editItems(s *Setting, edit func(item string) string) {
 	var kept []string
 	changed := false
 	for written := range strings.SplitSeq(s.Value, ",") {
@@ -158,7 +158,7 @@ func (j *judge) editItems(s *Setting, edit func(item string) string) {
 	}
 	s.Value = strings.Join(kept, ",")
 	// Without the flag, kubeadm's own value would come back.
-	s.Dropped = kept == nil && j.ownFlag(s.Name) == nil
+	s.Dropped = kept == nil && c.ownFlag(s.Name) == nil
 }
 
 // hasItem reports whether a comma-separated value holds the item.
