@@ -16,32 +16,26 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 )
 
-// Digests sum up the settings that shape a node, without any secret. Two calls ask for the same
-// node if either digest is equal. The first is of the call as it was written, so no new rule can
-// change it. The second is of the call in today's spelling, so rewriting the call does not change it.
-// The exception is a call that today's kubeadm refuses as it stands, as with --patches beside
-// --config: its flags keep their spelling in the second digest too.
-//
-// Journals hold these digests, so the way they are made must not change.
-func (s *Settings) Digests() (written, translated string) {
-	return s.WrittenDigest(), s.translatedDigest()
-}
+// A digest sums up the settings that shape a node, without any secret. Two calls ask for the same node
+// if either of their two digests is equal. Journals hold them, so the way they are made must not change.
 
-// WrittenDigest returns the first of [Settings.Digests], which takes far less time than the second.
+// WrittenDigest is the digest of the call as it was written, which no new rule can change.
 func (s *Settings) WrittenDigest() string {
 	docs, complete := decodeDocuments(s.file)
 	if !complete { // A digest without the file would be the same for any settings in it.
-		return s.translatedDigest()
+		return s.TranslatedDigest()
 	}
 	// A component's flag may have the name of a one-off, such as v or config.
 	return digest(s.args, withoutOneOffs(docs, holdsExtraArgs))
 }
 
-func (s *Settings) translatedDigest() string {
+// TranslatedDigest is the digest of the call in today's spelling, so rewriting the call does not change it.
+// A call that today's kubeadm refuses as it stands, as with --patches beside --config, keeps its spelling.
+func (s *Settings) TranslatedDigest() string {
 	return firstDigest(s.spellings()[0], s.conversions()[0])
 }
 
-// WasTranslatedTo reports whether some release of the shim may have given the call this second digest.
+// WasTranslatedTo reports whether some release of the shim may have given the call this TranslatedDigest.
 // A release with other rules left more of the call as it was written, so each such form is tried.
 func (s *Settings) WasTranslatedTo(digest string) bool {
 	files := s.conversions()

@@ -19,8 +19,8 @@ type callPair struct{ callA, fileA, callB, fileB string }
 
 // equalDigests says which of the two digests are equal: "both", "written", "translated" or "neither".
 func equalDigests(a, b *Settings) string {
-	writtenA, translatedA := a.Digests()
-	writtenB, translatedB := b.Digests()
+	writtenA, translatedA := a.WrittenDigest(), a.TranslatedDigest()
+	writtenB, translatedB := b.WrittenDigest(), b.TranslatedDigest()
 	switch {
 	case writtenA == writtenB && translatedA == translatedB:
 		return "both"
@@ -121,7 +121,7 @@ func TestDigestsOfFilesFromOtherEditors(t *testing.T) {
 // Journals hold the first digest too, so a change to this value is a change to their format.
 func TestFirstDigestIsFixed(t *testing.T) {
 	s := settingsOf(t, "init --config f --experimental-patches /p --token t", "2 Init certificateKey: k | 2 Cluster apiServer: {extraArgs: {v: '2'}}")
-	written, _ := s.Digests()
+	written := s.WrittenDigest()
 	assert.Equal(t, "53554b77a00eb0cf15cd36be6a7986802b0bff0e7ece2f622db13f8868587b47", written)
 }
 
@@ -151,7 +151,7 @@ func TestSecondDigestIsTheOneInStoredJournals(t *testing.T) {
 			args = args[slices.Index(args, "ensure")+1:]
 			s, err := ReadSettings(args, Options{ReadFile: func(path string) ([]byte, error) { return []byte(origin.Files[path]), nil }})
 			require.NoError(t, err)
-			_, translated := s.Digests()
+			translated := s.TranslatedDigest()
 			assert.Equal(t, journal.Settings, translated)
 		})
 	}
@@ -178,7 +178,7 @@ func TestSecondDigestOfASettingThatOnceHadNoRule(t *testing.T) {
 	const gate = "Cluster apiServer: {extraArgs: {feature-gates: AdvancedAuditing=true}}"
 	converted := "4 Cluster apiServer: {extraArgs: [{name: feature-gates, value: AdvancedAuditing=true}]}"
 	s := settingsOf(t, initWithFile, "3 "+gate)
-	_, today := s.Digests()
+	today := s.TranslatedDigest()
 	before := firstDigest(s.args, []byte(file(converted)))
 	assert.NotEqual(t, before, today)
 	assert.True(t, s.WasTranslatedTo(before))

@@ -3,6 +3,8 @@
 // Each Ensure method does nothing when its goal holds already, finishes an interrupted run where
 // that is safe, and otherwise refuses with the way out. Two at once on one machine take turns.
 // They return no secret, and all but Status need root.
+//
+// Start at [Node], and at [Node.Status] or [Node.EnsureInit].
 package node
 
 import (
@@ -84,6 +86,7 @@ const (
 // it holds what was done until then.
 type Outcome struct {
 	Changed  bool                  `json:"-"`
+	Tested   bool                  `json:"-"` // It is only what would be done: under Test, or with kubeadm's --dry-run.
 	Comment  string                `json:"-"`
 	Warnings []string              `json:"-"`
 	Kubeadm  kubeadmwrap.Kubeadm   `json:"-"`
@@ -118,7 +121,7 @@ type Difference struct {
 
 func outcomeOf(r engine.Result) *Outcome {
 	o := &Outcome{
-		Changed: r.Changed, Comment: r.Comment, Warnings: r.Warnings, Kubeadm: r.Kubeadm, Runs: r.Runs,
+		Changed: r.Changed, Tested: r.Tested, Comment: r.Comment, Warnings: r.Warnings, Kubeadm: r.Kubeadm, Runs: r.Runs,
 		Role: Role(r.Role), State: State(r.State), Endpoint: r.Endpoint, CACertHash: r.CACertHash,
 		Actions: orEmpty(r.Actions), Differences: []Difference{}, Backup: r.Backup, Drift: driftOf(r.Drift),
 	}

@@ -166,3 +166,38 @@ func TestInterruptedUpgrade(t *testing.T) {
 	_, err := upgradeWith()(s)
 	assert.Contains(t, requireCode(t, err, ErrPartial).Message, "left a component")
 }
+
+func TestUpgradeWaitsForTheEndpoint(t *testing.T) {
+	s := load(t, release, nodetest.SecondOfThree)
+	servers := s.Clone().Servers
+	s.Unplug(nodetest.Endpoint)
+	assert.Contains(t, s.refuses(upgradeWith(), kubeadmwrap.ErrClusterUnreachable).Message, nodetest.Endpoint)
+	_, err := s.test(upgradeWith("--kubeconfig=/root/local.conf"))
+	require.NoError(t, err)
+
+	s.OnSleep = func() { s.Servers = servers }
+	_, err = upgradeWith()(s)
+	require.NoError(t, err)
+}
+
+func TestUpgradeTriesAgainIfTheEndpointGoesAsKubeadmStarts(t *testing.T) {
+	for _, comesBack := range []bool{true, false} {
+		s := load(t, release, nodetest.SecondOfThree)
+		servers := s.Clone().Servers
+		s.OnKubeadm = func(kubeadmwrap.Command) (int, bool) {
+			s.OnKubeadm = nil
+			s.Unplug(nodetest.Endpoint)
+			if comesBack {
+				s.OnSleep = func() { s.Servers = servers }
+			}
+			return 1, true
+		}
+		_, err := upgradeWith()(s)
+		if comesBack {
+			require.NoError(t, err)
+		} else {
+			requireCode(t, err, kubeadmwrap.ErrClusterUnreachable)
+		}
+		assert.Nil(t, s.journal().Pending)
+	}
+}

@@ -31,6 +31,7 @@ type Engine struct {
 type Result struct {
 	goal.Report
 	Changed  bool
+	Tested   bool // Nothing was done, because the engine or the call asked for a test.
 	Comment  string
 	Warnings []string
 	Actions  []string    // Those that were begun.
@@ -66,6 +67,7 @@ func (e Engine) Ensure(ctx context.Context, g goal.Goal) (Result, error) {
 	r.result = Result{Report: goal.Report{State: goal.Unknown}, Role: facts.NoRole}
 	r.masker = mask.Masker{}.WithArgs(g.Args())
 	err := failure.Masked(r.masker, r.ensure())
+	r.result.Tested = r.test
 	r.transcript.end(r.result.Comment, err)
 	return r.result, err
 }

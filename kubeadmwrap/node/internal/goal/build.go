@@ -260,12 +260,11 @@ func (b build) hasSameSettings(j journal.Journal) bool {
 }
 
 func (b build) recordStart(f *facts.Facts, provided []string) step.Step {
-	written, translated := b.request.Settings.Digests()
 	begun := journal.Journal{
 		Built:           b.kind.Name(),
 		Role:            string(b.kind.role(b.request)),
-		Settings:        translated,
-		WrittenSettings: written,
+		Settings:        b.request.Settings.TranslatedDigest(),
+		WrittenSettings: b.request.Settings.WrittenDigest(),
 		Skipped:         b.request.skipped(),
 		CertDir:         b.request.path("cert-dir"),
 		Provided:        provided,

@@ -24,7 +24,11 @@ import (
 type Config struct {
 	Options      kubeadmwrap.InitOptions
 	DiscardDrift bool
+
+	hasRecorded bool // This run has brought the shim's own records up to date.
 }
+
+const configHolds = "This node runs that configuration, and the cluster stores it"
 
 // ConfigDetail lists the changes to the node, and then those to what the cluster stores.
 type ConfigDetail struct{ Changes []drift.Change }
@@ -38,6 +42,9 @@ func (g Config) Decide(f *facts.Facts, r Request) Plan {
 	}
 	if f.Journal.Change != nil {
 		return undoInterrupted(f, func(after *facts.Facts) Plan { return g.Decide(after, r) })
+	}
+	if receipt, isValid := f.ValidReceipt(r.essentials()); isValid {
+		return Plan{Warnings: receipt.Warnings, Report: Report{State: Complete, Detail: ConfigDetail{}}}.holds(configHolds)
 	}
 	p := awaitStoredConfig(planFor(f), f)
 	if p.Refusal != nil {
@@ -53,7 +60,29 @@ func (g Config) Decide(f *facts.Facts, r Request) Plan {
 	if p.Refusal != nil {
 		return p
 	}
-	return c.addSteps(p)
+	p = c.addSteps(p)
+	if c.isEmpty() && p.Refusal == nil && p.State == Complete {
+		return g.withReceipt(p, f, r)
+	}
+	return p
+}
+
+// withReceipt is for a plan that changes nothing. If that updates the shim's records, the receipt has to come after them.
+func (g Config) withReceipt(p Plan, f *facts.Facts, r Request) Plan {
+	if p.Steps == nil {
+		if receipt, ok := f.NewReceipt(r.essentials(), p.Warnings); ok {
+			p.Steps = []step.Step{step.KeepReceipt{Receipt: receipt}}
+		}
+	} else if !g.hasRecorded {
+		g.hasRecorded = true
+		p.Next = func(after *facts.Facts, err error) Plan {
+			if err != nil {
+				return Plan{Failure: err}
+			}
+			return g.Decide(after, r)
+		}
+	}
+	return p
 }
 
 // checkInitWords takes all that init does, so that one call may serve both goals.
@@ -222,7 +251,7 @@ func (c change) addSteps(p Plan) Plan {
 		return p.refuse(failure.System(err))
 	}
 	if c.isEmpty() {
-		p = p.holds("This node runs that configuration, and the cluster stores it")
+		p = p.holds(configHolds)
 	} else {
 		backup := step.BackupBeforeChange(f.Now, []string{facts.KubeletConfig}, c.replacedDocuments())
 		record.Backup = backup.Dir

@@ -49,6 +49,9 @@ func (r Request) with(args []string) Request {
 	return r
 }
 
+// essentials returns what tells one call of `ensure config` from another.
+func (r Request) essentials() any { return []any{r.Args, r.Config, r.WorkDir, r.Kubeadm} }
+
 func (r Request) operands() []string { return cmdline.Parse(r.Args).Operands() }
 
 func (r Request) skipped() []string { return r.Settings.List("skip-phases") }

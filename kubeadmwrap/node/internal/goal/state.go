@@ -163,7 +163,7 @@ func (a Assessment) ofControlPlane(f *facts.Facts, skipped []string) Assessment 
 		return a.is(Complete, "the cluster has its configuration, cluster-info and addons").warnOf(f, nil)
 	case isStillInitialising(f):
 		return a.neverFinished("the cluster lacks " + lacking.String())
-	case isInUse(f) || hasAnAddon(f):
+	case hasAnAddon(f) || isInUse(f):
 		return a.is(Complete, "the cluster works, and has what only a finished init leaves").warnOf(f, lacking)
 	case lacking.areOnlyAddons():
 		return a.is(Unknown, "the cluster has neither CoreDNS nor kube-proxy, so init stopped early or skipped the phase addon")

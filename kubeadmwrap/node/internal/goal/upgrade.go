@@ -20,6 +20,9 @@ const (
 
 	// healthPatience lets etcd choose a leader after the upgrade of the node before this one.
 	healthPatience = 30 * time.Second
+
+	// endpointPatience outlasts the API server of the node before this one, which its new kubelet may restart.
+	endpointPatience = 2 * time.Minute
 )
 
 // Upgrade does kubeadm's part of taking this node to a version. Its Detail is an UpgradeDetail.
@@ -46,7 +49,7 @@ func (g Upgrade) Args() []string { return g.Options.Args() }
 
 func (g Upgrade) Decide(f *facts.Facts, r Request) Plan {
 	if r.operands() != nil {
-		return Plan{}.refuse(failure.Usage("the version is given by --to, and there is no other operand", "for example: ensure upgrade --to v1.34.3"))
+		return Plan{}.refuse(failure.Usage("ensure upgrade takes one version, and no other operand", "for example: kubeadm-shim ensure upgrade v1.34.3"))
 	}
 	if r.KubeadmErr != nil {
 		return Plan{}.refuse(r.KubeadmErr)
@@ -87,20 +90,49 @@ func (g Upgrade) Decide(f *facts.Facts, r Request) Plan {
 	p.Detail = detail
 	p.Would = "Would upgrade this node to " + v.to.String() + " with kubeadm " + command
 	p.Next = func(after *facts.Facts, err error) Plan {
-		if f.Journal.Upgrading() && failedOnlyItsTestJob(err) && g.retries < testJobRetries {
+		lacksLeaders := f.Journal.Upgrading() && failedOnlyItsTestJob(err)
+		lostEndpoint := refusedAtOnce(err) && checkEndpoint(after, r) != nil
+		if (lacksLeaders || lostEndpoint) && g.retries < maxRetries {
 			g.retries++
-			after.Journal = f.Journal // A last refusal restores the journal as this run found it.
-			return g.Decide(after, r)
+			return g.decideAgain(r, f.Journal)
 		}
 		return upgradeEnded(after, f.Journal, v.to, err).holds("Upgraded this node to " + v.to.String() + kubeletNote)
 	}
 	return p
 }
 
-// After an interrupted upgrade, the controller manager and the scheduler are healthy before they
-// hold their leases again. Until then the Job of kubeadm's preflight check cannot run.
-const testJobRetries = 4
+// maxRetries is how often kubeadm is run again after a failure that came before its work, and that passes by itself.
+const maxRetries = 4
 
+// decideAgain takes back the record of a try that changed nothing, and starts over.
+func (g Upgrade) decideAgain(r Request, before journal.Journal) Plan {
+	return Plan{
+		Steps: []step.Step{step.RestoreJournal{Before: before}},
+		Next: func(f *facts.Facts, err error) Plan {
+			if err != nil {
+				return Plan{Failure: err}
+			}
+			return g.Decide(f, r)
+		},
+	}
+}
+
+// checkEndpoint fails if kubeadm could not reach the cluster. Unlike the shim, it does not fall back to this node's own API server.
+func checkEndpoint(f *facts.Facts, r Request) error {
+	switch login := f.Login(); {
+	case r.Settings.Has("kubeconfig"): // That may name another server.
+		return nil
+	case !login.Known():
+		return failure.Unreachable(login.Err)
+	case login.Value.Address != "":
+		return failure.New(kubeadmwrap.ErrClusterUnreachable, "this node's API server answers, and the control-plane endpoint "+f.Endpoint()+", which kubeadm needs, does not",
+			"check the load balancer, and `kubeadm-shim status` on the other control planes")
+	}
+	return nil
+}
+
+// failedOnlyItsTestJob is true after an interrupted upgrade, when the controller manager and the scheduler
+// are healthy and do not hold their leases yet. Until then the Job of kubeadm's preflight check cannot run.
 func failedOnlyItsTestJob(err error) bool {
 	var e *kubeadmwrap.Error
 	return errors.As(err, &e) && slices.Equal(e.FailedChecks, []string{"CreateJob"})
@@ -191,6 +223,9 @@ func (g Upgrade) check(p Plan, f *facts.Facts, r Request, v versions) Plan {
 	}
 	if err := f.ComponentFaults(); err != nil && f.Role() == facts.ControlPlane {
 		return p.refuseAfter(healthPatience, unhealthy("the control plane is not healthy enough to upgrade", err))
+	}
+	if err := checkEndpoint(f, r); err != nil {
+		return p.refuseAfter(endpointPatience, err)
 	}
 	if err := checkPatchesAreKept(f, r); err != nil {
 		return p.refuse(err)

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"encoding/json"
 	"reflect"
 	"time"
 
@@ -97,3 +98,17 @@ type Await struct {
 func (Await) Describe() Description      { return Description{} }
 func (s Await) Done(f *facts.Facts) bool { return s.Pending(f) == nil }
 func (s Await) Do(env Env) error         { return env.Await(s.What, s.Limit, s.Pending) }
+
+// KeepReceipt stores a receipt, so that the next such call is quick.
+type KeepReceipt struct {
+	alwaysDue
+	Receipt facts.Receipt
+}
+
+func (KeepReceipt) Describe() Description { return Description{} }
+
+func (s KeepReceipt) Do(env Env) error {
+	text, _ := json.Marshal(s.Receipt)                   // It holds only text.
+	_ = host.WriteFile(env.Host(), s.Receipt.Path, text) // Without it, the next run only takes longer.
+	return nil
+}
