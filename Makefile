@@ -4,6 +4,8 @@ RELEASES ?= 1.23.5 1.34.3
 # The minor releases of etcd that it gets. They take minutes to build, so by default they come only with "all".
 ETCDS ?= $(if $(filter all,$(RELEASES)),3.6 3.5 3.4)
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0-dev)
+# For dpkg and rpm, v1.0.0-3-gabc becomes v1.0.0+3.gabc. With a dash it would be a pre-release, and sort below its tag.
+PACKAGE_VERSION = $(shell echo '$(VERSION)' | sed -E 's/-([0-9]+)-(g[0-9a-f]+)/+\1.\2/; s/(\+.*)-dirty$$/\1.dirty/; s/-dirty$$/+dirty/')
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
 FUZZTIME ?= 5m
 PYTHON ?= python3
@@ -56,7 +58,7 @@ fuzz:
 
 generate:
 	go generate ./...
-	UPDATE=1 go test -count=1 -run IsCurrent ./flagmap ./kubeadmwrap/node/internal/drift ./cmd/kubeadm-shim/internal/cli
+	UPDATE=1 go test -count=1 -run IsCurrent ./flagmap ./kubeadmwrap/node/internal/drift
 
 # Records a release's commands and flags, what it writes and what its components accept, and lists what the rules do not yet explain.
 harvest:
@@ -79,10 +81,11 @@ install: build
 	install -d $(DESTDIR)$(PREFIX)/bin $(SHARE)/man/man1 $(SHARE)/bash-completion/completions $(SHARE)/zsh/site-functions \
 		$(SHARE)/fish/vendor_completions.d $(SHARE)/doc/kubeadm-shim/docs $(SHARE)/kubeadm-shim
 	install -m 755 bin/kubeadm-shim $(DESTDIR)$(PREFIX)/bin/
-	install -m 644 packaging/kubeadm-shim.1 $(SHARE)/man/man1/
-	install -m 644 packaging/completions/kubeadm-shim.bash $(SHARE)/bash-completion/completions/kubeadm-shim
-	install -m 644 packaging/completions/kubeadm-shim.zsh $(SHARE)/zsh/site-functions/_kubeadm-shim
-	install -m 644 packaging/completions/kubeadm-shim.fish $(SHARE)/fish/vendor_completions.d/
+	go run ./cmd/kubeadm-shim/internal/manpages $(SHARE)/man/man1
+	bin/kubeadm-shim --completion bash >$(SHARE)/bash-completion/completions/kubeadm-shim
+	bin/kubeadm-shim --completion zsh >$(SHARE)/zsh/site-functions/_kubeadm-shim
+	bin/kubeadm-shim --completion fish >$(SHARE)/fish/vendor_completions.d/kubeadm-shim.fish
+	chmod 644 $(SHARE)/man/man1/kubeadm-shim*.1 $(SHARE)/*/*completions*/kubeadm-shim* $(SHARE)/zsh/site-functions/_kubeadm-shim
 	install -m 644 README.md LICENSE packaging/config.yaml packaging/alerts.yaml $(SHARE)/doc/kubeadm-shim/
 	install -m 644 docs/* $(SHARE)/doc/kubeadm-shim/docs/
 	for file in $$(find salt -type f ! -name '*.pyc' ! -name 'kubeadm-shim_*' ! -path 'salt/tests/*'); do \
@@ -95,7 +98,7 @@ dist:
 	for os in linux darwin; do for arch in amd64 arm64; do \
 		GOOS=$$os GOARCH=$$arch $(BUILD) -o dist/kubeadm-shim_$${os}_$$arch ./cmd/kubeadm-shim || exit; done; done
 	for format in deb rpm; do for arch in amd64 arm64; do \
-		ARCH=$$arch VERSION=$(VERSION) $(NFPM) package --config packaging/nfpm.yaml --packager $$format --target dist/ || exit; done; done
+		ARCH=$$arch VERSION=$(PACKAGE_VERSION) $(NFPM) package --config packaging/nfpm.yaml --packager $$format --target dist/ || exit; done; done
 	rm -r dist/root
 	cd dist && { sha256sum kubeadm-shim* 2>/dev/null || shasum -a 256 kubeadm-shim*; } >SHA256SUMS
 

@@ -72,7 +72,8 @@ func (t *translator) excluding(command *cmdline.Command) *rule {
 func (t *translator) narrowest(command *cmdline.Command, fits func(*rule) bool) (found *rule) {
 	for i := range commandRules {
 		r := &commandRules[i]
-		if command.Under(r.word) && (found == nil || len(r.word) > len(found.word)) && t.in(cmp.Or(r.when, always)) && fits(r) {
+		isNarrower := found == nil || len(r.word) > len(found.word)
+		if command.Under(r.word) && isNarrower && t.in(cmp.Or(r.when, always)) && fits(r) {
 			found = r
 		}
 	}
@@ -98,11 +99,7 @@ func (t *translator) checkCall() {
 	for i := range callRules {
 		r := &callRules[i]
 		switch {
-		case !t.call.Command.Is(r.on...) && !t.written.Is(r.on...),
-			r.with != "" && !t.call.Has(r.with),
-			r.without != "" && t.call.Has(r.without),
-			r.bare && ((t.call.Command.Path != t.written.Path && !t.call.Command.IsGroup()) || t.call.Operands() != nil),
-			!t.in(r.when):
+		case !t.matches(r) || !t.in(r.when):
 		case r.needsConfig && t.opts.Fold:
 			t.out.NeedsConfig = true
 			t.change(ActionAdd, "", "--config", r.reason)
@@ -112,4 +109,21 @@ func (t *translator) checkCall() {
 			t.warn(t.call.Command.Path + ": " + r.reason)
 		}
 	}
+}
+
+// matches reports whether the call has the command, the flags and the operands that a rule is about.
+func (t *translator) matches(r *callRule) bool {
+	command := t.call.Command
+	hasMovedToOneCommand := command.Path != t.written.Path && !command.IsGroup()
+	switch {
+	case !command.Is(r.on...) && !t.written.Is(r.on...):
+		return false
+	case r.with != "" && !t.call.Has(r.with):
+		return false
+	case r.without != "" && t.call.Has(r.without):
+		return false
+	case r.bare:
+		return !hasMovedToOneCommand && t.call.Operands() == nil
+	}
+	return true
 }

@@ -2,6 +2,7 @@
 // into the one that does the same on a given release. It does no I/O.
 //
 // A translation is faithful or refused, and a call that needs nothing comes back unchanged.
+// Start at [For] and [Table.Translate]. The knowledge is in the files rules_*.go.
 // Package configfile does the same for a call together with its --config file.
 package flagmap
 

@@ -151,7 +151,11 @@ func (t *translator) harmless(r *rule, arg cmdline.Arg) (string, bool) {
 	} else if strings.HasPrefix(value, "/") {
 		value = path.Clean(value)
 	}
-	return r.drop, r.drop != "" && (r.dropFor == nil || slices.Contains(r.dropFor, value)) && (r.dropIf == nil || r.dropIf(t, value))
+	isHarmlessValue := r.dropFor == nil || slices.Contains(r.dropFor, value)
+	if r.drop == "" || !isHarmlessValue {
+		return "", false
+	}
+	return r.drop, r.dropIf == nil || r.dropIf(t, value)
 }
 
 func (t *translator) fold(cause Cause, arg cmdline.Arg, why string) {

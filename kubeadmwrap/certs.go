@@ -62,22 +62,29 @@ func (o output) certificateKey() (*CertificateKey, error) {
 	return nil, errors.New("it holds no key")
 }
 
+// An expirationEntry is a certificate in kubeadm's own JSON.
+type expirationEntry struct {
+	Name, CAName               string
+	ExpirationDate             *time.Time
+	ExternallyManaged, Missing bool
+}
+
+func (e expirationEntry) certificate() Certificate {
+	return Certificate{Name: e.Name, Expires: e.ExpirationDate, CA: e.CAName, ExternallyManaged: e.ExternallyManaged, Missing: e.Missing}
+}
+
 func (o output) expiration() (*Expiration, error) {
-	type entry struct {
-		Name, CAName               string
-		ExpirationDate             *time.Time
-		ExternallyManaged, Missing bool
-	}
-	found, structured, err := objects[struct{ Certificates, CertificateAuthorities []entry }](o.text)
+	found, structured, err := objects[struct{ Certificates, CertificateAuthorities []expirationEntry }](o.text)
 	if !structured {
 		return expirationTables(o.text)
 	}
 	result := &Expiration{Certificates: []Certificate{}, Authorities: []Certificate{}}
 	for _, info := range found {
-		for list, entries := range map[*[]Certificate][]entry{&result.Certificates: info.Certificates, &result.Authorities: info.CertificateAuthorities} {
-			for _, e := range entries {
-				*list = append(*list, Certificate{Name: e.Name, Expires: e.ExpirationDate, CA: e.CAName, ExternallyManaged: e.ExternallyManaged, Missing: e.Missing})
-			}
+		for _, e := range info.Certificates {
+			result.Certificates = append(result.Certificates, e.certificate())
+		}
+		for _, e := range info.CertificateAuthorities {
+			result.Authorities = append(result.Authorities, e.certificate())
 		}
 	}
 	return result, err

@@ -2,6 +2,9 @@
 //
 // It finds the real kubeadm, detects its version, translates the call and its config file into a
 // Plan, and runs that. A call with no faithful translation is refused before anything runs.
+//
+// Start at [Client]: [Client.Run] takes any call, and methods such as [Client.Init] have typed options
+// and results. Package node has the goals that are safe to repeat.
 package kubeadmwrap
 
 import (

@@ -71,8 +71,9 @@ func lastWords(stderr string) string {
 	words := ""
 	for line := range strings.Lines(stderr) {
 		line = strings.TrimSpace(line)
-		isError := strings.HasPrefix(line, "error") && line != "error:"
-		if isError || (line != "" && !strings.HasPrefix(words, "error") && line != "error:" && !strings.HasPrefix(line, "To see the stack trace") && !strings.HasPrefix(line, "hint: ")) {
+		isNoise := line == "" || line == "error:" || strings.HasPrefix(line, "To see the stack trace") || strings.HasPrefix(line, "hint: ")
+		hidesError := strings.HasPrefix(words, "error") && !strings.HasPrefix(line, "error")
+		if !isNoise && !hidesError {
 			words = line
 		}
 	}

@@ -113,12 +113,8 @@ func (f *files) readConfig(path string) ([]byte, error) {
 	if f.config.path != path {
 		// Read in a goroutine, so that cancelling ends the wait for a pipe.
 		var in input
-		done := make(chan *panics.Panic, 1)
-		go func() {
-			done <- panics.Catch(func() { in = f.read(path) })
-		}()
 		select {
-		case caught := <-done:
+		case caught := <-panics.Go(func() { in = f.read(path) }):
 			caught.Resume()
 			f.config = in
 		case <-f.ctx.Done():

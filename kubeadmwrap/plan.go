@@ -137,6 +137,9 @@ func (c *Client) translate(ctx context.Context, p *Plan, args []string, structur
 		opts.ControlPlaneEndpoint = c.ControlPlaneEndpoint
 		opts.SecretsInConfig = c.SecretsInConfig
 		out, err = configfile.Translate(table, args, opts)
+		if err == nil && c.SecretsInConfig && out.Config != nil && files.config.path == "" {
+			out.Changes = changesWithSecretsShown(table, args, opts, out.Changes)
+		}
 		if err == nil && structured {
 			out = withStructuredOutput(table, args, opts, out)
 		}
@@ -166,6 +169,16 @@ func (c *Client) translate(ctx context.Context, p *Plan, args []string, structur
 		p.config = files.config.data
 	}
 	return nil
+}
+
+// changesWithSecretsShown returns the changes that the release needs. To move flags into a file only
+// to hide their secrets is no translation, and the caller may never have written those flags.
+func changesWithSecretsShown(table flagmap.Table, args []string, opts configfile.Options, all []flagmap.Change) []flagmap.Change {
+	opts.SecretsInConfig = false
+	if shown, err := configfile.Translate(table, args, opts); err == nil {
+		return shown.Changes
+	}
+	return all
 }
 
 func problemsOf(err error) []flagmap.Problem {

@@ -42,7 +42,8 @@ func (c *Client) run(ctx context.Context, args []string, opts planOptions) (*Res
 	call := cmdline.Parse(p.args)
 	stdout, stderr := &capture{limit: captureLimit}, &capture{limit: captureLimit}
 	cmd := Command{Args: p.args, Config: p.config, Stdout: stdout, Stderr: stderr}
-	if (c.Progress != nil && prompts(call)) || namesStdin(p.args) {
+	canBeAsked := c.Progress != nil && prompts(call)
+	if canBeAsked || namesStdin(p.args) {
 		cmd.Stdin = c.Stdin
 	}
 	if c.Progress != nil {
@@ -109,7 +110,8 @@ func beganWork(stdout string) bool {
 				return true
 			}
 		default:
-			if (isStep && strings.HasPrefix(step, "[")) || strings.Contains(line, " renewed") || strings.Contains(line, " deleted") {
+			isOtherStep := isStep && strings.HasPrefix(step, "[")
+			if isOtherStep || strings.Contains(line, " renewed") || strings.Contains(line, " deleted") {
 				return true
 			}
 		}

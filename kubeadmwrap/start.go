@@ -87,29 +87,8 @@ func (c *Client) start(ctx context.Context, p *Plan, cmd Command) (int, error) {
 		Path: p.program.Path, Args: cmd.Args, Env: c.environ(p),
 		Stdin: cmd.Stdin, Stdout: stdout, Stderr: stderr, Outlive: c.Lock != nil,
 	}
-	// pass hands a file on at the first descriptor that the caller's own arguments do not name.
-	var borrowed []*os.File
-	defer func() {
-		for _, f := range borrowed {
-			_ = f.Close()
-		}
-	}()
-	pass := func(f *os.File) (path string) {
-		for {
-			fd := 3 + len(child.Files)
-			path = configcopy.DescriptorPath(fd)
-			if !slices.ContainsFunc(cmd.Args, func(arg string) bool { return strings.HasSuffix(arg, strings.TrimPrefix(path, "/dev")) }) {
-				child.Files = append(child.Files, f)
-				return path
-			}
-			var callers *os.File
-			if dup, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0); err == nil {
-				callers = os.NewFile(uintptr(dup), path)
-				borrowed = append(borrowed, callers)
-			}
-			child.Files = append(child.Files, callers)
-		}
-	}
+	inherited := inheritedFiles{args: cmd.Args}
+	defer inherited.close()
 
 	if cmd.Config != nil {
 		file, err := p.copyConfig()
@@ -119,16 +98,17 @@ func (c *Client) start(ctx context.Context, p *Plan, cmd Command) (int, error) {
 		defer file.Close()
 		path := file.Path
 		if path == "" {
-			path = pass(file.File)
+			path = inherited.add(file.File)
 		} else if child.Outlive {
-			pass(file.File) // Its lock keeps it from being swept while kubeadm runs.
+			inherited.add(file.File) // Its lock keeps it from being swept while kubeadm runs.
 		}
 		child.Args = withConfig(cmd.Args, path)
 		p.Args = p.masker.Args(child.Args)
 	}
 	if c.Lock != nil {
-		pass(c.Lock)
+		inherited.add(c.Lock)
 	}
+	child.Files = inherited.files
 	code, err := proc.Run(ctx, child)
 	stdout.caught.Resume()
 	stderr.caught.Resume()
@@ -139,6 +119,39 @@ func (c *Client) start(ctx context.Context, p *Plan, cmd Command) (int, error) {
 		return 0, cannotRun(err)
 	}
 	return code, nil
+}
+
+// inheritedFiles are those that kubeadm gets from descriptor 3 on.
+type inheritedFiles struct {
+	args       []string // They may name descriptors of the caller's, as in --config /dev/fd/3.
+	files      []*os.File
+	duplicates []*os.File
+}
+
+// add puts a file at the first descriptor that the arguments do not name, and returns its path.
+// A descriptor that they do name is passed on as the caller has it.
+func (in *inheritedFiles) add(f *os.File) (path string) {
+	for {
+		fd := 3 + len(in.files)
+		path = configcopy.DescriptorPath(fd)
+		isNamed := func(arg string) bool { return strings.HasSuffix(arg, strings.TrimPrefix(path, "/dev")) }
+		if !slices.ContainsFunc(in.args, isNamed) {
+			in.files = append(in.files, f)
+			return path
+		}
+		var callers *os.File
+		if duplicate, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0); err == nil {
+			callers = os.NewFile(uintptr(duplicate), path)
+			in.duplicates = append(in.duplicates, callers)
+		}
+		in.files = append(in.files, callers)
+	}
+}
+
+func (in *inheritedFiles) close() {
+	for _, f := range in.duplicates {
+		_ = f.Close()
+	}
 }
 
 // A guardedWriter is written to from another goroutine. After a panic it discards the rest, so

@@ -22,8 +22,16 @@ type Token struct {
 
 // CanJoin reports whether a node could join with the token now.
 func (t Token) CanJoin() bool {
-	return slices.Contains(t.Usages, "signing") && slices.Contains(t.Usages, "authentication") &&
-		slices.Contains(t.Groups, "system:bootstrappers:kubeadm:default-node-token") && (t.Expires == nil || time.Until(*t.Expires) > 0)
+	hasUsages := slices.Contains(t.Usages, "signing") && slices.Contains(t.Usages, "authentication")
+	hasExpired := t.Expires != nil && time.Until(*t.Expires) <= 0
+	return hasUsages && !hasExpired && slices.Contains(t.Groups, "system:bootstrappers:kubeadm:default-node-token")
+}
+
+func (t Token) outlasts(other Token) bool {
+	if other.Expires == nil {
+		return false
+	}
+	return t.Expires == nil || t.Expires.After(*other.Expires)
 }
 
 // TokenList is the result of `token list`.
@@ -34,7 +42,7 @@ type TokenList struct {
 // Longest returns, of the tokens that fit, the one that expires last, or nil.
 func (l *TokenList) Longest(fits func(Token) bool) (best *Token) {
 	for i, t := range l.Tokens {
-		if fits(t) && (best == nil || (best.Expires != nil && (t.Expires == nil || t.Expires.After(*best.Expires)))) {
+		if fits(t) && (best == nil || t.outlasts(*best)) {
 			best = &l.Tokens[i]
 		}
 	}

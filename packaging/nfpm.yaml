@@ -18,10 +18,11 @@ contents:
   - {dst: /var/log/kubeadm-shim, type: dir, file_info: {mode: 0700}}
   - {src: dist/root/usr/share/kubeadm-shim, dst: /usr/share/kubeadm-shim, type: tree}
   - {src: dist/root/usr/share/doc/kubeadm-shim, dst: /usr/share/doc/kubeadm-shim, type: tree}
-  - {src: dist/root/usr/share/man/man1/kubeadm-shim.1, dst: /usr/share/man/man1/kubeadm-shim.1}
+  - {src: dist/root/usr/share/man/man1/*, dst: /usr/share/man/man1/}
   - {src: dist/root/usr/share/bash-completion/completions/kubeadm-shim, dst: /usr/share/bash-completion/completions/kubeadm-shim}
   - {src: dist/root/usr/share/fish/vendor_completions.d/kubeadm-shim.fish, dst: /usr/share/fish/vendor_completions.d/kubeadm-shim.fish}
   - {src: dist/root/usr/share/zsh/site-functions/_kubeadm-shim, dst: /usr/share/zsh/vendor-completions/_kubeadm-shim, packager: deb}
   - {src: dist/root/usr/share/zsh/site-functions/_kubeadm-shim, dst: /usr/share/zsh/site-functions/_kubeadm-shim, packager: rpm}
 scripts:
   preremove: packaging/preremove.sh
+  postremove: packaging/postremove.sh

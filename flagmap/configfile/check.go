@@ -68,7 +68,8 @@ func nodeOf(list *yaml.Node, word string) *yaml.Node {
 
 func (e *editor) checkPhases(d *document, path, command string) {
 	n := get(d.root, path)
-	if texts(n) == nil || (e.call != nil && (e.call.Command.Path != command || e.call.Has("skip-phases"))) || !e.table.Accepts(command, "skip-phases") {
+	isUnused := e.call != nil && (e.call.Command.Path != command || e.call.Has("skip-phases"))
+	if texts(n) == nil || isUnused || !e.table.Accepts(command, "skip-phases") {
 		return
 	}
 	value, changed := e.asFlag(e.table, d, n, command, "skip-phases", cmdline.JoinList(texts(n)))

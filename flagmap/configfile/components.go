@@ -99,10 +99,7 @@ func (e *editor) record(report component.Report, onlyWarn bool) {
 		}
 	}
 	for _, p := range report.Warnings {
-		if len(e.out.Cautions) < maxCautions {
-			e.out.Cautions = append(e.out.Cautions, p)
-		}
-		e.addWarning(p.String() + "; " + p.Hint)
+		e.addCaution(p)
 	}
 }
 

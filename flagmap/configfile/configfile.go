@@ -4,6 +4,8 @@
 // It converts between v1beta1, v1beta2, v1beta3 and v1beta4 one step at a time, on YAML nodes, so
 // comments, order and quoting survive and no default is written in. A document that needs nothing
 // keeps its bytes. What the release cannot express is refused with a *flagmap.Refusal.
+//
+// Start at [Translate] for a call, at [Convert] for a file by itself, and at [ReadSettings] for what a call asks for.
 package configfile
 
 import (
@@ -109,7 +111,7 @@ type editor struct {
 	name     string
 	docs     []*document
 	readable bool // The release takes the documents in their own API versions.
-	reshaped bool // Documents were added, removed or have to be parted anew.
+	reshaped bool // Documents were added, removed or need new separators.
 	token    int  // The entry of bootstrapTokens that the token flags are about.
 
 	out      Result

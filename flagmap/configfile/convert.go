@@ -97,14 +97,18 @@ func (e *editor) convert(toNewest bool) {
 // sets how long init waits and the start-up probe of every static pod, etcd's included.
 func (e *editor) losesTimeout(d *document) bool {
 	timeout := text(d.root, clusterTimeout)
-	return d.kind == clusterKind && d.api == v1beta3 && timeout != "" && !component.SameValue(timeout, "4m") && e.in(oldTimeoutIgnored) && !e.onlyReads() &&
-		(e.writes(component.ControlPlane) || e.call.Command.Is("init *"))
+	isOwnTimeout := timeout != "" && !component.SameValue(timeout, "4m")
+	if d.kind != clusterKind || d.api != v1beta3 || !isOwnTimeout || !e.in(oldTimeoutIgnored) || e.onlyReads() {
+		return false
+	}
+	return e.writes(component.ControlPlane) || e.call.Command.Is("init *")
 }
 
 func (e *editor) refuseUnknownAPI(d *document) {
 	key, _ := entry(d.root, "apiVersion")
+	migratesAlpha3 := e.call != nil && e.call.Command.Is("config migrate") && e.in(v1alpha3Migrates)
 	switch name := strings.TrimPrefix(d.apiVersion, apiGroup); {
-	case name == "v1alpha3" && (e.in(v1alpha3In) || (e.call != nil && e.call.Command.Is("config migrate") && e.in(v1alpha3Migrates))):
+	case name == "v1alpha3" && (e.in(v1alpha3In) || migratesAlpha3):
 	case strings.HasPrefix(name, "v1alpha"):
 		e.refuse(key, d.apiVersion, "the alpha API versions cannot be converted", "rewrite the file as "+e.newestAPI().String()+", or migrate it with kubeadm 1.13 first")
 	case e.call == nil:
@@ -220,7 +224,8 @@ func (e *editor) dropUnread(d *document) {
 		if d.kind == resetKind && strings.HasPrefix(r.path, "timeouts") {
 			in = resetTimeoutsIn
 		}
-		if in != "" && r.has(d.api) && !in.Contains(version) && (d.kind != upgradeKind || e.inSection(r.path)) {
+		concernsCall := d.kind != upgradeKind || e.inSection(r.path)
+		if concernsCall && in != "" && r.has(d.api) && !in.Contains(version) {
 			e.dropField(d, r, value, outside(in, version))
 		}
 	}

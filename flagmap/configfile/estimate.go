@@ -6,8 +6,8 @@ package configfile
 func estimateValues(data []byte) int {
 	var e estimate
 	for i, c := range data {
-		endsWord := i+1 == len(data) || partsWords(data[i+1])
-		startsWord := i == 0 || partsWords(data[i-1])
+		endsWord := i+1 == len(data) || separatesWords(data[i+1])
+		startsWord := i == 0 || separatesWords(data[i-1])
 		switch c {
 		case '-':
 			if endsWord {
@@ -34,7 +34,7 @@ func estimateValues(data []byte) int {
 	return e.total
 }
 
-func partsWords(c byte) bool {
+func separatesWords(c byte) bool {
 	return c <= ' ' || c >= 0x80 // Some line breaks are not ASCII.
 }
 

@@ -53,8 +53,8 @@ func (e *editor) pastLimit(line int, word, reason string) *readProblem {
 	return p
 }
 
-// read fills e.docs. It parts the documents by lines, as kubeadm does, and notes each way of
-// parting them that kubeadm would trip over.
+// read fills e.docs. It splits the documents by lines, as kubeadm does, and notes each way of
+// separating them that kubeadm would trip over.
 func (e *editor) read(data []byte) *readProblem {
 	switch {
 	case len(data) > MaxSize:
@@ -76,7 +76,7 @@ func (e *editor) read(data []byte) *readProblem {
 
 	whole := strings.ReplaceAll(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n", "\n")
 	if strings.Contains(whole, "\r---") {
-		e.repart(1, "line ends", "kubeadm does not part documents at a bare carriage return")
+		e.needSeparators(1, "line ends", "kubeadm does not split documents at a bare carriage return")
 	}
 	r := reader{editor: e, expander: expander{nodes: maxAliasNodes, bytes: MaxSize}}
 	var chunk strings.Builder
@@ -98,7 +98,7 @@ func (e *editor) read(data []byte) *readProblem {
 			chunk.WriteString(rest)
 			start = line
 			if rest[0] != '#' || !e.in(commentAfterSeparator) {
-				e.repart(line, "text after ---", "kubeadm would lose or reject the document after it")
+				e.needSeparators(line, "text after ---", "kubeadm would lose or reject the document after it")
 			}
 		}
 	}
@@ -111,8 +111,8 @@ func (e *editor) read(data []byte) *readProblem {
 	return p
 }
 
-// repart notes that the file has to be written with plain separators.
-func (e *editor) repart(line int, what, reason string) {
+// needSeparators notes that the file has to be written with plain separators.
+func (e *editor) needSeparators(line int, what, reason string) {
 	if !e.reshaped {
 		e.out.Changes = append(e.out.Changes, flagmap.Change{Action: flagmap.ActionConvert, From: what, To: "plain separators", Reason: reason,
 			File: e.name, Line: line, Cause: flagmap.Cause{Kind: flagmap.CauseMalformed}})
@@ -149,7 +149,7 @@ func (r *reader) document(chunk string, start int) *readProblem {
 				r.comments.WriteString(l + "\n")
 			}
 		}
-		r.repart(start, "empty document", "kubeadm rejects a document of only comments or blank lines")
+		r.needSeparators(start, "empty document", "kubeadm rejects a document of only comments or blank lines")
 		return nil
 	}
 	if err == nil {

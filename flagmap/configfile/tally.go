@@ -50,4 +50,10 @@ func (e *editor) addWarning(warning string) {
 	}
 }
 
-const maxCautions = 1000
+// addCaution adds a warning that also keeps its place and its cause.
+func (e *editor) addCaution(p flagmap.Problem) {
+	if e.tally.lists("warning", "") {
+		e.out.Cautions = append(e.out.Cautions, p)
+		e.out.Warnings = append(e.out.Warnings, p.String()+"; "+p.Hint)
+	}
+}

@@ -1,7 +1,7 @@
 // Package cmdline parses and edits a kubeadm command line the way kubeadm reads it.
 //
 // It knows every command and flag that any release has had, and nothing of which release has
-// which. That knowledge is in package flagmap.
+// which. That knowledge is in package flagmap. Start at [Parse].
 package cmdline
 
 import (

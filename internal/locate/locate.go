@@ -1,4 +1,4 @@
-// Package locate finds the real kubeadm and remembers its version.
+// Package locate finds the real kubeadm and remembers its version. Start at [Find].
 package locate
 
 import (

@@ -1,7 +1,7 @@
 // Package mask hides bootstrap tokens, certificate keys, private keys and the passwords of URLs in text.
 //
 // It finds them by their shape, by the name of their field, and by value when it has been told one;
-// in each case also under base64. A token keeps its id, which is public.
+// in each case also under base64. A token keeps its id, which is public. Start at [Masker].
 package mask
 
 import (

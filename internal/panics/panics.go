@@ -30,6 +30,13 @@ func Catch(work func()) (caught *Panic) {
 	return nil
 }
 
+// Go runs work in a goroutine. The channel gets its panic, or nil, when it has ended.
+func Go(work func()) <-chan *Panic {
+	done := make(chan *Panic, 1)
+	go func() { done <- Catch(work) }()
+	return done
+}
+
 // Resume panics again in the calling goroutine. On nil it does nothing.
 func (p *Panic) Resume() {
 	if p != nil {

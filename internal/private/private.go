@@ -1,4 +1,4 @@
-// Package private opens files that no other user can write or redirect.
+// Package private opens files that no other user can write or redirect. Start at [Check].
 package private
 
 import (

@@ -4,6 +4,7 @@ package kubebin
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -35,16 +36,29 @@ func Kubeadm(release string) (string, bool) {
 	return path, err == nil
 }
 
-// Get installs a release unless it is there, and returns the path of its kubeadm. With
-// micromamba that brings the kubelet and the control plane too; the download is kubeadm alone.
-func Get(release string) (string, error) {
+// Get installs a release unless it is there, and returns the path of its kubeadm. conda-forge has the
+// kubelet and the control plane too, but not every release; the official download is kubeadm alone.
+func Get(release string) (string, error) { return get(release, officialDownloads) }
+
+func get(release, downloads string) (string, error) {
 	path, ok := Kubeadm(release)
 	if ok {
 		return path, nil
 	}
+	condaErr := installFromConda(release)
+	if condaErr == nil {
+		return path, nil
+	}
+	fmt.Fprintf(os.Stderr, "Downloading kubeadm %s\n", release)
+	if err := download(fmt.Sprintf("%s/v%s/bin/linux/%s/kubeadm", downloads, release, runtime.GOARCH), path); err != nil {
+		return "", errors.Join(condaErr, err)
+	}
+	return path, nil
+}
+
+func installFromConda(release string) error {
 	if _, err := exec.LookPath("micromamba"); err != nil {
-		fmt.Fprintf(os.Stderr, "Downloading kubeadm %s\n", release)
-		return path, download(fmt.Sprintf("%s/v%s/bin/linux/%s/kubeadm", officialDownloads, release, runtime.GOARCH), path)
+		return err
 	}
 	fmt.Fprintf(os.Stderr, "Installing Kubernetes %s from conda-forge\n", release)
 	prefix := filepath.Dir(Dir(release))
@@ -52,18 +66,18 @@ func Get(release string) (string, error) {
 		"--root-prefix", filepath.Join(filepath.Dir(prefix), ".mamba"), "--channel", "conda-forge", "kubernetes-server="+release)
 	cmd.Env = append(os.Environ(), "MAMBA_REGISTER_ENVS=false")
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("micromamba: %w\n%s", err, out)
+		return fmt.Errorf("micromamba: %w\n%s", err, out)
 	}
-	return path, nil
+	return nil
 }
 
 // download saves the program at url as path, if it has the checksum published beside it.
 func download(url, path string) error {
-	published, err := get(url + ".sha256")
+	published, err := fetch(url + ".sha256")
 	if err != nil {
 		return err
 	}
-	program, err := get(url)
+	program, err := fetch(url)
 	if err != nil {
 		return err
 	}
@@ -80,7 +94,7 @@ func download(url, path string) error {
 	return os.Rename(path+".part", path)
 }
 
-func get(url string) ([]byte, error) {
+func fetch(url string) ([]byte, error) {
 	resp, err := http.Get(url)
 	if err != nil {
 		return nil, err

@@ -42,12 +42,17 @@ var layers = []string{
 	"kubeadmwrap/node/internal/goal",
 	"kubeadmwrap/node/internal/engine",
 	"kubeadmwrap/node",
+	"cmd/kubeadm-shim/internal/printable",
+	"cmd/kubeadm-shim/internal/settings",
+	"cmd/kubeadm-shim/internal/calllog",
 	"cmd/kubeadm-shim/internal/goals",
 	"cmd/kubeadm-shim/internal/saltcall",
 	"cmd/kubeadm-shim/internal/metrics",
 	"cmd/kubeadm-shim/internal/scan",
+	"cmd/kubeadm-shim/internal/sarif",
 	"cmd/kubeadm-shim/internal/doctor",
 	"cmd/kubeadm-shim/internal/cli",
+	"cmd/kubeadm-shim/internal/manpages",
 	"cmd/kubeadm-shim",
 }
 

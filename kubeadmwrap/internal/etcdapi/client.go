@@ -1,5 +1,5 @@
 // Package etcdapi makes the few calls to etcd that the shim needs, through the JSON gateway on
-// etcd's client port, and by gRPC for a snapshot. Each call names one member by its URL.
+// etcd's client port, and by gRPC for a snapshot. Each call names one member by its URL. Start at [Client].
 package etcdapi
 
 import (

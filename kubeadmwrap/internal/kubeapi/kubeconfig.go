@@ -1,4 +1,5 @@
-// Package kubeapi makes the few reads from an API server that the shim needs, by a kubeconfig file.
+// Package kubeapi makes the few calls to an API server that the shim needs. Start at [Parse], which
+// reads a kubeconfig file, and [Kubeconfig.Client].
 package kubeapi
 
 import (

@@ -1,4 +1,4 @@
-// Package proc runs a program so that it can be stopped and leaves no process behind.
+// Package proc runs a program so that it can be stopped and leaves no process behind. Start at [Run].
 package proc
 
 import (

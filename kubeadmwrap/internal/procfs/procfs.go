@@ -1,4 +1,4 @@
-// Package procfs finds live processes, by their name or by the TCP port that they listen on.
+// Package procfs finds live processes, by their name or by the TCP port that they listen on. Start at [Finder].
 package procfs
 
 import (

@@ -15,10 +15,12 @@ import (
 
 func callCommand() command {
 	return command{
-		name: "call", usage: "FUNCTION [KEY=VALUE...] [--stdin]",
-		summary:  "Run one of the functions of Salt's kubeadm module\nIts return value is the result. The functions:\n  " + strings.Join(saltcall.Names(), "\n  "),
-		example:  "kubeadm-shim call token_create ttl=0 usages=\"['signing', 'authentication']\"",
-		operands: saltcall.Names(),
+		name:     "call",
+		operands: "FUNCTION [KEY=VALUE...]",
+		summary:  "Run one of the functions of Salt's kubeadm module",
+		details:  "Its return value is the result. The functions:\n\n    " + strings.Join(saltcall.Names(), "\n    "),
+		examples: []string{`kubeadm-shim call token_create ttl=0 usages="['signing', 'authentication']"`},
+		choices:  saltcall.Names,
 		setUp: func(a *app, flags *pflag.FlagSet) action {
 			stdin := flags.Bool("stdin", false, "read more arguments as a JSON object from stdin, and keep their secrets off kubeadm's command line")
 			return func(ctx context.Context, args []string) error { return a.call(ctx, args, *stdin) }
@@ -53,6 +55,7 @@ func (a *app) call(ctx context.Context, words []string, stdin bool) error {
 		args[name] = value
 	}
 
+	useOneCore()
 	// The command lines are the shim's own, so there is nothing to pass on unchanged or to be strict about.
 	client := a.client()
 	client.SecretsInConfig = stdin
@@ -60,5 +63,8 @@ func (a *app) call(ctx context.Context, words []string, stdin bool) error {
 	result, outcome, err := saltcall.Call(ctx, *client, words[0], args)
 	a.reply.addOutcome(outcome)
 	a.reply.Result = result
+	if a.format == formatText {
+		a.reply.text = resultText(result, outcome.Comment, err)
+	}
 	return err
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/printable"
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/sarif"
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/scan"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/internal/textdiff"
@@ -20,13 +22,20 @@ const errFindings kubeadmwrap.Code = "findings"
 
 func checkCommand() command {
 	return command{
-		name: "check", usage: "[--to VERSION] [--format text|json|sarif] [--strict] [--fix | --diff] PATH... | --node", printsText: true,
-		summary: "Find what a release breaks, in a repository or on this node\nExits 1 if something is removed. A comment with `kubeadm-shim: ignore` silences its line.",
-		example: "kubeadm-shim check --to 1.34 salt/ scripts/",
+		name:     "check",
+		operands: "{PATH... | --node}",
+		summary:  "Find what a release breaks, in a repository or on this node",
+		details:  "It exits 1 if something is removed. A comment with `kubeadm-shim: ignore` silences its line.",
+		examples: []string{
+			"kubeadm-shim check --to 1.34 salt/ scripts/",
+			"kubeadm-shim check --to 1.34 --diff .",
+			"kubeadm-shim check --node --to 1.36",
+		},
+		printsText:  true,
+		extraFormat: "sarif",
 		setUp: func(a *app, flags *pflag.FlagSet) action {
 			c := &check{app: a}
 			flags.StringVar(&c.to, "to", "", "the kubeadm `version` (default: the installed one)")
-			flags.StringVar(&c.format, "format", "text", "text, json or sarif")
 			flags.BoolVar(&c.strict, "strict", false, "exit 1 for what is only deprecated too, and for a file that cannot be read")
 			flags.BoolVar(&c.fix, "fix", false, "rewrite what is certain")
 			flags.BoolVar(&c.diff, "diff", false, "print what --fix would change, and change nothing")
@@ -38,7 +47,7 @@ func checkCommand() command {
 
 type check struct {
 	*app
-	to, format              string
+	to                      string
 	strict, fix, diff, node bool
 
 	diffs map[string]string // By file that is, or would be, fixed.
@@ -58,8 +67,6 @@ type checkResult struct {
 
 func (c *check) run(ctx context.Context, paths []string) error {
 	switch {
-	case !slices.Contains([]string{"text", "json", "sarif"}, c.format):
-		return usageError("--format is "+c.format, "use text, json or sarif")
 	case c.node && len(paths) > 0:
 		return usageError("--node takes no path", "check the repository in a call of its own")
 	case !c.node && len(paths) == 0:
@@ -89,30 +96,41 @@ func (c *check) run(ctx context.Context, paths []string) error {
 	c.reply.Result = result
 	c.reply.Changed = len(result.Fixed) > 0
 	c.reply.Comment = summary(result, table.Version())
+	return cmp.Or(c.print(result), c.verdict(result))
+}
 
-	if slices.ContainsFunc(result.Findings, func(f scan.Finding) bool { return c.strict || f.Severity == scan.Removed }) {
-		err = errFound{&kubeadmwrap.Error{Code: errFindings, Message: c.reply.Comment, Hint: "each finding has its fix"}}
-	}
-	if c.strict && err == nil && slices.ContainsFunc(result.NotChecked, func(gap scan.Gap) bool { return gap.Unreadable }) {
-		err = errFound{&kubeadmwrap.Error{Code: errFindings, Message: c.reply.Comment, Hint: "a file could not be read; see not_checked"}}
-	}
+// verdict returns what makes the command exit 1, or nil.
+func (c *check) verdict(result checkResult) error {
+	fails := func(f scan.Finding) bool { return c.strict || f.Severity == scan.Removed }
+	isUnreadable := func(gap scan.Gap) bool { return gap.Unreadable }
 	switch {
-	case c.format == "sarif":
-		return cmp.Or(c.printText(string(encodeJSON(sarif(result.Report), "  "))), err)
-	case c.format == "text" && c.diff && isTerminal(c.stdout):
-		return cmp.Or(c.printText(harmlessLines(result.Diff)), err)
-	case c.format == "text" && c.diff:
-		return cmp.Or(c.printText(result.Diff), err)
-	case c.format == "text":
-		coloured := isTerminal(c.stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-		result.saysWhy = c.fix
-		text := findingsText(result, coloured)
-		if len(result.Steps) > 0 {
-			text = stepsText(result, coloured)
-		}
-		return cmp.Or(c.printText(text+c.reply.Comment+"\n"), err)
+	case slices.ContainsFunc(result.Findings, fails):
+		return errFound{&kubeadmwrap.Error{Code: errFindings, Message: c.reply.Comment, Hint: "each finding has its fix"}}
+	case c.strict && slices.ContainsFunc(result.NotChecked, isUnreadable):
+		return errFound{&kubeadmwrap.Error{Code: errFindings, Message: c.reply.Comment, Hint: "a file could not be read; see not_checked"}}
 	}
-	return err
+	return nil
+}
+
+// print writes every format but JSON. A diff for a program keeps its bytes.
+func (c *check) print(result checkResult) error {
+	switch {
+	case c.format == formatJSON:
+		return nil
+	case c.format == "sarif":
+		return c.printVerbatim(string(printable.JSON(sarif.Of(result.Report, buildVersion()), "  ")))
+	case c.diff && isTerminal(c.stdout):
+		return c.printVerbatim(printable.Lines(result.Diff))
+	case c.diff:
+		return c.printVerbatim(result.Diff)
+	}
+	coloured := isTerminal(c.stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	result.saysWhy = c.fix
+	text := findingsText(result, coloured)
+	if len(result.Steps) > 0 {
+		text = stepsText(result, coloured)
+	}
+	return c.printVerbatim(text + c.reply.Comment + "\n")
 }
 
 func (c *check) report(ctx context.Context, table flagmap.Table, paths []string) (*scan.Report, error) {

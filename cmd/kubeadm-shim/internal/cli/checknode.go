@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/scan"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
 )
 
@@ -62,7 +63,7 @@ func stepsText(result checkResult, coloured bool) string {
 	var b strings.Builder
 	b.WriteString(findingsText(checkResult{Report: &scan.Report{}, Fixed: result.Fixed}, coloured))
 	for i, step := range result.Steps {
-		fmt.Fprintf(&b, "Step %d, to %s: %s\n", i+1, step.To, plural(len(step.Findings), "finding"))
+		fmt.Fprintf(&b, "Step %d, to %s: %s\n", i+1, step.To, words.Plural(len(step.Findings), "finding"))
 		b.WriteString(findingsText(checkResult{Report: &scan.Report{Findings: step.Findings}}, coloured))
 	}
 	return b.String()

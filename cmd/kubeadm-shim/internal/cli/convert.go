@@ -2,23 +2,27 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/spf13/pflag"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/printable"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
 
 func convertCommand() command {
 	return command{
-		name: "convert", usage: "[--to VERSION] FILE", printsText: true,
-		summary: "Print a config file in the newest API version that a release accepts\nFILE may be - for stdin. The file itself is not changed.",
-		example: "kubeadm-shim convert --to 1.34 kubeadm.yaml > kubeadm-1.34.yaml",
+		name:       "convert",
+		operands:   "FILE",
+		summary:    "Print a config file in the newest API version that a release accepts",
+		details:    "FILE may be - for stdin. The file itself is not changed.",
+		examples:   []string{"kubeadm-shim convert --to 1.34 kubeadm.yaml > kubeadm-1.34.yaml"},
+		printsText: true,
 		setUp: func(a *app, flags *pflag.FlagSet) action {
 			to := flags.String("to", "", "the kubeadm `version` (default: the installed one)")
 			return func(ctx context.Context, args []string) error { return a.convert(ctx, *to, args) }
@@ -46,42 +50,28 @@ func (a *app) convert(ctx context.Context, to string, args []string) error {
 
 	out, err := configfile.Convert(table, name, data, configfile.Options{})
 	hide := mask.Masker{}.With(out.Secrets...).Text
-	if refusal, ok := err.(*flagmap.Refusal); ok { //nolint:errorlint // Convert returns no other error, and wraps none.
+	var refusal *flagmap.Refusal
+	if errors.As(err, &refusal) { // Convert returns no other error.
 		for i := range refusal.Problems {
 			p := &refusal.Problems[i]
 			p.Word = hide(p.Word)
 			p.Reason = hide(p.Reason)
 			p.Hint = hide(p.Hint)
 		}
-		return &kubeadmwrap.Error{Code: kubeadmwrap.ErrUntranslatable, Message: refusal.Error(), Err: refusal}
-	}
-	for _, change := range out.Changes {
-		if !a.settings.quiet() {
-			fmt.Fprintln(a.stderr, prefix+harmless(hide(change.String())))
-		}
+		return &kubeadmwrap.Error{Code: kubeadmwrap.ErrUntranslatable, Message: refusal.Error(), Hint: refusal.Problems[0].Hint, Err: refusal}
 	}
 	for _, warning := range out.Warnings {
 		a.reply.warn(hide(warning))
 	}
-	return a.printText(string(out.Config))
-}
-
-// read returns at most limit bytes of a file, or of stdin for "-".
-func (a *app) read(ctx context.Context, name string, limit int64) ([]byte, error) {
-	return untilDone(ctx, "reading "+name, func() ([]byte, error) {
-		from := a.stdin
-		if name != "-" {
-			f, err := os.Open(name)
-			if err != nil {
-				return nil, usageError(err.Error(), "check the path")
-			}
-			defer f.Close()
-			from = f
+	if a.format == formatJSON {
+		a.reply.Result = &kubeadmwrap.Output{Output: string(out.Config)}
+		a.reply.Comment = "Made " + words.Plural(len(out.Changes), "change") + " for kubeadm " + table.Version().String()
+		return nil
+	}
+	for _, change := range out.Changes {
+		if !a.settings.IsQuiet() {
+			fmt.Fprintln(a.stderr, prefix+printable.Line(hide(change.String())))
 		}
-		data, err := io.ReadAll(io.LimitReader(from, limit))
-		if err != nil {
-			return nil, usageError(err.Error(), "name a file")
-		}
-		return data, nil
-	})
+	}
+	return a.printVerbatim(string(out.Config))
 }

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/calllog"
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/printable"
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/settings"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/internal/panics"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
@@ -32,16 +35,16 @@ func dropIn(stderr io.Writer, args []string) int {
 
 // execKubeadm translates the call and replaces this process by kubeadm.
 func execKubeadm(stderr io.Writer, args []string) (int, error) {
-	s, warnings, err := loadSettings()
+	s, warnings, err := settings.Load()
 	printWarnings(stderr, warnings)
 	if err != nil {
 		return 0, err
 	}
 	limitHeap()
-	client := s.client()
+	client := s.Client()
 	client.OnPlan = func(p *kubeadmwrap.Plan) {
 		announce(stderr, s, p)
-		if err := logCall(s, p); err != nil && !s.quiet() {
+		if err := calllog.Append(s.LogFile.Value, s.ClientMode(), p); err != nil && !s.IsQuiet() {
 			printWarnings(stderr, []string{err.Error()})
 		}
 	}
@@ -58,12 +61,12 @@ func (rawStderr) Write(p []byte) (int, error) {
 }
 
 // announce prints a line for each translation and each warning of a plan that goes ahead.
-func announce(w io.Writer, s settings, p *kubeadmwrap.Plan) {
-	observing := s.mode() == kubeadmwrap.ModeObserve
+func announce(w io.Writer, s settings.Settings, p *kubeadmwrap.Plan) {
+	observing := s.ClientMode() == kubeadmwrap.ModeObserve
 	if p.Problems != nil && !observing {
 		return
 	}
-	if !s.quiet() {
+	if !s.IsQuiet() {
 		var text strings.Builder
 		for _, change := range p.Changes {
 			text.WriteString(prefix)
@@ -84,13 +87,14 @@ func announce(w io.Writer, s settings, p *kubeadmwrap.Plan) {
 
 func printWarnings(w io.Writer, warnings []string) {
 	for _, warning := range warnings {
-		_, _ = io.WriteString(w, prefix+"warning: "+harmlessLines(warning)+"\n")
+		_, _ = io.WriteString(w, prefix+"warning: "+printable.Lines(warning)+"\n")
 	}
 }
 
 func printError(w io.Writer, err *kubeadmwrap.Error) {
 	lines := []string{prefix + err.Message}
-	if refusal := (*flagmap.Refusal)(nil); errors.As(err, &refusal) {
+	var refusal *flagmap.Refusal
+	if err.Code == kubeadmwrap.ErrUntranslatable && errors.As(err, &refusal) {
 		lines = []string{prefix + "refused for kubeadm " + refusal.Version.String() + "; nothing was run"}
 		for _, p := range refusal.Problems {
 			lines = append(lines, "  "+p.String(), "    hint: "+p.Hint)
@@ -98,7 +102,7 @@ func printError(w io.Writer, err *kubeadmwrap.Error) {
 	} else if err.Hint != "" {
 		lines = append(lines, "  hint: "+err.Hint)
 	}
-	_, _ = io.WriteString(w, harmlessLines(strings.Join(lines, "\n"))+"\n")
+	_, _ = io.WriteString(w, printable.Lines(strings.Join(lines, "\n"))+"\n")
 }
 
 func asError(err error) *kubeadmwrap.Error {

@@ -3,11 +3,12 @@ package cli
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 )
 
 // An ensureGoal is a row of the table that is a goal of `ensure`.
@@ -20,19 +21,23 @@ type ensureGoals []ensureGoal
 
 func ensureCommand(table []goals.Goal) command {
 	var all ensureGoals
-	var usages []string
+	var subcommands []command
 	for _, goal := range table {
 		if !goal.OwnCommand {
 			all = append(all, ensureGoal{goal, flagParams(goal)})
-			usages = append(usages, nameWithOperand(goal))
+			subcommands = append(subcommands, commandOf(goal))
 		}
 	}
 	return command{
-		name:             "ensure",
-		usage:            "[--test] [--stdin] " + strings.Join(usages, "|") + " [OPTIONS] [KUBEADM-ARGS...]",
-		summary:          "Bring this node to a goal, unless it is there\nEach goal also takes the arguments of the kubeadm command behind it.",
-		example:          "kubeadm-shim ensure init --control-plane-endpoint k8s.example:6443 --upload-certs",
-		operands:         all.names(),
+		name:     "ensure",
+		operands: "GOAL",
+		summary:  "Bring this node to a goal, unless it is there",
+		details:  "Each goal is safe to repeat, finishes a run that was interrupted, and with --test\nonly says what it would change. Each needs root.",
+		examples: []string{
+			"kubeadm-shim ensure init --control-plane-endpoint k8s.example:6443",
+			"kubeadm-shim ensure certs --min-valid 30d --test",
+		},
+		subcommands:      subcommands,
 		takesKubeadmArgs: true,
 		ownArgs:          all.ownFlagsFirst,
 		setUp: func(a *app, flags *pflag.FlagSet) action {
@@ -42,32 +47,49 @@ func ensureCommand(table []goals.Goal) command {
 	}
 }
 
-func nameWithOperand(goal goals.Goal) string {
-	usage := goal.Name
-	for _, p := range goal.Params() {
-		if p.Operand {
-			usage += " " + p.Placeholder()
-		}
-	}
-	return usage
-}
-
 func (a *app) ensure(ctx context.Context, all ensureGoals, flags *pflag.FlagSet, args []string) error {
-	hint := "name one of " + listWithAnd(all.names())
+	hint := "name one of " + words.List(all.names(), "and")
 	if len(args) == 0 {
 		return usageError("ensure needs a goal", hint)
 	}
 	goal, found := all.find(args[0])
 	if !found {
+		if meant := words.Meant(args[0], all.names()); meant != "" {
+			hint = didYouMean("kubeadm-shim ensure " + meant)
+		}
 		return usageError("ensure has no goal "+args[0], hint)
 	}
 	for _, p := range all.flagParams() {
 		takers := all.taking(p.Name).names()
 		if flags.Changed(p.Name) && !slices.Contains(takers, goal.Name) {
-			return usageError("--"+p.Name+" is not an option of ensure "+goal.Name, "it is for "+listWithAnd(takers))
+			return usageError("--"+p.Name+" is not an option of ensure "+goal.Name, "it is for "+words.List(takers, "and"))
 		}
 	}
-	return a.runGoal(ctx, goal.Goal, flags, args[1:])
+	call := &cmdline.Call{Command: cmdline.Lookup(goal.Kubeadm), Args: cmdline.Parse(args[1:]).Args}
+	if err := goal.checkTypos(call); err != nil {
+		return err
+	}
+	err := a.runGoal(ctx, goal.Goal, flags, args[1:])
+	if hint := flagTypo(call, nil); hint != "" && err == nil && !a.reply.Changed {
+		a.reply.warn("no release of kubeadm has one of these flags; " + hint)
+	}
+	call.Remove("") // Its operands are no commands.
+	return a.withTypoHint(err, call)
+}
+
+// checkTypos refuses what looks like one of the goal's own flags. A goal with nothing to do runs
+// no kubeadm, which would have refused it, and a mistyped --test must never become a real run.
+func (goal ensureGoal) checkTypos(call *cmdline.Call) error {
+	own := slices.Clone(anywhereFlags)
+	for _, p := range goal.flags {
+		own = append(own, p.Name)
+	}
+	for _, name := range unknownFlags(call) {
+		if meant := words.Meant(name, own); meant != "" {
+			return usageError("ensure "+goal.Name+" has no flag --"+name, didYouMean("--"+meant))
+		}
+	}
+	return nil
 }
 
 func (all ensureGoals) names() (names []string) {
@@ -107,39 +129,7 @@ func (all ensureGoals) taking(flag string) (takers ensureGoals) {
 func (all ensureGoals) declareFlags(flags *pflag.FlagSet) {
 	for _, p := range all.flagParams() {
 		if flags.Lookup(p.Name) == nil {
-			declareFlag(flags, p, all.flagHelp(p.Name))
+			declareFlag(flags, p)
 		}
 	}
-}
-
-// flagHelp returns a line for each meaning that a flag has, with the goals in which it has it.
-func (all ensureGoals) flagHelp(flag string) string {
-	var meanings []string
-	takers := map[string][]string{}
-	for _, goal := range all {
-		for _, p := range goal.flags {
-			if p.Name != flag {
-				continue
-			}
-			if takers[p.Help] == nil {
-				meanings = append(meanings, p.Help)
-			}
-			takers[p.Help] = append(takers[p.Help], goal.Name)
-		}
-	}
-	for i, help := range meanings {
-		if len(takers[help]) < len(all) {
-			meanings[i] = strings.Join(takers[help], ", ") + ": " + help
-		}
-	}
-	return strings.Join(meanings, "\n")
-}
-
-// listWithAnd returns "a", "a and b" or "a, b and c".
-func listWithAnd(words []string) string {
-	last := len(words) - 1
-	if last < 1 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:last], ", ") + " and " + words[last]
 }

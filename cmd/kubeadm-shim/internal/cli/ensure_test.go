@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -44,7 +45,7 @@ func sampleGoals() []goals.Goal {
 func ensureSample(t *testing.T, line string) any {
 	a := &app{reply: newReply(), stderr: os.Stderr}
 	c := ensureCommand(sampleGoals())
-	flags := a.flagSet(false)
+	flags := a.sharedFlags()
 	run := c.setUp(a, flags)
 	if err := flags.Parse(c.ownArgs(flags, strings.Fields(line))); err != nil {
 		return err.Error()
@@ -80,10 +81,11 @@ func TestARowIsAllThatEnsureNeeds(t *testing.T) {
 }
 
 func TestARowIsInHelpAndCompletions(t *testing.T) {
-	c := ensureCommand(sampleGoals())
-	require.Equal(t, []string{"prune", "wipe"}, c.operands)
-	help := c.help(flagsOf(&c))
-	assert.Contains(t, help, " prune NODE|wipe ")
-	assert.Regexp(t, `--keep number +prune: keep so many \(default 5\)`, help)
-	assert.Regexp(t, `--test\S* +say what would change`, help)
+	tree := func() *cobra.Command { return treeOf([]command{ensureCommand(sampleGoals())}) }
+	require.Len(t, tree().Commands()[0].Commands(), 2)
+	assert.Regexp(t, `(?m)^  prune .*\n  wipe `, helpOf(tree(), []string{"ensure"}))
+	help := helpOf(tree(), []string{"ensure", "prune"})
+	assert.Contains(t, help, " prune NODE ")
+	assert.Regexp(t, `--keep number +keep so many \(default 5\)`, help)
+	assert.Regexp(t, `--test +say what would change`, help)
 }

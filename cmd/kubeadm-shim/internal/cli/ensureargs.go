@@ -47,7 +47,7 @@ func (all ensureGoals) ownFlagsFirst(flags *pflag.FlagSet, args []string) []stri
 // isOwnFlag reports whether a flag after the goal is for ensure, and not for kubeadm.
 func (all ensureGoals) isOwnFlag(goalName, flag string) bool {
 	takers := all.taking(flag).names()
-	if flag == "help" || flag == "timeout" || slices.Contains(takers, goalName) {
+	if slices.Contains(anywhereFlags, flag) || slices.Contains(takers, goalName) {
 		return true
 	}
 	// Another goal's flag counts too, so that it is refused by name, unless kubeadm has one like it here.
@@ -65,8 +65,11 @@ func ownFlagWords(flags *pflag.FlagSet, word string) int {
 	return 2
 }
 
-// longFlag returns the name in --name or --name=value, and "" for any other word.
+// longFlag returns the name in --name or --name=value, and "" for any other word but -h.
 func longFlag(word string) (name string, hasValue bool) {
+	if word == "-h" {
+		return "help", false
+	}
 	flag, isLong := strings.CutPrefix(word, "--")
 	if !isLong {
 		return "", false

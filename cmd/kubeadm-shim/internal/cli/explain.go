@@ -8,18 +8,24 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/doctor"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
 
 func explainCommand() command {
 	return command{
-		name: "explain", usage: "[--to VERSION] [--json] [--] KUBEADM-ARGS...", printsText: true, takesKubeadmArgs: true,
-		summary: "Show what a call would run, and why; run nothing",
-		example: "kubeadm-shim explain --to 1.34 init --experimental-upload-certs",
+		name:             "explain",
+		operands:         "[flags] KUBEADM-ARGS...",
+		summary:          "Show what a call would run, and why; run nothing",
+		examples:         []string{"kubeadm-shim explain --to 1.34 init --experimental-upload-certs"},
+		printsText:       true,
+		takesKubeadmArgs: true,
 		setUp: func(a *app, flags *pflag.FlagSet) action {
 			to := flags.String("to", "", "the kubeadm `version` (default: the installed one)")
-			flags.Bool("json", false, "print the result object")
+			declareJSONFlag(flags)
 			return func(ctx context.Context, args []string) error { return a.explain(ctx, *to, args) }
 		},
 	}
@@ -38,54 +44,48 @@ func (a *app) explain(ctx context.Context, to string, args []string) error {
 		return usageError("explain needs a kubeadm command line", "for example: kubeadm-shim explain --to 1.34 alpha certs renew all")
 	}
 	limitHeap()
-	client := a.settings.client()
-	client.Stdin = a.stdin
-	var plan *kubeadmwrap.Plan
-	var err error
-	if to == "" {
-		plan, err = client.Plan(ctx, args...)
-	} else {
-		var table flagmap.Table
-		table, err = a.table(ctx, to)
-		if err != nil {
-			return err
-		}
-		plan, err = client.PlanFor(ctx, table.Version(), args...)
-	}
-	a.reply.addPlan(plan, a.settings.mode())
+	plan, err := a.plan(ctx, to, args)
 	if err != nil {
 		return err
 	}
 
 	result := explanation{Runs: plan.Args != nil, ConfigDiff: plan.ConfigDiff()}
 	a.reply.Result = result
-	a.reply.Comment = "Would run: " + shellLine(cmp.Or(plan.Kubeadm.Path, "kubeadm"), plan.Args)
-	if !result.Runs {
-		a.reply.Comment = "kubeadm would not run"
-	}
-	if a.json {
-		return nil
+	a.reply.Comment = "kubeadm would not run"
+	if result.Runs {
+		a.reply.Comment = "Would run: " + cmdline.ShellLine(cmp.Or(plan.Kubeadm.Path, "kubeadm"), plan.Args...)
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "For kubeadm %s: %s\n", plan.Kubeadm.Version, plural(len(plan.Changes), "translation"))
+	fmt.Fprintf(&text, "For kubeadm %s: %s\n", plan.Kubeadm.Version, words.Plural(len(plan.Changes), "translation"))
 	for _, change := range plan.Changes {
 		fmt.Fprintf(&text, "  %-8s %s\n", change.Action, change)
 	}
-	return a.printText(harmlessLines(text.String() + a.reply.Comment + "\n" + result.ConfigDiff))
+	a.reply.text = text.String() + a.reply.Comment + "\n" + result.ConfigDiff
+	return nil
+}
+
+// plan adds to the reply what a call comes to on the release in --to, or without one on the installed kubeadm.
+func (a *app) plan(ctx context.Context, to string, args []string) (plan *kubeadmwrap.Plan, err error) {
+	client := a.settings.Client()
+	client.Stdin = a.stdin
+	if to == "" {
+		plan, err = client.Plan(ctx, args...)
+	} else {
+		table, tableErr := a.table(ctx, to)
+		if tableErr != nil {
+			return nil, tableErr
+		}
+		plan, err = client.PlanFor(ctx, table.Version(), args...)
+	}
+	a.reply.addPlan(plan, a.settings.ClientMode())
+	return plan, err
 }
 
 // table returns the table for the value of --to, or without one for the installed kubeadm.
 func (a *app) table(ctx context.Context, to string) (flagmap.Table, error) {
-	var k kubeadmwrap.Kubeadm
-	var err error
-	if to == "" {
-		k, err = a.settings.client().Detect(ctx)
-		if err != nil {
-			asError(err).Hint = "name a release with --to, or " + asError(err).Hint
-			return flagmap.Table{}, err
-		}
-	} else if k.Version, err = flagmap.ParseVersion(to); err != nil {
-		return flagmap.Table{}, usageError("--to: "+err.Error(), "give a release, such as --to 1.34")
+	k, err := a.target(ctx, to)
+	if err != nil {
+		return flagmap.Table{}, err
 	}
 	a.reply.setKubeadm(k)
 	table, err := flagmap.For(k.Version)
@@ -93,23 +93,22 @@ func (a *app) table(ctx context.Context, to string) (flagmap.Table, error) {
 		return table, usageError(err.Error(), "give a release from 1.13 on, in quotes if YAML reads it: 1.30 is not 1.3")
 	}
 	if !flagmap.Supported.Contains(k.Version) {
-		a.reply.warn(newerThanTable(k.Version))
+		a.reply.warn(doctor.NewerThanTable(k.Version))
 	}
 	return table, nil
 }
 
-func newerThanTable(v flagmap.Version) string {
-	return v.String() + " is newer than the table (" + string(flagmap.Supported) + "), so what it changed is not translated"
-}
-
-// shellLine returns a command line that can be pasted into a shell.
-func shellLine(program string, args []string) string {
-	words := []string{program}
-	for _, arg := range args {
-		if arg == "" || strings.ContainsAny(arg, " \t\n'\"\\$`&|;<>()[]{}#~?!*") {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+func (a *app) target(ctx context.Context, to string) (kubeadmwrap.Kubeadm, error) {
+	if to == "" {
+		k, err := a.settings.Client().Detect(ctx)
+		if err != nil {
+			asError(err).Hint = "name a release with --to, or " + asError(err).Hint
 		}
-		words = append(words, arg)
+		return k, err
 	}
-	return strings.Join(words, " ")
+	version, err := flagmap.ParseVersion(to)
+	if err != nil {
+		return kubeadmwrap.Kubeadm{}, usageError("--to: "+err.Error(), "give a release, such as --to 1.34")
+	}
+	return kubeadmwrap.Kubeadm{Version: version}, nil
 }

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/printable"
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/scan"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 )
 
 func summary(result checkResult, v flagmap.Version) string {
@@ -23,13 +25,13 @@ func summary(result checkResult, v flagmap.Version) string {
 	}
 	text := fmt.Sprintf("For kubeadm %v: %d removed, %d deprecated", v, removed, len(result.Findings)-removed)
 	if result.Files > 0 {
-		text += fmt.Sprintf(", in %s and %s among %s", plural(result.Calls, "call"), plural(result.Configs, "config"), plural(result.Files, "file"))
+		text += fmt.Sprintf(", in %s and %s among %s", words.Plural(result.Calls, "call"), words.Plural(result.Configs, "config"), words.Plural(result.Files, "file"))
 		if removed > 0 {
 			text += fmt.Sprintf("; the drop-in covers %d, and --fix fixes %d", covered, fixable)
 		}
 	}
 	if len(result.Fixed) > 0 {
-		text += "; fixed " + plural(len(result.Fixed), "file")
+		text += "; fixed " + words.Plural(len(result.Fixed), "file")
 	}
 	if result.Backup != "" {
 		text += ", after a backup to " + result.Backup
@@ -42,7 +44,7 @@ func summary(result checkResult, v flagmap.Version) string {
 
 func findingsText(result checkResult, coloured bool) string {
 	paint := func(style, text string) string {
-		text = harmless(text)
+		text = printable.Line(text)
 		if !coloured {
 			return text
 		}
@@ -63,9 +65,9 @@ func findingsText(result checkResult, coloured bool) string {
 			}
 		}
 		fmt.Fprintf(&b, "%s %s %s (%s)\n    %s%s\n", paint(bold, fmt.Sprintf("%s:%d:%d:", f.File, f.Line, f.Column)),
-			paint(style, f.Severity+":"), harmless(f.Found), harmless(f.Reason), harmless(f.Fix), paint(faint, cover))
+			paint(style, f.Severity+":"), printable.Line(f.Found), printable.Line(f.Reason), printable.Line(f.Fix), paint(faint, cover))
 		if result.saysWhy && f.NotFixed != "" {
-			fmt.Fprintf(&b, "    not fixed: %s\n", harmless(f.NotFixed))
+			fmt.Fprintf(&b, "    not fixed: %s\n", printable.Line(f.NotFixed))
 		}
 	}
 	for _, gap := range result.NotChecked {

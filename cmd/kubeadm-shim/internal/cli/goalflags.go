@@ -8,10 +8,28 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
 )
 
-// declareFlags declares the flags of a row that is a command of its own.
+// commandOf returns a row of the table of goals as a command, for its help. Its setUp returns no action.
+func commandOf(goal goals.Goal) command {
+	c := command{name: goal.Name, summary: goal.Summary, details: goal.Details, examples: goal.Examples, kubeadm: goal.Kubeadm}
+	for _, p := range goal.Params() {
+		if p.Operand || p.OrOperand {
+			c.operands += p.Placeholder() + " "
+		}
+	}
+	if goal.Kubeadm != "" {
+		c.operands += "[flags] [KUBEADM-ARGS...]"
+		c.details += "\n\nThe arguments of `kubeadm " + goal.Kubeadm + "` work too, in the spelling of any release."
+	}
+	c.setUp = func(_ *app, flags *pflag.FlagSet) action {
+		declareFlags(flags, goal)
+		return nil
+	}
+	return c
+}
+
 func declareFlags(flags *pflag.FlagSet, goal goals.Goal) {
 	for _, p := range flagParams(goal) {
-		declareFlag(flags, p, p.Help)
+		declareFlag(flags, p)
 	}
 }
 
@@ -25,12 +43,12 @@ func flagParams(goal goals.Goal) (params []goals.Param) {
 	return params
 }
 
-func declareFlag(flags *pflag.FlagSet, p goals.Param, help string) {
+func declareFlag(flags *pflag.FlagSet, p goals.Param) {
 	if p.Kind == goals.KindSwitch || p.Kind == goals.KindJoinData {
-		flags.Bool(p.Name, false, help)
+		flags.Bool(p.Name, false, p.Help)
 		return
 	}
-	flags.Var(&uncheckedValue{text: p.Default, kind: p.Kind}, p.Name, help)
+	flags.Var(&uncheckedValue{text: p.Default, kind: p.Kind}, p.Name, p.Help)
 }
 
 // An uncheckedValue keeps a flag's value as it was typed, for package goals to check.
@@ -67,5 +85,8 @@ func (a *app) runGoal(ctx context.Context, goal goals.Goal, flags *pflag.FlagSet
 	report, err := goal.Run(ctx, *a.client(), in)
 	a.reply.addOutcome(&report.Outcome)
 	a.reply.Result = report.Result
+	if a.format == formatText {
+		a.reply.text = reportText(goal, report, err)
+	}
 	return err
 }

@@ -9,14 +9,11 @@ import (
 )
 
 func joinInfoCommand() command {
-	return command{
-		name: "join-info", usage: "[--control-plane] [--ttl DURATION] [--certificate-key KEY | --stdin]",
-		summary: "Print all that another node needs to join\nA token and a certificate key that are still good are handed out again.",
-		example: "kubeadm-shim join-info | ssh worker1 kubeadm-shim ensure join --stdin",
-		setUp: func(a *app, flags *pflag.FlagSet) action {
-			goal := goals.Find("join-info")
-			declareFlags(flags, goal)
-			return noOperands("join-info", func(ctx context.Context) error { return a.runGoal(ctx, goal, flags, nil) })
-		},
+	goal := goals.Find("join-info")
+	c := commandOf(goal)
+	c.setUp = func(a *app, flags *pflag.FlagSet) action {
+		declareFlags(flags, goal)
+		return noOperands(goal.Name, func(ctx context.Context) error { return a.runGoal(ctx, goal, flags, nil) })
 	}
+	return c
 }

@@ -4,18 +4,28 @@ import (
 	"context"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
 
-// runKubeadm runs any kubeadm command, for the result object.
+// kubeadmCommand stands for every command that is not the shim's own. It has no name.
+func kubeadmCommand() command {
+	return command{takesKubeadmArgs: true, setUp: func(a *app, _ *pflag.FlagSet) action { return a.runKubeadm }}
+}
+
 func (a *app) runKubeadm(ctx context.Context, args []string) error {
 	run, value, err := a.client().RunParsed(ctx, args...)
-	a.reply.addRun(run, a.settings.mode())
+	a.reply.addRun(run, a.settings.ClientMode())
 	a.reply.Changed = run.Changed
 	a.reply.Result = value
 	a.reply.Comment = comment(run, value)
-	return err
+	if a.format == formatText {
+		a.reply.text = resultText(value, a.reply.Comment, err)
+	}
+	return a.withTypoHint(err, cmdline.Parse(args))
 }
 
 // comment says in one line what a successful run did.
@@ -40,9 +50,9 @@ func comment(run *kubeadmwrap.Result, value any) string {
 		}
 		return "Joined the cluster as a worker"
 	case *kubeadmwrap.Renewal:
-		return "Renewed " + plural(len(v.Renewed), "certificate")
+		return "Renewed " + words.Plural(len(v.Renewed), "certificate")
 	case *kubeadmwrap.TokenList:
-		return "The cluster has " + plural(len(v.Tokens), "token")
+		return "The cluster has " + words.Plural(len(v.Tokens), "token")
 	case *kubeadmwrap.VersionInfo:
 		return "kubeadm " + v.Version
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/settings"
 )
 
 const secretInPanic = "a secret of no known shape"
@@ -20,8 +22,8 @@ func (panicking) Read([]byte) (int, error)     { panic(secretInPanic) }
 func (panicking) MarshalJSON() ([]byte, error) { panic(secretInPanic) }
 
 func useEmptySettings(t *testing.T) {
-	t.Setenv(envPrefix+"CONFIG", filepath.Join(t.TempDir(), "none.yaml"))
-	t.Setenv(envPrefix+"KUBEADM", filepath.Join(t.TempDir(), "none"))
+	t.Setenv(settings.EnvPrefix+"CONFIG", filepath.Join(t.TempDir(), "none.yaml"))
+	t.Setenv(settings.EnvPrefix+"KUBEADM", filepath.Join(t.TempDir(), "none"))
 }
 
 // runPanicking runs a call whose stdin panics, with this result already in the reply.
@@ -39,7 +41,7 @@ func runPanicking(t *testing.T, call string, result any) (stdout, stderr string)
 		assert.NotContains(t, string(text), secretInPanic)
 		return string(text)
 	}
-	a := &app{args: strings.Fields(call), stdin: panicking{}, stdout: create(), stderr: create(), reply: newReply(), json: true}
+	a := &app{args: strings.Fields(call), stdin: panicking{}, stdout: create(), stderr: create(), reply: newReply(), format: formatJSON}
 	a.reply.Result = result
 	assert.Equal(t, 125, a.runToEnd())
 	return read(a.stdout), read(a.stderr)

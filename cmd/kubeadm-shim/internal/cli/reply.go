@@ -1,16 +1,9 @@
 package cli
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
-	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
 )
@@ -32,6 +25,8 @@ type reply struct {
 	Stdout       string           `json:"stdout"`
 	Stderr       string           `json:"stderr"`
 	Error        *errorReply      `json:"error"`
+
+	text string // What people get on stdout in place of the object.
 }
 
 type kubeadmReply struct {
@@ -96,79 +91,4 @@ func (r *reply) addOutcome(o *node.Outcome) {
 	r.warn(o.Warnings...)
 	r.Changed = o.Changed
 	r.Comment = o.Comment
-}
-
-// errFound is for a command that worked and found something wrong, which it has reported itself.
-type errFound struct{ what *kubeadmwrap.Error }
-
-func (e errFound) Error() string { return e.what.Message }
-
-// finish prints what is left to print, and returns the exit code.
-func (a *app) finish(err error) int {
-	r := a.reply
-	hide := mask.Masker{}.WithArgs(a.args).Text // A message may quote any word of the call.
-	r.OK = err == nil
-	r.Comment = hide(r.Comment)
-	r.Warnings = append([]string{}, r.Warnings...)
-	for i, warning := range r.Warnings {
-		r.Warnings[i] = hide(warning)
-	}
-	if !a.json {
-		printWarnings(a.stderr, r.Warnings)
-	}
-	if err != nil {
-		failure, isFinding := asError(err), false
-		r.ExitCode = failure.ExitCode()
-		if found := (errFound{}); errors.As(err, &found) {
-			failure = found.what
-			isFinding = true
-			r.ExitCode = 1
-		}
-		failure.Message = hide(failure.Message)
-		failure.Hint = hide(failure.Hint)
-		r.Comment = failure.Message
-		r.Error = &errorReply{Code: failure.Code, Message: failure.Message, Hint: failure.Hint, FailedChecks: failure.FailedChecks}
-		if refusal := (*flagmap.Refusal)(nil); errors.As(failure, &refusal) {
-			r.Error.Problems = refusal.Problems
-		}
-		if !a.json && !isFinding {
-			printError(a.stderr, failure)
-		}
-	}
-	if !a.json {
-		return r.ExitCode
-	}
-	if _, err := a.stdout.Write(encodeJSON(r, "  ")); err != nil {
-		fmt.Fprintf(a.stderr, "%scannot write the result to stdout: %v\n  the outcome was: %s\n", prefix, errors.Unwrap(err), r.Comment)
-		return cmp.Or(r.ExitCode, 125)
-	}
-	return r.ExitCode
-}
-
-// encodeJSON returns a value of this package's own making as JSON, with a last newline.
-func encodeJSON(v any, indent string) []byte {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	if err := encoder.Encode(v); err != nil {
-		panic(err)
-	}
-	if !bytes.ContainsFunc(b.Bytes(), isC1) {
-		return b.Bytes()
-	}
-	var escaped []byte
-	for _, r := range b.String() {
-		if isC1(r) {
-			escaped = fmt.Appendf(escaped, `\u%04x`, r)
-		} else {
-			escaped = utf8.AppendRune(escaped, r)
-		}
-	}
-	return escaped
-}
-
-// isC1 reports whether a character is one of the controls that encoding/json leaves as they are.
-func isC1(r rune) bool {
-	return r >= 0x7f && r < 0xa0
 }

@@ -13,63 +13,53 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/metrics"
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
 )
 
 func statusCommand() command {
-	return command{
-		name: "status", usage: "[--json | --format text|json|prometheus] [--wait DURATION]", printsText: true,
-		summary: "Show this node's role, state and health\nExits 1 if the node is in a cluster, or half in one, and is not healthy.",
-		example: "kubeadm-shim status --wait 5m",
-		setUp: func(a *app, flags *pflag.FlagSet) action {
-			flags.Bool("json", false, "print the result object")
-			format := flags.String("format", "text", "text, json or prometheus")
-			goal := goals.Find("status")
-			declareFlags(flags, goal)
-			return noOperands("status", func(ctx context.Context) error { return a.status(ctx, goal, flags, *format) })
-		},
+	goal := goals.Find("status")
+	c := commandOf(goal)
+	c.printsText = true
+	c.extraFormat = "prometheus"
+	c.setUp = func(a *app, flags *pflag.FlagSet) action {
+		declareJSONFlag(flags)
+		declareFlags(flags, goal)
+		return noOperands(goal.Name, func(ctx context.Context) error { return a.status(ctx, goal, flags) })
 	}
+	return c
 }
 
-// status adds to the goal what only this command has: the exit code 1, and the text for people.
-func (a *app) status(ctx context.Context, goal goals.Goal, flags *pflag.FlagSet, format string) error {
-	switch {
-	case !slices.Contains([]string{"text", "json", "prometheus"}, format):
-		return usageError("--format is "+format, "use text, json or prometheus")
-	case a.json && format == "prometheus":
-		return usageError("--json and --format prometheus exclude each other", "keep one")
-	}
+// status adds to the goal what only this command has: the exit code 1, and metrics.
+func (a *app) status(ctx context.Context, goal goals.Goal, flags *pflag.FlagSet) error {
 	err := a.runGoal(ctx, goal, flags, nil)
 	s, ok := a.reply.Result.(*node.Status)
 	if !ok {
 		return err
 	}
-	if format == "prometheus" { // A sick node is no failure here, or its collector would keep the last healthy file.
-		return a.printText(metrics.Text(s))
+	if a.format == "prometheus" { // A sick node is no failure here, or its collector would keep the last healthy file.
+		return a.printVerbatim(metrics.Text(s))
 	}
-	err = statusFinding(s, err)
-	if a.json {
-		return err
+	finding := statusFinding(s, err)
+	if finding == nil {
+		return nil
 	}
-	summary := a.reply.Comment
-	if err != nil {
-		summary = "Not healthy: " + err.Error()
-	}
-	return cmp.Or(a.printText(harmlessLines(statusText(s)+summary+"\n")), err)
+	a.reply.text = statusText(s) + "Not healthy: " + finding.Message + "\nnext: " + finding.Hint + "\n"
+	return errFound{finding}
 }
 
 // statusFinding returns what makes the command exit 1, or nil.
-func statusFinding(s *node.Status, waitErr error) error {
+func statusFinding(s *node.Status, waitErr error) *kubeadmwrap.Error {
 	switch {
 	case waitErr != nil:
-		return errFound{asError(waitErr)}
+		return asError(waitErr)
 	case s.State == node.StateAbsent:
 		return nil
 	case s.State == node.StatePartial:
-		return errFound{&kubeadmwrap.Error{Code: node.ErrPartial, Message: s.Fault, Hint: "run the `ensure` again that was cut off"}}
+		return &kubeadmwrap.Error{Code: node.ErrPartial, Message: s.Fault, Hint: "run the `ensure` again that was cut off"}
 	case !s.Healthy:
-		return errFound{&kubeadmwrap.Error{Code: node.ErrUnhealthy, Message: s.Fault, Hint: "see the components, and the kubelet's log"}}
+		return &kubeadmwrap.Error{Code: node.ErrUnhealthy, Message: s.Fault, Hint: "see the components, and the kubelet's log: `journalctl -u kubelet`"}
 	}
 	return nil
 }
@@ -106,17 +96,15 @@ func statusText(s *node.Status) string {
 			row("etcd member", memberText(m))
 		}
 	}
-	var first *node.Certificate
-	for i, c := range s.Certificates {
-		if first == nil || c.Expires.Before(first.Expires) {
-			first = &s.Certificates[i]
-		}
+	if len(s.Behind) > 0 {
+		row("behind its cluster", "in "+words.Plural(len(s.Behind), "setting")+"; run `kubeadm-shim ensure config`")
 	}
-	if first != nil {
+	if len(s.Certificates) > 0 {
+		first := slices.MinFunc(s.Certificates, func(a, b node.Certificate) int { return a.Expires.Compare(b.Expires) })
 		row("first to expire", first.Name+", on "+first.Expires.Format(time.DateOnly))
 	}
 	if s.Snapshot != nil {
-		row("newest snapshot", fmt.Sprint(s.Snapshot.Path, ", ", time.Duration(s.Snapshot.AgeSeconds)*time.Second, " old"))
+		row("newest snapshot", fmt.Sprint(s.Snapshot.Path, ", ", words.Duration(time.Duration(s.Snapshot.AgeSeconds)*time.Second), " old"))
 	}
 	_ = w.Flush()
 	return text.String()

@@ -6,10 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
+	"os"
 	"strconv"
 	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
+	"github.com/kubeadmshim/kubeadm-shim/internal/panics"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
 
@@ -67,4 +70,35 @@ func (a *app) readJSON(ctx context.Context) ([]byte, error) {
 		return nil, usageError("--stdin needs one JSON object on stdin"+where, `in Salt's stdin, write a newline inside a string as \u000a`)
 	}
 	return text, nil
+}
+
+// read returns at most limit bytes of a file, or of stdin for "-".
+// It reads in a goroutine, so that cancelling ends the wait for a pipe.
+func (a *app) read(ctx context.Context, name string, limit int64) ([]byte, error) {
+	var data []byte
+	var err error
+	select {
+	case caught := <-panics.Go(func() { data, err = a.readNow(name, limit) }):
+		caught.Resume()
+		return data, err
+	case <-ctx.Done():
+		return nil, kubeadmwrap.Stopped(ctx, "reading "+name)
+	}
+}
+
+func (a *app) readNow(name string, limit int64) ([]byte, error) {
+	from := a.stdin
+	if name != "-" {
+		f, err := os.Open(name)
+		if err != nil {
+			return nil, usageError(err.Error(), "check the path")
+		}
+		defer f.Close()
+		from = f
+	}
+	data, err := io.ReadAll(io.LimitReader(from, limit))
+	if err != nil {
+		return nil, usageError(err.Error(), "name a file")
+	}
+	return data, nil
 }

@@ -24,11 +24,8 @@ func (e Entrance) Spell(p Param) string {
 
 // spellWith returns what a caller writes to give a parameter a value.
 func (e Entrance) spellWith(p Param, value string) string {
-	switch {
-	case e == Call:
+	if e == Call {
 		return e.Spell(p) + "=" + value
-	case p.Operand:
-		return value
 	}
 	return e.Spell(p) + " " + value
 }

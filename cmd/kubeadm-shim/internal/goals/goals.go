@@ -20,6 +20,10 @@ import (
 type Goal struct {
 	Name string
 
+	// These are its help. Next is what people are told to do after it has changed something.
+	Summary, Details, Next string
+	Examples               []string
+
 	// OwnCommand marks a row that is a command of its own, such as status, and not a goal of
 	// `ensure`. It has no --test.
 	OwnCommand bool
@@ -82,7 +86,7 @@ func (g Goal) Params() []Param {
 func (g Goal) Run(ctx context.Context, client kubeadmwrap.Client, in Input) (Report, error) {
 	params, run := g.define()
 	title := g.title(in.Entrance)
-	otherArgs, err := params.read(title, in)
+	otherArgs, err := params.read(title, g.Kubeadm, in)
 	if err != nil {
 		return Report{}, err
 	}

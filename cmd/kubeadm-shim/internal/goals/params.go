@@ -3,11 +3,14 @@ package goals
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
 
@@ -16,10 +19,12 @@ type Param struct {
 	Name     string // The flag, without its leading dashes.
 	Argument string // The name in `call`, if that is not Name with underscores.
 	Operand  bool   // On the command line it is a bare word, not a flag. Only for a goal that takes no arguments of kubeadm's.
-	Required bool
-	Default  string
-	Help     string // A word in backquotes names the value.
-	Example  string // A good value, for hints. Each kind has a general one.
+	// OrOperand lets the value of a flag be given as a bare word too, among kubeadm's arguments.
+	OrOperand bool
+	Required  bool
+	Default   string
+	Help      string // A word in backquotes names the value.
+	Example   string // A good value, for hints. Each kind has a general one.
 
 	// The method of ParamSet that declares the parameter sets these.
 	Kind Kind
@@ -27,7 +32,7 @@ type Param struct {
 }
 
 // Placeholder returns the word that stands for an operand in help and messages.
-func (p Param) Placeholder() string { return strings.ToUpper(p.Name) }
+func (p Param) Placeholder() string { return strings.ToUpper(cmp.Or(p.Argument, p.Name)) }
 
 // A Kind tells an entrance how to collect a parameter's value, and names the value in help.
 type Kind string
@@ -64,7 +69,7 @@ func declare[T any](s *ParamSet, p Param, kind Kind, example string, parse func(
 }
 
 // read gives every parameter its value, and returns the words that were not an operand of the goal.
-func (s *ParamSet) read(goalTitle string, in Input) (otherArgs []string, err error) {
+func (s *ParamSet) read(goalTitle, kubeadmCommand string, in Input) (otherArgs []string, err error) {
 	otherArgs = in.Args
 	for _, p := range s.all {
 		text, given := in.Values[p.Name]
@@ -74,7 +79,17 @@ func (s *ParamSet) read(goalTitle string, in Input) (otherArgs []string, err err
 			otherArgs = otherArgs[1:]
 		}
 		name := in.Entrance.Spell(p)
+		if p.OrOperand && !given {
+			text, otherArgs = cutOperand(kubeadmCommand, otherArgs)
+			given = text != ""
+			if given {
+				name = "the " + string(p.Kind)
+			}
+		}
 		hint := "for example: " + in.Entrance.spellWith(p, p.Example)
+		if p.Operand && in.Entrance == CommandLine {
+			hint = "for example: " + goalTitle + " " + p.Example
+		}
 		switch {
 		case p.Required && text == "":
 			return nil, usageError(goalTitle+" needs "+name, hint)
@@ -88,6 +103,18 @@ func (s *ParamSet) read(goalTitle string, in Input) (otherArgs []string, err err
 		}
 	}
 	return otherArgs, nil
+}
+
+// cutOperand takes the operand out of the arguments of a kubeadm command, if they have exactly one.
+func cutOperand(command string, args []string) (operand string, rest []string) {
+	path := strings.Fields(command)
+	call := cmdline.Parse(slices.Concat(path, args))
+	operands := call.Operands()
+	if len(operands) != 1 {
+		return "", args
+	}
+	call.Remove("")
+	return operands[0], call.Words()[len(path):]
 }
 
 // Switch declares a parameter that is on or off.
@@ -164,12 +191,7 @@ func (s *ParamSet) JoinData(help string) *JoinData {
 func joinDataParam() Param { return Param{Name: "stdin", Argument: "join_info"} }
 
 func parseDuration(text string, in Input) (time.Duration, error) {
-	d, err := time.ParseDuration(text)
-	if days, inDays := strings.CutSuffix(text, "d"); inDays {
-		if count, notWhole := strconv.ParseUint(days, 10, 16); notWhole == nil {
-			return time.Duration(count) * 24 * time.Hour, nil
-		}
-	}
+	d, err := words.ParseDuration(text)
 	if err != nil && in.Entrance == Call {
 		// Salt's YAML turns 24:00:00 into a number of seconds. On the command line a bare number
 		// stays an error, since someone who types --min-valid 30 does not mean seconds.

@@ -12,7 +12,7 @@ import (
 // The help of parameters that several goals have.
 const (
 	stdinHelp        = "read the secrets as JSON from stdin, as join-info prints them"
-	discardDriftHelp = "erase what was edited on this node"
+	discardDriftHelp = "erase the edits that were made by hand on this node"
 	resetPartialHelp = "reset a half-finished node that cannot be finished"
 )
 
@@ -21,7 +21,14 @@ const (
 func Table() []Goal {
 	return []Goal{
 		{
-			Name:       "status",
+			Name:    "status",
+			Summary: "Show this node's role, state and health",
+			Details: "It exits 1 if the node is in a cluster, or half in one, and is not healthy.",
+			Examples: []string{
+				"kubeadm-shim status",
+				"kubeadm-shim status --wait 5m",
+				"kubeadm-shim status --format prometheus",
+			},
 			OwnCommand: true,
 			Define: func(p *ParamSet) RunFunc {
 				wait := p.Duration(Param{Name: "wait", Help: "wait this long for the node to be healthy and Ready, and for etcd to have a quorum"})
@@ -31,7 +38,13 @@ func Table() []Goal {
 			},
 		},
 		{
-			Name:       "join-info",
+			Name:    "join-info",
+			Summary: "Print all that another node needs to join",
+			Details: "A token and a certificate key that are still good are handed out again.",
+			Examples: []string{
+				"kubeadm-shim join-info | ssh worker1 kubeadm-shim ensure join --stdin",
+				"kubeadm-shim join-info --control-plane | ssh cp2 kubeadm-shim ensure join --stdin --control-plane",
+			},
 			OwnCommand: true,
 			Define: func(p *ParamSet) RunFunc {
 				controlPlane := p.Switch(Param{Name: "control-plane", Help: "add a certificate key, for a control plane's join"})
@@ -49,6 +62,14 @@ func Table() []Goal {
 		},
 		{
 			Name:    "init",
+			Summary: "Make this node the first control plane of a new cluster",
+			Details: "On a node that is a control plane already, it reports the settings that differ.\n" +
+				"It refuses if another cluster answers at the control-plane endpoint.",
+			Examples: []string{
+				"kubeadm-shim ensure init --control-plane-endpoint k8s.example:6443 --pod-network-cidr 10.244.0.0/16",
+				"kubeadm-shim ensure init --config kubeadm.yaml --test",
+			},
+			Next:    "install a pod network; for other nodes, run `kubeadm-shim join-info`",
 			Kubeadm: "init",
 			Define: func(p *ParamSet) RunFunc {
 				data := p.JoinData(stdinHelp)
@@ -65,7 +86,14 @@ func Table() []Goal {
 			},
 		},
 		{
-			Name:           "join",
+			Name:    "join",
+			Summary: "Join this node to a cluster, as a worker or as a control plane",
+			Details: "A node that has already joined needs no valid token.",
+			Examples: []string{
+				"ssh cp1 kubeadm-shim join-info | kubeadm-shim ensure join --stdin",
+				"ssh cp1 kubeadm-shim join-info --control-plane | kubeadm-shim ensure join --stdin --control-plane",
+			},
+			Next:           "run `kubeadm-shim status --wait 5m`",
 			Kubeadm:        "join",
 			KubeadmOperand: "api_server_endpoint",
 			Define: func(p *ParamSet) RunFunc {
@@ -79,6 +107,15 @@ func Table() []Goal {
 		},
 		{
 			Name:    "config",
+			Summary: "Change the settings of a running cluster",
+			Details: "It changes one component at a time, and rolls back if one does not come back healthy.\n" +
+				"With no settings, it brings this node to what the cluster stores.",
+			Examples: []string{
+				"kubeadm-shim ensure config --config kubeadm.yaml --test",
+				"kubeadm-shim ensure config --apiserver-cert-extra-sans api.example",
+				"kubeadm-shim ensure config",
+			},
+			Next:    "run `kubeadm-shim ensure config` on each other node that lacks the change, one at a time",
 			Kubeadm: "init",
 			Define: func(p *ParamSet) RunFunc {
 				discardDrift := p.Switch(Param{Name: "discard-drift", Help: discardDriftHelp})
@@ -90,11 +127,19 @@ func Table() []Goal {
 		},
 		{
 			Name:    "upgrade",
+			Summary: "Do kubeadm's part of upgrading this node",
+			Details: "Install the new kubeadm first, and upgrade the control planes before the workers.\n" +
+				"It refuses if a stored setting would stop a component, or a hand edit would be erased.",
+			Examples: []string{
+				"kubeadm-shim ensure upgrade v1.34.3 --test",
+				"kubeadm-shim ensure upgrade v1.34.3",
+			},
+			Next:    "drain this node, install and restart the new kubelet, uncordon it, and go to the next node",
 			Kubeadm: "upgrade apply",
 			Define: func(p *ParamSet) RunFunc {
-				to := p.Version(Param{Name: "to", Argument: "version", Required: true, Help: "the `version` to go to"})
+				to := p.Version(Param{Name: "to", Argument: "version", OrOperand: true, Required: true, Help: "the `version` to go to, which may also stand by itself"})
 				discardDrift := p.Switch(Param{Name: "discard-drift", Help: discardDriftHelp})
-				ahead := p.Switch(Param{Name: "ahead", Help: "only test, as if kubeadm were installed and the control planes had had their turn"})
+				ahead := p.Switch(Param{Name: "ahead", Help: "only test, as if the new kubeadm were installed and the control planes upgraded"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					r.Node.DiscardDrift = *discardDrift
 					opts := kubeadmwrap.UpgradeOptions{ExtraArgs: r.KubeadmArgs}
@@ -107,9 +152,16 @@ func Table() []Goal {
 		},
 		{
 			Name:    "certs",
+			Summary: "Renew the certificates that expire soon, and restart what uses them",
+			Details: "It also brings back a kubelet whose certificate has expired.",
+			Examples: []string{
+				"kubeadm-shim ensure certs --min-valid 90d",
+				"ssh cp1 kubeadm-shim join-info | kubeadm-shim ensure certs --stdin",
+			},
+			Next:    "run it on the other nodes too; if admin.conf was renewed, replace your copies of it",
 			Kubeadm: "certs renew all",
 			Define: func(p *ParamSet) RunFunc {
-				minValid := p.PositiveDuration(Param{Name: "min-valid", Default: "720h", Help: "renew what expires sooner"})
+				minValid := p.PositiveDuration(Param{Name: "min-valid", Default: "30d", Help: "renew what expires within this time"})
 				data := p.JoinData("read the output of join-info from stdin, for a kubelet whose certificate has expired")
 				return func(ctx context.Context, r *Request) (Report, error) {
 					return ensured(r.Node.EnsureCerts(ctx, node.CertsOptions{
@@ -122,31 +174,51 @@ func Table() []Goal {
 			},
 		},
 		{
-			Name: "snapshot",
+			Name:    "snapshot",
+			Summary: "Back up etcd, with the keys and files that a bare machine needs",
+			Details: "A snapshot holds the cluster's keys and every Secret.",
+			Examples: []string{
+				"kubeadm-shim ensure snapshot",
+				"kubeadm-shim ensure snapshot --max-age 1d --keep 7",
+			},
+			Next: "copy it to another machine",
 			Define: func(p *ParamSet) RunFunc {
 				dir := p.Text(Param{Name: "dir", Help: "keep snapshots in this `directory` (default /var/backups/kubeadm-shim/snapshots)"})
-				maxAge := p.Duration(Param{Name: "max-age", Help: "take none if a verified one is younger"})
-				keep := p.Count(Param{Name: "keep", Help: "delete this node's older snapshots, so that this `number` stays"})
+				maxAge := p.Duration(Param{Name: "max-age", Help: "take no snapshot if a verified one is younger than this"})
+				keep := p.Count(Param{Name: "keep", Help: "keep this `number` of this node's snapshots, and delete older ones"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					return ensured(r.Node.EnsureSnapshot(ctx, node.SnapshotOptions{Dir: *dir, MaxAge: *maxAge, Keep: *keep}))
 				}
 			},
 		},
 		{
-			Name: "restore",
+			Name:    "restore",
+			Summary: "Restore etcd from a snapshot, with this node as its one member",
+			Details: "It verifies the snapshot before it stops anything, and keeps the old data.\n" +
+				"It also works on a bare machine that has the address of the lost node.",
+			Examples: []string{
+				"kubeadm-shim ensure restore --from /var/backups/kubeadm-shim/snapshots/NAME --force",
+			},
 			Define: func(p *ParamSet) RunFunc {
-				from := p.Text(Param{Name: "from", Argument: "snapshot", Required: true, Help: "the `path` of a snapshot, the shim's or etcdctl's"})
-				force := p.Switch(Param{Name: "force", Help: "take back all that was written since the snapshot"})
-				again := p.Switch(Param{Name: "again", Help: "even if etcd's data came from this snapshot already"})
+				from := p.Text(Param{Name: "from", Argument: "snapshot", Required: true, Example: "/var/backups/kubeadm-shim/snapshots/NAME", Help: "the `path` of a snapshot, the shim's or etcdctl's"})
+				force := p.Switch(Param{Name: "force", Help: "confirm that all that was written since the snapshot is lost"})
+				again := p.Switch(Param{Name: "again", Help: "restore even if etcd's data came from this snapshot already"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					return ensured(r.Node.EnsureRestore(ctx, node.RestoreOptions{From: *from, Force: *force, Again: *again}))
 				}
 			},
 		},
 		{
-			Name: "remove",
+			Name:    "remove",
+			Summary: "Take another node out of the cluster: its Node and its etcd member",
+			Details: "Run it on a healthy control plane. NODE may also be the id of an etcd member.\n" +
+				"It does not drain the node.",
+			Examples: []string{
+				"kubeadm-shim ensure remove cp3",
+			},
+			Next: "if that machine still runs, run `kubeadm-shim ensure reset --force` on it",
 			Define: func(p *ParamSet) RunFunc {
-				name := p.Text(Param{Name: "node", Operand: true, Required: true, Help: "the `node` to take out of the cluster, or the id of an etcd member"})
+				name := p.Text(Param{Name: "node", Operand: true, Required: true, Example: "cp3", Help: "the `node` to take out of the cluster, or the id of an etcd member"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					return ensured(r.Node.EnsureRemove(ctx, *name))
 				}
@@ -154,9 +226,17 @@ func Table() []Goal {
 		},
 		{
 			Name:    "reset",
+			Summary: "Take this node out of its cluster",
+			Details: "It needs --force. It refuses to end the quorum of etcd, and keeps a backup of what\n" +
+				"may be the last control plane.",
+			Examples: []string{
+				"kubeadm-shim ensure reset --force --test",
+				"kubeadm-shim ensure reset --force",
+			},
+			Next:    "if the cluster lives on, run `kubeadm-shim ensure remove NODE` on a control plane",
 			Kubeadm: "reset",
 			Define: func(p *ParamSet) RunFunc {
-				last := p.Switch(Param{Name: "last-control-plane", Help: "even the last control plane of a cluster that has other nodes, or at the cost of etcd's quorum"})
+				last := p.Switch(Param{Name: "last-control-plane", Help: "reset even the last control plane of other nodes, or at the cost of etcd's quorum"})
 				noBackup := p.Switch(Param{Name: "no-backup", Help: "keep no copy of the last control plane's keys and etcd data"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					return ensured(r.Node.EnsureReset(ctx, node.ResetOptions{

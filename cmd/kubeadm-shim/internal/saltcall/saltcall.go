@@ -1,5 +1,6 @@
 // Package saltcall has the functions of Salt's kubeadm module, under Salt's names and with its
-// return values, and those that the shim's own module and states add.
+// return values, and those that the shim's own module and states add. Start at [Call]; the
+// table of functions is in functions.go.
 package saltcall
 
 import (
@@ -11,6 +12,7 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
 )
@@ -242,28 +244,9 @@ func unknown(kind, name, of string, known []string) error {
 	if len(known) == 0 {
 		return usage(fmt.Sprintf("unknown %s %q%s", kind, name, of), "it takes none")
 	}
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(name, a) - distance(name, b) })
+	nearest := words.Nearest(name, known)
 	if name == "control_plane_endpoint" && slices.Contains(known, "api_server_endpoint") { // What it is called on join.
 		nearest = "api_server_endpoint"
 	}
 	return usage(fmt.Sprintf("unknown %s %.60q%s; the nearest is %s", kind, name, of, nearest), "use "+nearest+", or one of: "+strings.Join(known, ", "))
-}
-
-// distance counts the letters to add, drop or change between two names.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

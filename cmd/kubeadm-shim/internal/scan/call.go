@@ -21,9 +21,9 @@ type call struct {
 	saltNames map[int]string // For one that Salt's module would make: what stands at each offset.
 }
 
-// call checks kubeadm and the words after it, and reports whether they were a call. Unless kubeadm
+// checkIfCall checks kubeadm and the words after it, and reports whether they were a call. Unless kubeadm
 // surely is the program, they have to start like one.
-func (f *file) call(words []text, isProgram bool) bool {
+func (f *file) checkIfCall(words []text, isProgram bool) bool {
 	if len(words) > maxWords {
 		f.gap(words[0].at[0], fmt.Sprint("a command of more than ", maxWords, " words is not checked"))
 		f.settle(words...)
@@ -158,7 +158,7 @@ func (c call) noteHoles(args []string) {
 		operands = 1
 	}
 	for i, arg := range args {
-		isValue := i > 0 && strings.HasPrefix(args[i-1], "-") && (cmdline.TakesValue(strings.TrimLeft(args[i-1], "-")) || len(args[i-1]) == 2)
+		isValue := i > 0 && wantsValue(args[i-1])
 		switch name, _, _ := strings.Cut(arg, "="); {
 		case isValue || !strings.Contains(name, unknownValue):
 		case operands > 0 && !strings.HasPrefix(arg, "-") && !mayBeFlags(c.written(c.words[i])):
@@ -167,6 +167,11 @@ func (c call) noteHoles(args []string) {
 			c.gap(c.words[i].at[0], "arguments come from "+c.written(c.words[i]))
 		}
 	}
+}
+
+// wantsValue reports whether a word is a flag that takes the next one. One of a single letter may.
+func wantsValue(word string) bool {
+	return strings.HasPrefix(word, "-") && (len(word) == 2 || cmdline.TakesValue(strings.TrimLeft(word, "-")))
 }
 
 // noteUnpinnedJoin lists a join by token that does not say which CA to trust. It is no finding, since
@@ -245,7 +250,9 @@ func (c call) locate(what string) (word, from int) {
 	}
 	for i, w := range c.words {
 		isValue := i > 0 && cmdline.TakesValue(strings.TrimPrefix(c.words[i-1].s, "--")) && strings.HasPrefix(c.words[i-1].s, "--")
-		if !isValue && (w.s == name || strings.HasPrefix(w.s, name+"=") || (len(name) == 2 && strings.HasPrefix(w.s, name))) {
+		isLetterWithValue := len(name) == 2 && strings.HasPrefix(w.s, name) // As in -v5.
+		isNamed := w.s == name || strings.HasPrefix(w.s, name+"=") || isLetterWithValue
+		if isNamed && !isValue {
 			return i, 0
 		}
 	}

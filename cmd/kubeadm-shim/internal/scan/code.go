@@ -14,7 +14,10 @@ type codeReader struct {
 	hasString bool
 	joins     bool   // A "+" has come since its last part.
 	list      []text // The values of the present run of "a", b, "c".
-	inCall    bool   // That has kubeadm in it.
+	listStart int    // Where in the source that began.
+	inCall    bool   // That has kubeadm in it, or adds to a list that has.
+
+	built builtList
 }
 
 func (f *file) code(t text) {
@@ -24,6 +27,7 @@ func (f *file) code(t text) {
 		i = r.step(i)
 	}
 	r.endList()
+	r.checkBuiltList()
 }
 
 // step reads one token, and returns where the next one starts.
@@ -46,6 +50,9 @@ func (r *codeReader) step(i int) int {
 		return r.readString(i)
 	case isNameByte(c) || c == '$' || c == hole:
 		return r.readExpression(i)
+	case r.inCall && r.hasString && (c == '%' || strings.HasPrefix(rest, ".format(")): // The string has holes for those values.
+		start := len(t.s) - len(strings.TrimLeft(rest[1:], " "))
+		return r.endOfBrackets(start + len(nameAt(t.s[start:], ".")))
 	case c == '+':
 		r.joins = true
 	case c == ',':
@@ -136,18 +143,26 @@ func (r *codeReader) endOfWords(i int) {
 		r.endList()
 	}
 	r.start = i
+	if r.list == nil {
+		r.listStart = i
+		r.inCall = r.built.isAddedTo(r.source.s[:i])
+	}
 }
 
 // readExpression takes a name. In a call of kubeadm it also takes its brackets, which would end the list.
 func (r *codeReader) readExpression(i int) int {
 	t := r.source
 	end := i + len(nameAt(t.s[i:], ".$"+string(hole)))
-	if end-i <= 2 && end < len(t.s) && (t.s[end] == '"' || t.s[end] == '\'') && oneOf(strings.ToLower(t.s[i:end]), "f r b u rf fr") {
+	isPrefix := end < len(t.s) && isQuote(t.s[end]) && oneOf(strings.ToLower(t.s[i:end]), "f r b u rf fr")
+	if isPrefix { // As in f"...".
 		return end
 	}
-	isInString := r.joins && r.hasString
-	for depth := 0; (r.inCall || isInString) && end < min(len(t.s), i+200) && (depth > 0 || t.s[end] == '(' || t.s[end] == '['); end++ {
-		depth += strings.Count("([", t.s[end:end+1]) - strings.Count(")]", t.s[end:end+1])
+	if r.built.endsAt(t.s[i:end], t.s[end:]) {
+		r.endList()
+		r.checkBuiltList()
+	}
+	if isInString := r.joins && r.hasString; r.inCall || isInString {
+		end = r.endOfBrackets(end)
 	}
 	if !r.joins {
 		r.endOfWords(i)
@@ -156,6 +171,25 @@ func (r *codeReader) readExpression(i int) int {
 	r.joins = false
 	return end
 }
+
+// endOfBrackets returns where the brackets end that open at i, or i if none does.
+func (r *codeReader) endOfBrackets(i int) int {
+	const longest = 200
+	s, depth := r.source.s[:min(len(r.source.s), i+longest)], 0
+	for ; i < len(s); i++ {
+		switch {
+		case s[i] == '(' || s[i] == '[':
+			depth++
+		case depth == 0:
+			return i
+		case s[i] == ')' || s[i] == ']':
+			depth--
+		}
+	}
+	return i
+}
+
+func isQuote(c byte) bool { return c == '"' || c == '\'' }
 
 func (r *codeReader) endValue() {
 	value, hasString := r.value.text(), r.hasString
@@ -184,8 +218,8 @@ func (r *codeReader) endValue() {
 
 func (r *codeReader) endList() {
 	r.endValue()
-	if r.inCall {
-		r.words(r.scope, r.list)
+	if r.inCall && r.list != nil {
+		r.takeList(r.source.s[:r.listStart], r.list)
 	}
 	r.list = nil
 	r.inCall = false
@@ -227,7 +261,7 @@ func assignmentBefore(before string) (_ assignment, isAssigned bool) {
 // isProseContext reports whether the code before a string, on its line, prints or describes.
 func isProseContext(before string) bool {
 	before = before[max(0, len(before)-80):]
-	names := strings.FieldsFunc(before[strings.LastIndexByte(before, '\n')+1:], partsNames)
+	names := strings.FieldsFunc(before[strings.LastIndexByte(before, '\n')+1:], separatesNames)
 	if len(names) > 1 && oneOf(names[len(names)-1], "f r") {
 		names = names[:len(names)-1]
 	}

@@ -99,8 +99,12 @@ func (f *file) wrapped(s *scope, c simpleCommand, words []text, where position, 
 	first := path.Base(words[0].s)
 	isWrapper := oneOf(first, wrappers) || s.functions[first] == runsItsArguments
 	for i, word := range words {
-		switch name := path.Base(word.s); {
-		case i > 0 && where == atStart && !isWrapper:
+		name := path.Base(word.s)
+		mayBeProgram := i == 0 || isWrapper
+		hasFlagsNext := i+1 < len(words) && strings.HasPrefix(words[i+1].s, "--")
+		passesToKubeadm := i == 0 && s.functions[word.s] == isKubeadm
+		switch {
+		case where == atStart && !mayBeProgram:
 			return
 		case name == "tee":
 			c.out, _ = outputOfTee(words[i:])
@@ -109,9 +113,9 @@ func (f *file) wrapped(s *scope, c simpleCommand, words []text, where position, 
 		case i > 0 && isWrapper && oneOf(name, inert+" echo printf") && !slices.ContainsFunc(words[i:min(len(words), i+3)], isKubeadmByName):
 			f.settle(words[i:]...)
 			return
-		case ((s.functions[word.s] == isKubeadm && i == 0) || f.isKubeadm(word, i == 0)) && f.call(words[i:], i == 0 || isWrapper):
+		case (passesToKubeadm || f.isKubeadm(word, i == 0)) && f.checkIfCall(words[i:], mayBeProgram):
 			return
-		case name == "kubelet" && (i == 0 || isWrapper) && i+1 < len(words) && strings.HasPrefix(words[i+1].s, "--"):
+		case name == "kubelet" && mayBeProgram && hasFlagsNext:
 			f.kubeletFlags(words[i+1:])
 			return
 		case strings.HasPrefix(word.s, "kubeadm.") && slices.ContainsFunc(words[:min(i, 20)], isSalt):

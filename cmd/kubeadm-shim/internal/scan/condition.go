@@ -39,7 +39,9 @@ func (f *file) markOfWhen(condition string) mark {
 	}
 	bound, err := flagmap.ParseVersion(match[1])
 	target := f.table.Version().Minor()
-	if err == nil && ((oneOf(match[2], ">= > ge gt") && target > bound.Minor()) || (oneOf(match[2], "<= < le lt") && target < bound.Minor())) {
+	holdsAbove := oneOf(match[2], ">= > ge gt") && target > bound.Minor()
+	holdsBelow := oneOf(match[2], "<= < le lt") && target < bound.Minor()
+	if err == nil && (holdsAbove || holdsBelow) {
 		return someReleases
 	}
 	return m

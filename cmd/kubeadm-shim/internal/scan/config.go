@@ -11,7 +11,8 @@ const (
 )
 
 func hasConfig(s string) bool {
-	return strings.Contains(s, apiGroup) || (strings.Contains(s, "Configuration") && strings.Contains(s, "kind")) || strings.Contains(s, "kubeletExtraArgs")
+	hasKind := strings.Contains(s, "Configuration") && strings.Contains(s, "kind")
+	return hasKind || strings.Contains(s, apiGroup) || strings.Contains(s, "kubeletExtraArgs")
 }
 
 // A page is a text by lines, which count from 1: the file, or a string in it.
@@ -32,7 +33,7 @@ func (p *page) offsetOf(n int) int {
 	return p.at[min(p.starts[n-1]+indentOf(p.line(n)), len(p.at)-1)]
 }
 
-// field parts a line into its key and its value, without quotes.
+// field splits a line into its key and its value, without quotes.
 func field(line string) (key, value string) {
 	key, value, _ = strings.Cut(strings.TrimSpace(line), ":")
 	value, _, _ = strings.Cut(value, " #")
@@ -190,7 +191,7 @@ func (c *config) inSubstitution(n int) bool {
 	return false
 }
 
-// documents parts a config at its "---".
+// documents splits a config at its "---".
 func (c *config) documents() (all []*config) {
 	first := 0
 	for i := 0; i <= len(c.lines); i++ {

@@ -128,7 +128,10 @@ func (r goReader) list(items []ast.Expr, spreads bool) {
 	words := r.valuesOf(items)
 	for i, word := range words {
 		// A name alone may be anything, such as the argument of a function that installs it.
-		if r.isKubeadm(word, false) && (i+1 < len(words) && (spreads || !words[i+1].isHole() || !word.isHole())) {
+		if i+1 == len(words) || !r.isKubeadm(word, false) {
+			continue
+		}
+		if areOnlyNames := word.isHole() && words[i+1].isHole(); spreads || !areOnlyNames {
 			r.command(r.scope, simpleCommand{words: words[i:]}, atStart, 1)
 			return
 		}

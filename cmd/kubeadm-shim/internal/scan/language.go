@@ -21,7 +21,7 @@ const (
 	otherCode // Commands stand in its strings and here-documents.
 )
 
-// oneOf reports whether a word is among some that blanks part.
+// oneOf reports whether a word is in a space-separated list.
 func oneOf(word, words string) bool {
 	if word == "" || strings.Contains(word, " ") {
 		return false

@@ -121,7 +121,7 @@ func (f *file) joinedConfigs() {
 func (f *file) uses(name string) int {
 	if f.outputs.names == nil {
 		f.outputs.names = map[string]int{}
-		for word := range strings.FieldsFuncSeq(string(f.data), partsNames) {
+		for word := range strings.FieldsFuncSeq(string(f.data), separatesNames) {
 			f.outputs.names[word]++
 		}
 	}

@@ -96,22 +96,31 @@ func (p *patcher) fileEdits(lines []string) (edits []edit) {
 				return nil
 			}
 		}
-		// An edit takes the line break before its lines, since the last line may have none after it.
-		var e edit
-		for _, line := range change.lines {
-			e.text += lineBreak + strings.TrimRight(p.indent+line, " \t")
-		}
-		_, e.to = p.lineSpan(max(1, p.first+change.to-2))
-		if p.first+change.from > 2 {
-			_, e.from = p.lineSpan(p.first + change.from - 2)
-		} else if e.from, _ = p.lineSpan(1); change.lines != nil && change.to > change.from {
-			e.text = e.text[len(lineBreak):]
-		} else {
+		e, ok := p.editFor(change, lineBreak)
+		if !ok {
 			return nil
 		}
 		edits = append(edits, e)
 	}
 	return edits
+}
+
+// editFor takes the line break before the changed lines, since the last line may have none after it.
+func (p *patcher) editFor(change lineEdit, lineBreak string) (e edit, ok bool) {
+	for _, line := range change.lines {
+		e.text += lineBreak + strings.TrimRight(p.indent+line, " \t")
+	}
+	lineAbove := p.first + change.from - 2
+	_, e.to = p.lineSpan(max(1, p.first+change.to-2))
+	if lineAbove > 0 {
+		_, e.from = p.lineSpan(lineAbove)
+		return e, true
+	}
+
+	// The first line of the file has no line break before it, and so can only be replaced.
+	e.from, _ = p.lineSpan(1)
+	e.text = strings.TrimPrefix(e.text, lineBreak)
+	return e, change.lines != nil && change.to > change.from
 }
 
 func (p *patcher) insert(before int, lines []string) {
@@ -140,6 +149,10 @@ func lastLine(n *yaml.Node) int {
 	return last
 }
 
+func areScalarsOfOneStyle(a, b *yaml.Node) bool {
+	return a.Kind == yaml.ScalarNode && b.Kind == yaml.ScalarNode && a.Style == b.Style
+}
+
 func isBlock(n *yaml.Node) bool { return n.Kind == yaml.MappingNode && n.Style&yaml.FlowStyle == 0 }
 
 func (p *patcher) mapping(old, wanted *yaml.Node) {
@@ -165,7 +178,7 @@ func (p *patcher) mapping(old, wanted *yaml.Node) {
 		case sameMeaning(value, now):
 		case isBlock(value) && isBlock(now) && len(now.Content) > 0:
 			p.mapping(value, now)
-		case (value.Kind == yaml.ScalarNode && now.Kind == yaml.ScalarNode && now.Style == value.Style) || key.Value == "apiVersion":
+		case areScalarsOfOneStyle(value, now), key.Value == "apiVersion":
 			p.replace(value, now.Value)
 		default:
 			name := *key

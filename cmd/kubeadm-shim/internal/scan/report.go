@@ -3,7 +3,7 @@
 //
 // Each place that names kubeadm ends in one of three ways: it is checked, it is known to be no call,
 // or it is listed as not checked. The readers of the languages settle what they understand, and
-// mention.go lists the rest.
+// unsettled.go lists the rest. Start at [Paths], and then at read in file.go.
 package scan
 
 import (

@@ -18,9 +18,14 @@ func (e *entry) hasItem(key, item string) bool {
 
 // isCmdStateWithoutName reports whether e is a state whose id is its command.
 func (e *entry) isCmdStateWithoutName() bool {
-	return strings.Contains(e.key.s, "kubeadm") && (strings.HasPrefix(e.value.s, "cmd.") || slices.ContainsFunc(e.children, func(child *entry) bool {
-		return (child.isCmdState() || strings.HasPrefix(child.value.s, "cmd.")) && child.member("name") == nil && child.member("names") == nil
-	}))
+	lacksName := func(child *entry) bool {
+		isCmd := child.isCmdState() || strings.HasPrefix(child.value.s, "cmd.")
+		return isCmd && child.member("name") == nil && child.member("names") == nil
+	}
+	if !strings.Contains(e.key.s, "kubeadm") {
+		return false
+	}
+	return strings.HasPrefix(e.value.s, "cmd.") || slices.ContainsFunc(e.children, lacksName)
 }
 
 type saltArgument struct {

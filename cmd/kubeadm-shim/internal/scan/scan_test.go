@@ -187,6 +187,13 @@ func TestBranchesOfCodeAndOfGoTemplates(t *testing.T) {
 		want       map[int]string
 	}{
 		{"a.py", "if version < (1, 16):\n    run('kubeadm init --experimental-upload-certs')\nrun('kubeadm alpha certs renew all')\n", map[int]string{2: "?", 3: "fixable"}},
+		{"a.py", "cmd = ['kubeadm', 'init']\nif ha:\n    cmd.append('--experimental-upload-certs')\nrun(cmd)\n", map[int]string{3: "fixable"}},
+		{"a.py", "cmd = ['kubeadm']\ncmd.extend(['join', '--x={}'.format(f(a))])\n", map[int]string{2: "refused"}},
+		{"a.py", "cmd = ['kubeadm', 'join', '--config=%s' % path]\ncmd += [f'--node-name={n}', '--experimental-control-plane']\n", map[int]string{2: "fixable"}},
+		{"a.rb", "args = ['kubeadm', 'init']\nargs << '--skip-preflight-checks'\nargs.push('--dry-run')\n", map[int]string{2: "fixable"}},
+		{"a.py", "cmd = ['kubeadm', 'init']\ncmd = ['ls']\ncmd.append('--all')\n", map[int]string{}},
+		{"a.py", "cmd = ['kubeadm', 'init']\ndef other(cmd):\n    cmd.append('--all')\nmore.append('--all')\n", map[int]string{}},
+		{"a.sh.j2", "{% if minor < 16 %}\necho {{ range(3) }}\n{% endif %}\nkubeadm alpha certs renew all\n", map[int]string{4: "fixable"}},
 		{"a.conf.tmpl", "KUBELET_EXTRA_ARGS={{ if .CNI -}}--network-plugin=cni{{- end }}\n", map[int]string{1: "refused"}},
 		{"a.sh.tmpl", "{{ if lt .Minor 16 }}\n{{ range .A }}a{{ end }}\nkubeadm alpha certs renew all\n{{ end }}\nkubeadm alpha certs renew all\n", map[int]string{3: "?", 5: "fixable"}},
 		{"a.yaml.tmpl", "apiVersion: kubeadm.k8s.io/{{ .API }}\nkind: MasterConfiguration\n", map[int]string{2: "refused"}},

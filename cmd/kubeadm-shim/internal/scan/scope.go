@@ -61,7 +61,9 @@ func (s *scope) assign(f *file, a assignment, depth int) {
 	}
 	words = s.expand(f, slices.DeleteFunc(words, func(word text) bool { return word.s == "" }))
 	old := s.variables[a.name]
-	if a.appends || (len(old) > 0 && strings.HasPrefix(old[0].s, "-") && (len(words) == 0 || words[0].at[0] != old[0].at[0])) {
+	heldFlags := len(old) > 0 && strings.HasPrefix(old[0].s, "-")
+	startsWithOld := len(old) > 0 && len(words) > 0 && words[0].at[0] == old[0].at[0] // As in ARGS="$ARGS --more".
+	if a.appends || (heldFlags && !startsWithOld) {
 		words = append(slices.Clip(old), words...)
 	}
 	words = words[:min(len(words), longest)]
@@ -91,7 +93,8 @@ func (s *scope) expand(f *file, words []text) (expanded []text) {
 		}
 		isValue := i > 0 && cmdline.TakesValue(strings.TrimPrefix(words[i-1].s, "--"))
 		hidesProgram := value != nil && f.isKubeadm(word, false) && !slices.ContainsFunc(value, func(w text) bool { return f.isKubeadm(w, false) })
-		if len(value) == 0 || (isValue && len(value) > 1) || hidesProgram || !f.spend(len(value)) {
+		splitsValue := isValue && len(value) > 1
+		if len(value) == 0 || splitsValue || hidesProgram || !f.spend(len(value)) {
 			expanded = append(expanded, word)
 			continue
 		}

@@ -122,7 +122,7 @@ func (f *file) commandLines(s *scope, t text, where position, depth int) {
 	}
 }
 
-// wordsOfUnit parts a command of systemd's, whose quotes are not a shell's.
+// wordsOfUnit splits a command of systemd's, whose quotes are not a shell's.
 func wordsOfUnit(t text) (words []text) {
 	for t.s != "" {
 		var word text

@@ -90,7 +90,9 @@ func (f *file) maskTags(kind tagKind, isCode bool) {
 // isGoStatement reports whether a tag of a Go template prints nothing, as with {{ if .HA }}.
 func isGoStatement(tag string) bool {
 	inside, isTag := strings.CutPrefix(tag, "{{")
-	return isTag && oneOf(nameAt(strings.TrimLeft(inside, "- "), ""), "if else end range with")
+	inside = strings.TrimLeft(inside, "- ")
+	isJinjasFunction := strings.HasPrefix(inside, "range(")
+	return isTag && !isJinjasFunction && oneOf(nameAt(inside, ""), "if else end range with")
 }
 
 // asJinja returns the Jinja statement that opens or closes a branch as a tag of a Go template does.

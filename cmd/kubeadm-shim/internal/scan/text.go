@@ -141,11 +141,13 @@ func undoubled(t text) text {
 }
 
 func isNameByte(c byte) bool {
-	return ('a' <= c|0x20 && c|0x20 <= 'z') || ('0' <= c && c <= '9') || c == '_'
+	isLetter := ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z')
+	isDigit := '0' <= c && c <= '9'
+	return isLetter || isDigit || c == '_'
 }
 
-// partsNames reports whether a character can be in no name.
-func partsNames(r rune) bool { return r > 'z' || !isNameByte(byte(r)) }
+// separatesNames reports whether a character can be in no name.
+func separatesNames(r rune) bool { return r > 'z' || !isNameByte(byte(r)) }
 
 // nameAt returns the letters, digits and underscores with which a string starts, and those of some more characters.
 func nameAt(s, more string) string {

@@ -35,10 +35,8 @@ func Paths(ctx context.Context, table flagmap.Table, paths []string, fix Fixer) 
 	}
 
 	var report *Report
-	done := make(chan *panics.Panic, 1)
-	go func() { done <- panics.Catch(func() { report = w.checkAll(paths) }) }()
 	select {
-	case caught := <-done:
+	case caught := <-panics.Go(func() { report = w.checkAll(paths) }):
 		caught.Resume()
 		return report, ctx.Err()
 	case <-ctx.Done():
@@ -125,18 +123,19 @@ func unreadable(path string, err error) Gap {
 // tree takes a directory that was reached as path and really is at real. Where git lists nothing, as in a
 // directory that is ignored and was named all the same, every file counts.
 func (w *walker) tree(path, real string) {
-	if !isInWorkTree(real) || !w.gitTree(path, real) {
+	if WorkTreeOf(real) == "" || !w.gitTree(path, real) {
 		w.dir(path, real)
 	}
 }
 
-func isInWorkTree(dir string) bool {
+// WorkTreeOf returns the top of the git work tree that has a directory, or "".
+func WorkTreeOf(dir string) string {
 	for ; ; dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return true
+			return dir
 		}
 		if dir == filepath.Dir(dir) {
-			return false
+			return ""
 		}
 	}
 }

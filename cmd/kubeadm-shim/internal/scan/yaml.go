@@ -57,7 +57,7 @@ func (e *entry) items() (all []text) {
 	return append(all, flowItems(e.value)...)
 }
 
-// flowItems parts [a, "b"] or {a: b, c: d} at its commas.
+// flowItems splits [a, "b"] or {a: b, c: d} at its commas.
 func flowItems(t text) (all []text) {
 	for rest := t.from(1).trim(" \n"); rest.s != ""; rest = rest.trim(" \n,") {
 		length := lengthOfItem(rest.s)
@@ -99,7 +99,7 @@ func isBlankOrComment(line text) bool {
 	return s == "" || s[0] == '#'
 }
 
-// cutKey parts "key: rest".
+// cutKey splits "key: rest".
 func cutKey(t text) (key, rest text, ok bool) {
 	if t.s == "" || strings.IndexByte("[{|>#", t.s[0]) >= 0 {
 		return key, t, false
@@ -108,8 +108,9 @@ func cutKey(t text) (key, rest text, ok bool) {
 	if t.s[0] == '"' || t.s[0] == '\'' {
 		key, end = unquote(t)
 		ok = end > 0 && strings.HasPrefix(t.s[end:], ":")
-	} else if ok = end > 0 && !strings.Contains(t.s[:end], " #"); ok {
+	} else if end > 0 && !strings.Contains(t.s[:end], " #") {
 		key = t.slice(0, end)
+		ok = true
 	}
 	if !ok || key.s == "" {
 		return text{}, t, false
@@ -195,7 +196,8 @@ func scalar(first text, more []text) text {
 			// In a folded block a deeper line keeps its break, which Ansible's command ignores.
 			deeper := style == '>' && (indentOf(line) > depth || previous > depth) && !strings.HasPrefix(strings.TrimSpace(line.s), "-")
 			separator := byte(' ')
-			if (style == '|' && (!startsWithFlag(line) || last == '\\')) || last == '\\' || deeper {
+			isLiteralLine := style == '|' && !startsWithFlag(line)
+			if isLiteralLine || last == '\\' || deeper {
 				separator = '\n'
 			}
 			b.addByte(separator, b.at[len(b.at)-1])

@@ -1,5 +1,5 @@
 // Package document reads and edits one YAML document as kubeadm sees it: plain maps, lists and
-// values, with no comments and no order.
+// values, with no comments and no order. Start at [Parse].
 package document
 
 import (

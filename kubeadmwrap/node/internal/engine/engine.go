@@ -55,7 +55,7 @@ type run struct {
 	test       bool
 	goal       goal.Goal
 	request    goal.Request
-	facts      *facts.Facts // The newest look at the node.
+	facts      *facts.Facts // The newest.
 	masker     mask.Masker
 	transcript transcript
 	result     Result

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
@@ -46,7 +47,7 @@ func (w *waiter) pauses(limit time.Duration, cause error) bool {
 }
 
 func (w *waiter) gaveUp(limit time.Duration, cause error) string {
-	return fmt.Sprintf("gave up waiting for %s after %v: %v", w.what, limit, mask.Masker{}.Cause(cause))
+	return fmt.Sprintf("gave up waiting for %s after %s: %v", w.what, words.Duration(limit), mask.Masker{}.Cause(cause))
 }
 
 // Wait calls pending until it returns nil. After the limit it fails as unhealthy, with the last cause.

@@ -62,7 +62,7 @@ func derive[From, To any](from Fact[From], convert func(From) (To, error)) Fact[
 	return known(value)
 }
 
-// Facts are one look at a node. They are not safe for concurrent use.
+// Facts are a node as it is at one moment. They are not safe for concurrent use.
 type Facts struct {
 	Now     time.Time
 	Journal journal.Journal // Empty if there is none, or if this user may not read it.
@@ -75,7 +75,7 @@ type Facts struct {
 	closers  []func()
 }
 
-// Observe begins a look at the node. certDir is where the caller says that the certificates are,
+// Observe returns the facts of the node as it is now. certDir is where the caller says that the certificates are,
 // or empty. It fails only for a journal that cannot be used.
 func Observe(ctx context.Context, h host.Host, client kubeadmwrap.Client, certDir string) (*Facts, error) {
 	j, err := journal.Read(h)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
@@ -56,7 +57,8 @@ func (g Certs) Decide(f *facts.Facts, r Request) Plan {
 	}
 
 	// The guards cannot ask etcd with expired certificates, and allow no restart without a kubelet.
-	restartsLater := revivesKubelet || slices.ContainsFunc(due, func(c facts.NodeCertificate) bool { return c.IsEtcds() && c.Expires.Before(f.Now) })
+	locksOutOfEtcd := func(c facts.NodeCertificate) bool { return c.IsEtcds() && c.Expires.Before(f.Now) }
+	restartsLater := revivesKubelet || slices.ContainsFunc(due, locksOutOfEtcd)
 	if !restartsLater {
 		p = addRestarts(p, f, due)
 	}
@@ -71,7 +73,7 @@ func (g Certs) Decide(f *facts.Facts, r Request) Plan {
 			return next
 		}
 		if _, stillDue := g.findDue(Plan{}, after); stillDue != nil {
-			next.warn(fmt.Sprintf("a new certificate lasts less than %v, so every run will renew again", g.MinValid))
+			next.warn("a new certificate lasts less than " + words.Duration(g.MinValid) + ", so every run will renew again")
 		}
 		if restartsLater {
 			next = g.withComments(addRestarts(next, after, due), len(due), revivesKubelet)
@@ -107,10 +109,12 @@ func (g Certs) withComments(p Plan, renewals int, revivesKubelet bool) Plan {
 		}
 	}
 	if renewals == 0 && restarts == 0 && !revivesKubelet {
-		return p.holds(fmt.Sprintf("No certificate that kubeadm can renew expires within %v", g.MinValid))
+		return p.holds("No certificate that kubeadm can renew expires within " + words.Duration(g.MinValid))
 	}
-	p.Done = fmt.Sprintf("Renewed %d certificates and restarted %d static pods", renewals, restarts)
-	p.Would = fmt.Sprintf("Would renew %d certificates and restart %d static pods", renewals, restarts)
+	certificates := words.Plural(renewals, "certificate")
+	pods := words.Plural(restarts, "static pod")
+	p.Done = fmt.Sprintf("Renewed %s and restarted %s", certificates, pods)
+	p.Would = fmt.Sprintf("Would renew %s and restart %s", certificates, pods)
 	if revivesKubelet {
 		p.Done += "; the kubelet runs with a valid certificate, which it rotates"
 		p.Would += "; the kubelet would get a valid certificate, which it rotates"

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
@@ -96,11 +97,11 @@ func (e erasure) asPatches() (commands []string, dir string) {
 		maps.Copy(trial.Patches, present)
 		patched, err := e.settings(component, e.node.Render(trial, e.id).Value.Files[component])
 		if err == nil && !slices.ContainsFunc(edits, func(edit drift.Change) bool { return !patched.Keeps(edit) }) {
-			commands = append(commands, "printf %s "+shellQuoted(patch)+" >"+shellQuoted(path.Join(dir, name)))
+			commands = append(commands, "printf %s "+cmdline.ShellQuoted(patch)+" >"+cmdline.ShellQuoted(path.Join(dir, name)))
 		}
 	}
 	if commands != nil {
-		commands = slices.Insert(commands, 0, "mkdir -p "+shellQuoted(dir))
+		commands = slices.Insert(commands, 0, "mkdir -p "+cmdline.ShellQuoted(dir))
 	}
 	return commands, dir
 }
@@ -117,8 +118,6 @@ func freePatchName(component string, present map[string]string) string {
 		}
 	}
 }
-
-func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // guard refuses a plan that erases the edits, unless the caller lets them go.
 func (e erasure) guard(p Plan, discard bool) Plan {

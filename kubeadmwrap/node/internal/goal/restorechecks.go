@@ -152,7 +152,13 @@ func (s restoration) etcdVersion() semver.Version {
 }
 
 func canBumpRevision(etcd semver.Version) bool {
-	return etcd.Minor() >= 6 || (etcd.Minor() == 5 && etcd.Patch() >= 10) || (etcd.Minor() == 4 && etcd.Patch() >= 27)
+	switch etcd.Minor() {
+	case 4:
+		return etcd.Patch() >= 27
+	case 5:
+		return etcd.Patch() >= 10
+	}
+	return etcd.Minor() >= 6
 }
 
 func (s restoration) checkEtcd(*Plan) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
@@ -39,7 +40,7 @@ func (g Snapshot) Decide(f *facts.Facts, r Request) Plan {
 	// A member that is cut off from a healthy cluster serves old data, so it is its own health that counts.
 	lacksQuorum := fault == nil && own.Fault != nil
 	if recent, ok := g.findRecent(&p, f, lacksQuorum); ok {
-		return g.prune(p, f, recent).holds("The snapshot " + recent.Path + " is younger than " + g.MaxAge.String())
+		return g.prune(p, f, recent).holds("The snapshot " + recent.Path + " is younger than " + words.Duration(g.MaxAge))
 	}
 	if fault != nil {
 		return p.refuseAfter(passingTrouble, failure.New(failure.Unhealthy, "this node's etcd can give no snapshot: "+fault.Error(),

@@ -100,3 +100,24 @@ func (v versions) checkTurn(f *facts.Facts) error {
 	}
 	return nil
 }
+
+// runningTable returns the rules for the release that the node runs, which the installed kubeadm has to be of.
+func runningTable(f *facts.Facts, kubeadm flagmap.Version) (flagmap.Table, error) {
+	v := readVersions(f, kubeadm, kubeadm)
+	if f.Role() == facts.Worker {
+		v.from = v.kubelet
+		v.newest = v.kubelet
+	}
+	const finish = "finish the upgrade first"
+	switch {
+	case v.from.String() == "":
+		return flagmap.Table{}, failure.New(failure.UnknownState, "the version of this node cannot be read", "`kubeadm-shim status` shows what is wrong")
+	case f.Journal.Upgrading() || v.from.Minor() != v.newest.Minor():
+		return flagmap.Table{}, skew(finish, "an upgrade of this node has not finished")
+	case f.Role() == facts.ControlPlane && v.cluster.Minor() > v.from.Minor():
+		return flagmap.Table{}, skew(finish, "the cluster is at %v, and this control plane at %v", v.cluster, v.from)
+	case kubeadm.Minor() != v.from.Minor():
+		return flagmap.Table{}, skew(fmt.Sprintf("%s, or install kubeadm 1.%d", finish, v.from.Minor()), "kubeadm %v would not write the files of a node at %v", kubeadm, v.from)
+	}
+	return flagmap.For(v.from)
+}

@@ -1,5 +1,5 @@
 // Package journal keeps what a node's own files cannot say: how it was built, and which run has
-// begun and not ended. The manual describes the file. It holds no secret.
+// begun and not ended. The manual describes the file. It holds no secret. Start at [Journal].
 package journal
 
 import (

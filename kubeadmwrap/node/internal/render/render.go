@@ -2,7 +2,7 @@
 //
 // kubeadm runs with --rootfs in a private directory below /run, where it finds neither the node's
 // files nor systemctl. What it would look for on the machine comes from an [Identity] instead, so
-// one input always gives one result, which is kept until the next boot.
+// one input always gives one result, which is kept until the next boot. Start at [Renderer.Render].
 package render
 
 import (

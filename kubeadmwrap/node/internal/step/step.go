@@ -87,9 +87,9 @@ type Env interface {
 	Context() context.Context
 	Host() host.Host
 
-	// Facts returns the newest look at the node. The engine takes one before each step.
+	// Facts returns the newest facts. The engine reads them again before each step.
 	Facts() *facts.Facts
-	// ReadFacts takes a new one.
+	// ReadFacts reads them again.
 	ReadFacts() (*facts.Facts, error)
 	// Await looks at the node until pending returns nil. After the limit it fails with the last cause.
 	Await(what string, limit time.Duration, pending func(*facts.Facts) error) error

@@ -1,4 +1,5 @@
-package cli
+// Package sarif writes the report of `check` in SARIF 2.1.0, with all that GitHub's code scanning asks for.
+package sarif
 
 import (
 	"crypto/sha256"
@@ -12,8 +13,8 @@ import (
 
 type object = map[string]any
 
-// sarif returns a report in SARIF 2.1.0, with all that GitHub's code scanning asks for.
-func sarif(report *scan.Report) object {
+// Of returns the log of a report, ready to be encoded as JSON.
+func Of(report *scan.Report, shimVersion string) map[string]any {
 	root := repositoryRoot()
 	levels := map[string]string{scan.Removed: "error", scan.Deprecated: "warning"}
 	results, notes := []object{}, []object{}
@@ -37,22 +38,22 @@ func sarif(report *scan.Report) object {
 		})
 	}
 	rules := []object{
-		sarifRule(scan.Removed, levels[scan.Removed], "The kubeadm release does not take this",
+		rule(scan.Removed, levels[scan.Removed], "The kubeadm release does not take this",
 			"The release that was checked for rejects or ignores this command, flag or setting, or one of its components does not start with it."),
-		sarifRule(scan.Deprecated, levels[scan.Deprecated], "The kubeadm release takes this with a warning",
+		rule(scan.Deprecated, levels[scan.Deprecated], "The kubeadm release takes this with a warning",
 			"The release that was checked for still takes this command, flag or setting, and a later one will not."),
 	}
 	return object{
 		"version": "2.1.0", "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
 		"runs": []object{{
-			"tool":        object{"driver": object{"name": "kubeadm-shim", "version": buildVersion(), "rules": rules}},
+			"tool":        object{"driver": object{"name": "kubeadm-shim", "version": shimVersion, "rules": rules}},
 			"invocations": []object{{"executionSuccessful": true, "toolExecutionNotifications": notes}},
 			"columnKind":  "unicodeCodePoints", "results": results,
 		}},
 	}
 }
 
-func sarifRule(id, level, short, full string) object {
+func rule(id, level, short, full string) object {
 	const help = "Each result names its remedy. `kubeadm-shim check --fix` makes the changes that are certain, and a comment with `kubeadm-shim: ignore` silences a line."
 	return object{
 		"id": id, "shortDescription": object{"text": short}, "fullDescription": object{"text": full},
@@ -67,7 +68,7 @@ func locationOf(file, root string, region object) []object {
 // uriOf returns a file's path within its repository, or else within the root, or else whole.
 func uriOf(file, root string) string {
 	absolute, _ := filepath.Abs(file) // Without a working directory it stays as it is.
-	if own := repositoryOf(filepath.Dir(absolute)); own != "" && !filepath.IsLocal(relativeTo(root, absolute)) {
+	if own := scan.WorkTreeOf(filepath.Dir(absolute)); own != "" && !filepath.IsLocal(relativeTo(root, absolute)) {
 		root = own
 	}
 	uri := url.URL{Path: relativeTo(root, absolute)}
@@ -85,17 +86,8 @@ func relativeTo(root, path string) string {
 // repositoryRoot returns the top of the work tree that has the working directory, or else that directory.
 func repositoryRoot() string {
 	dir, _ := os.Getwd()
-	if root := repositoryOf(dir); root != "" {
+	if root := scan.WorkTreeOf(dir); root != "" {
 		return root
 	}
 	return dir
-}
-
-func repositoryOf(dir string) string {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
-	}
-	return ""
 }

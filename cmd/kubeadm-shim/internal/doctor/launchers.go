@@ -1,4 +1,4 @@
-package cli
+package doctor
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 	"github.com/kubeadmshim/kubeadm-shim/internal/locate"
 )
 
@@ -20,7 +21,7 @@ const (
 
 // diagnoseLaunchers says which kubeadm a shell, sudo and a Salt minion would each run. That none
 // has the drop-in is a choice; that only some have it is a fault.
-func diagnoseLaunchers() (all []diagnosis) {
+func diagnoseLaunchers() (all []Diagnosis) {
 	self, _ := os.Executable()
 	type launcher struct {
 		name, path, unknown string
@@ -33,22 +34,22 @@ func diagnoseLaunchers() (all []diagnosis) {
 
 	for _, l := range launchers {
 		found := firstKubeadm(l.path)
-		d := diagnosis{l.name, fine, found + ", the drop-in", ""}
+		d := Diagnosis{l.name, Fine, found + ", the drop-in", ""}
 		switch {
 		case l.unknown != "":
-			d.Status = note
+			d.Status = Note
 			d.Detail = l.unknown
 		case locate.IsShim(found):
 		case !enabled:
-			d.Status = note
+			d.Status = Note
 			d.Detail = plainKubeadm(found)
-			d.Fix = shellLine("ln", []string{"-s", self, bestLink})
+			d.Fix = cmdline.ShellLine("ln", "-s", self, bestLink)
 		default:
-			d.Status = fault
+			d.Status = Fault
 			d.Detail = plainKubeadm(found) + ", since its PATH is " + l.path
 			d.Fix = linkCommand(self, l.path, found)
 			if !l.installed {
-				d.Status = note
+				d.Status = Note
 				d.Detail = "not installed; it would run " + d.Detail
 			}
 		}
@@ -58,7 +59,7 @@ func diagnoseLaunchers() (all []diagnosis) {
 		link := filepath.Join(dir, "kubeadm")
 		if _, err := os.Stat(link); err != nil {
 			if target, err := os.Readlink(link); err == nil {
-				all = append(all, diagnosis{"link", fault, link + " leads to " + target + ", which is not there", "rm " + link})
+				all = append(all, Diagnosis{"link", Fault, link + " leads to " + target + ", which is not there", "rm " + link})
 			}
 		}
 	}
@@ -80,10 +81,10 @@ func linkCommand(self, pathList, real string) string {
 			break
 		}
 		if slices.Contains(strings.Split(systemdPath, ":"), dir) {
-			return shellLine("ln", []string{"-s", self, filepath.Join(dir, "kubeadm")})
+			return cmdline.ShellLine("ln", "-s", self, filepath.Join(dir, "kubeadm"))
 		}
 	}
-	return shellLine("ln", []string{"-sf", self, bestLink}) + "  # and put " + filepath.Dir(bestLink) + " first in that PATH"
+	return cmdline.ShellLine("ln", "-sf", self, bestLink) + "  # and put " + filepath.Dir(bestLink) + " first in that PATH"
 }
 
 func isOnPath(program string) bool {
