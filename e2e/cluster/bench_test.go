@@ -14,14 +14,30 @@ import (
 
 // An ensure with nothing to do runs on every node at every highstate.
 func BenchmarkEnsureWithNothingToDo(b *testing.B) {
-	l := newLab(b, "1.34.3")
-	cp := l.up("cp1")
-	cp.shim("ensure " + l.initArgs()).Succeeded(true)
-	cp.ready()
-	cp.write(configPath, l.configFile("", "", ""))
-	cp.sh("sed -i /podSubnet/d " + configPath).OK()
-	cp.shim("ensure " + configure).Succeeded(true)
-	goals := map[string]string{"init": l.initArgs(), "certs": "certs", "upgrade": "upgrade --to v" + l.release, "config": "config", "config-file": configure}
+	b.Run("built-by-the-shim/1.34.3", func(b *testing.B) {
+		l := newLab(b, "1.34.3")
+		cp := l.up("cp1")
+		cp.shim("ensure " + l.initArgs()).Succeeded(true)
+		cp.ready()
+		cp.write(configPath, l.configFile("", "", ""))
+		cp.sh("sed -i /podSubnet/d " + configPath).OK()
+		cp.shim("ensure " + configure).Succeeded(true)
+		reportCPU(b, cp, map[string]string{"init": l.initArgs(), "certs": "certs", "upgrade": "upgrade --to v" + l.release})
+	})
+	for _, release := range []string{"1.23.5", "1.34.3"} {
+		b.Run("built-by-kubeadm/"+release, func(b *testing.B) {
+			l := newLab(b, release)
+			cp := l.up("cp1")
+			cp.write(configPath, l.configFile("", "", ""))
+			cp.sh("kubeadm init --config " + configPath).OK()
+			cp.settled()
+			reportCPU(b, cp, map[string]string{"config": "config", "config-file": configure})
+		})
+	}
+}
+
+// reportCPU compares each goal with `kubeadm version`. They take turns, in rounds of twenty calls.
+func reportCPU(b *testing.B, cp host, goals map[string]string) {
 	cpu := func(command string) (seconds float64) {
 		for field := range strings.FieldsSeq(cp.sh("TIMEFORMAT='%3U %3S'; { time for i in {1..20}; do " + command + " >/dev/null; done; } 2>&1").OK()) {
 			part, err := strconv.ParseFloat(field, 64)

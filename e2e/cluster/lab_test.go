@@ -207,6 +207,12 @@ func (h host) settled() {
 		"pod/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}-" + h.name)
 }
 
+// keepsAnswering waits until a control plane's API server has been ready for twenty seconds on end.
+func (h host) keepsAnswering() {
+	h.t.Helper()
+	h.eventually("for i in {1..20}; do curl -fsk -m 5 https://localhost:6443/readyz; sleep 1; done")
+}
+
 // kill ends the node as a power cut would.
 func (h host) kill() {
 	h.t.Helper()

@@ -62,6 +62,7 @@ func TestUpgrade(t *testing.T) {
 			assert.Equal(t, step.command, done.Str("result.upgrade.command"))
 			assert.Equal(t, true, done.Get("result.upgrade.kubelet_pending"))
 			step.sh("systemctl restart kubelet").OK()
+			cp1.keepsAnswering() // A new kubelet restarts the static pods, a while after it has started.
 			step.eventually("kubeadm-shim ensure " + upgrade + " | jq -e '.ok and (.changed or .result.upgrade.kubelet_pending | not)'")
 			assert.Equal(t, map[string]any{"kubeadm": "v" + next, "kubelet": "v" + next, "control_plane": "v" + next, "cluster": "v" + next}, step.ready().Get("result.versions"))
 		}

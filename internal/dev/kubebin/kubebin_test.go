@@ -36,3 +36,22 @@ func TestDownloadVerifiesTheChecksum(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "program", string(saved))
 }
+
+func TestAReleaseThatCondaLacksIsDownloaded(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if filepath.Ext(r.URL.Path) == ".sha256" {
+			fmt.Fprintf(w, "%x", sha256.Sum256([]byte("program")))
+		} else {
+			fmt.Fprint(w, "program")
+		}
+	}))
+	defer server.Close()
+	bin := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(bin, "micromamba"), []byte("#!/bin/sh\nexit 1\n"), 0o755))
+	t.Setenv("PATH", bin)
+	t.Setenv("KUBE_BINS", t.TempDir())
+
+	path, err := get("1.99.0", server.URL)
+	require.NoError(t, err)
+	require.FileExists(t, path)
+}

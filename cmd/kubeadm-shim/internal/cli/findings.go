@@ -27,7 +27,7 @@ func summary(result checkResult, v flagmap.Version) string {
 	if result.Files > 0 {
 		text += fmt.Sprintf(", in %s and %s among %s", words.Plural(result.Calls, "call"), words.Plural(result.Configs, "config"), words.Plural(result.Files, "file"))
 		if removed > 0 {
-			text += fmt.Sprintf("; the drop-in covers %d, and --fix fixes %d", covered, fixable)
+			text += fmt.Sprintf("; the drop-in covers %d, and --fix can rewrite %d", covered, fixable)
 		}
 	}
 	if len(result.Fixed) > 0 {

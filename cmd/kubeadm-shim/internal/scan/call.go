@@ -71,12 +71,15 @@ func (c call) check() {
 	if c.saltNames == nil && c.silenceAt(c.words[0].at[0]) == silencedFromAbove { // Continued lines can have no comment.
 		return
 	}
-	c.noteUnpinnedJoin(c.args())
+	lacksHash := lacksCAHash(c.args()) // In any branch.
 	c.words = c.withoutBranches()
 	args := c.args()
-	c.noteHoles(args)
+	hasUnknownWords := c.noteHoles(args)
 	out, problems := translate(c.table, args)
 	problems = slices.Concat(problems, c.foreignFlags(args, out, problems), c.oldVersion(args))
+	if lacksHash {
+		problems = append(problems, c.unpinnedJoin(args, hasUnknownWords)...)
+	}
 
 	var findings []Finding
 	add := func(severity string, p flagmap.Problem) {
@@ -151,8 +154,8 @@ func (c call) withoutBranches() []text {
 	})
 }
 
-// noteHoles lists the variables that may stand for flags or for a subcommand.
-func (c call) noteHoles(args []string) {
+// noteHoles lists the variables that may stand for flags or for a subcommand, and reports whether there is one.
+func (c call) noteHoles(args []string) (found bool) {
 	operands := 0
 	if cmdline.Parse(args).Command.Is("join *", "upgrade apply", "upgrade plan", "upgrade diff", "token create", "token delete") {
 		operands = 1
@@ -165,8 +168,10 @@ func (c call) noteHoles(args []string) {
 			operands--
 		default:
 			c.gap(c.words[i].at[0], "arguments come from "+c.written(c.words[i]))
+			found = true
 		}
 	}
+	return found
 }
 
 // wantsValue reports whether a word is a flag that takes the next one. One of a single letter may.
@@ -174,14 +179,24 @@ func wantsValue(word string) bool {
 	return strings.HasPrefix(word, "-") && (len(word) == 2 || cmdline.TakesValue(strings.TrimLeft(word, "-")))
 }
 
-// noteUnpinnedJoin lists a join by token that does not say which CA to trust. It is no finding, since
-// a script may add to the call.
-func (c call) noteUnpinnedJoin(args []string) {
+// lacksCAHash reports whether a call is a join by token that does not say which CA to trust.
+func lacksCAHash(args []string) bool {
 	parsed := cmdline.Parse(args)
 	hasToken := parsed.Command.Is("join") && parsed.Has("token", "discovery-token")
-	if hasToken && !parsed.Has("discovery-token-ca-cert-hash", "discovery-token-unsafe-skip-ca-verification", "discovery-file", "config") {
-		c.gap(c.words[0].at[0], "a join by token fails without --discovery-token-ca-cert-hash, and none is seen here")
+	return hasToken && !parsed.Has("discovery-token-ca-cert-hash", "discovery-token-unsafe-skip-ca-verification", "discovery-file", "config")
+}
+
+// unpinnedJoin returns the problem of such a join. Where more may be added to the call, it only lists it.
+func (c call) unpinnedJoin(args []string, hasUnknownWords bool) []flagmap.Problem {
+	const reason = "a join by token fails without --discovery-token-ca-cert-hash"
+	at := c.words[0].at[0]
+	isInProgram := c.language == goCode || c.language == otherCode
+	mayBeAPiece := isInProgram || c.inAssignment || c.variableOf[at] != "" || c.is(at, inBrokenScript)
+	if hasUnknownWords || mayBeAPiece || cmdline.Parse(args).Operands() == nil {
+		c.gap(at, reason+", and none is seen here")
+		return nil
 	}
+	return []flagmap.Problem{{Word: "join", Reason: reason, Hint: "add the hash that `kubeadm token create --print-join-command` prints"}}
 }
 
 // mayBeFlags goes by the name of a variable.
@@ -200,16 +215,21 @@ func (c call) foreignFlags(args []string, out flagmap.Translation, known []flagm
 	}
 	translated := cmdline.Parse(out.Args)
 	for _, arg := range translated.Args {
-		name, _, _ := strings.Cut(strings.TrimPrefix(arg.Flag, "--"), "=")
-		isLong := strings.HasPrefix(arg.String(), "--") && name != "" && name == nameAt(name, "-") && !strings.Contains(name, unknownValue)
-		if isLong && !translated.Command.Knows(name) && !written.Command.Knows(name) {
+		if arg.Flag == "" {
+			continue
+		}
+		name := strings.TrimLeft(arg.Name(), "-")
+		isPlainName := name != "" && name == nameAt(name, "-") && !strings.Contains(name, unknownValue) && !isNumber(name)
+		if isPlainName && !translated.Command.Knows(arg.Flag) && !written.Command.Knows(arg.Flag) {
 			problems = append(problems, flagmap.Problem{
-				Word: "--" + name, Reason: "`kubeadm " + translated.Command.Path + "` has no such flag", Hint: "take it out, or check its spelling",
+				Word: arg.Name(), Reason: "`kubeadm " + translated.Command.Path + "` has no such flag", Hint: "take it out, or check its spelling",
 			})
 		}
 	}
 	return problems
 }
+
+func isNumber(s string) bool { return strings.Trim(s, "0123456789") == "" }
 
 // oldVersion returns the problem of a Kubernetes version that the release cannot deploy.
 func (c call) oldVersion(args []string) []flagmap.Problem {

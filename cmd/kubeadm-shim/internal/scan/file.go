@@ -21,6 +21,7 @@ func File(table flagmap.Table, name string, data []byte) (Report, []byte) {
 type file struct {
 	table      flagmap.Table
 	name       string
+	language   language
 	data       []byte
 	masked     []byte // The data, with template syntax and odd characters replaced byte for byte.
 	marks      []mark // One for each byte.
@@ -33,8 +34,9 @@ type file struct {
 	silences map[int]silence
 	outputs  outputs
 
-	variableOf map[int]string // The variable that has the word at an offset.
-	strings    []text         // Those that have a config in them.
+	inAssignment bool           // What is being read is the value of a variable.
+	variableOf   map[int]string // The variable that has the word at an offset.
+	strings      []text         // Those that have a config in them.
 
 	report Report
 	fixes  []fix
@@ -62,6 +64,7 @@ func read(table flagmap.Table, name string, data []byte) *file {
 	f := &file{table: table, name: name, data: data, marks: make([]mark, len(data)), silences: map[int]silence{}, variableOf: map[int]string{}}
 	f.budget = maxRereads*len(data) + 1<<20
 	language, isTemplate := classify(name, data)
+	f.language = language
 	f.maskOddCharacters()
 	f.lineStarts = lineStartsOf(string(f.masked))
 	if language == documentation {

@@ -50,10 +50,27 @@ func (f *file) kubeletVariables(all text) {
 		f.settle(name)
 		value := valueOfVariable(rest.from(1))
 		from += 1 + len(value.s)
+		if lineStart, _ := f.lineSpan(f.lineOf(name.at[0])); lineStart == name.at[0] {
+			value = f.withoutLostLines(value)
+		}
 		if !f.isSedsPattern(name.at[0]) {
 			f.kubeletFlagsIn(value)
 		}
 	}
+}
+
+// withoutLostLines is for an environment file, in which a value with no quotes ends at the first line with no backslash.
+func (f *file) withoutLostLines(value text) text {
+	if value.s == "" || isQuote(value.s[0]) || value.s[0] == '\\' {
+		return value
+	}
+	for i := 1; i+1 < len(value.s); i++ {
+		if value.s[i] == '\n' && value.s[i-1] != '\\' {
+			f.gap(value.at[i+1], "the line above ends in no backslash, so the kubelet gets none of the flags from here on")
+			return value.slice(0, i)
+		}
+	}
+	return value
 }
 
 // otherKubeletVariables checks those of Ansible, Puppet and the like, such as kubelet_extra_args.

@@ -75,10 +75,22 @@ func classify(name string, data []byte) (_ language, isTemplate bool) {
 		return commandLines, isTemplate
 	case oneOf(ext, ".service .conf .cfg .config .env .ks .ps1"):
 		return looseLines, true
+	case startsLikeYAML(data):
+		return yamlData, true
 	case ext == "" || isTemplate:
 		return looseShell, true
 	}
 	return unknownLanguage, false
+}
+
+// startsLikeYAML finds a playbook or a manifest whose name does not say what it is.
+func startsLikeYAML(data []byte) bool {
+	for line := range strings.Lines(string(data[:min(len(data), 2000)])) {
+		if line = strings.TrimPrefix(line, byteOrderMark); !isBlankOrComment(text{s: line}) {
+			return slices.ContainsFunc([]string{"---\n", "---\r", "- name:", "- hosts:", "apiVersion:"}, func(start string) bool { return strings.HasPrefix(line, start) })
+		}
+	}
+	return false
 }
 
 func partsOf(name string) []string {

@@ -137,9 +137,9 @@ func TestFilesOfOneNameAreCheckedApart(t *testing.T) {
 	assert.Equal(t, map[int]string{2: "covered", 6: "covered", 10: "covered"}, marks(report))
 }
 
-func TestAJoinThatTrustsNoCAIsListed(t *testing.T) {
+func TestAJoinThatTrustsNoCAIsFound(t *testing.T) {
 	report, _ := File(table("1.34"), "a.sh", []byte("kubeadm join $a --token=$t\nkubeadm join $a --token=$t --discovery-token-ca-cert-hash=$h\n"))
-	assert.Equal(t, map[int]string{1: "?"}, marks(report))
+	assert.Equal(t, map[int]string{1: "refused"}, marks(report))
 }
 
 func TestSettingsOfComponents(t *testing.T) {
@@ -189,11 +189,15 @@ func TestBranchesOfCodeAndOfGoTemplates(t *testing.T) {
 		{"a.py", "if version < (1, 16):\n    run('kubeadm init --experimental-upload-certs')\nrun('kubeadm alpha certs renew all')\n", map[int]string{2: "?", 3: "fixable"}},
 		{"a.py", "cmd = ['kubeadm', 'init']\nif ha:\n    cmd.append('--experimental-upload-certs')\nrun(cmd)\n", map[int]string{3: "fixable"}},
 		{"a.py", "cmd = ['kubeadm']\ncmd.extend(['join', '--x={}'.format(f(a))])\n", map[int]string{2: "refused"}},
-		{"a.py", "cmd = ['kubeadm', 'join', '--config=%s' % path]\ncmd += [f'--node-name={n}', '--experimental-control-plane']\n", map[int]string{2: "fixable"}},
-		{"a.rb", "args = ['kubeadm', 'init']\nargs << '--skip-preflight-checks'\nargs.push('--dry-run')\n", map[int]string{2: "fixable"}},
+		{"a.py", "cmd = ['kubeadm', 'join', '--config=%s' % path]\ncmd += [f'--node-name={n}', '--experimental-control-plane']\n", map[int]string{2: "covered"}},
+		{"a.rb", "args = ['kubeadm', 'init']\nargs << '--skip-preflight-checks'\nargs.push('--dry-run')\n", map[int]string{2: "covered"}},
 		{"a.py", "cmd = ['kubeadm', 'init']\ncmd = ['ls']\ncmd.append('--all')\n", map[int]string{}},
 		{"a.py", "cmd = ['kubeadm', 'init']\ndef other(cmd):\n    cmd.append('--all')\nmore.append('--all')\n", map[int]string{}},
 		{"a.sh.j2", "{% if minor < 16 %}\necho {{ range(3) }}\n{% endif %}\nkubeadm alpha certs renew all\n", map[int]string{4: "fixable"}},
+		{"a.sh", "kubeadm upgrade node -y\nkubeadm upgrade apply -yv5 v1.34.3\nkubeadm reset -force\nkubeadm version -o short\n", map[int]string{1: "refused", 3: "refused"}},
+		{"a.sh", "kubeadm join --token $T $IP:6443\nkubeadm join --token $T $IP:6443 $FLAGS\nJ=\"kubeadm join --token $T a:1\"\n", map[int]string{1: "refused", 2: "??", 3: "?"}},
+		{"a.ansible", "# Tasks\n- name: kubeadm init\n  shell: kubeadm alpha certs renew all\n", map[int]string{3: "fixable"}},
+		{"kubelet.conf", "KUBELET_EXTRA_ARGS=--v=2 \\\n  --network-plugin=cni\n  --logtostderr=false\n", map[int]string{2: "refused", 3: "?"}},
 		{"a.conf.tmpl", "KUBELET_EXTRA_ARGS={{ if .CNI -}}--network-plugin=cni{{- end }}\n", map[int]string{1: "refused"}},
 		{"a.sh.tmpl", "{{ if lt .Minor 16 }}\n{{ range .A }}a{{ end }}\nkubeadm alpha certs renew all\n{{ end }}\nkubeadm alpha certs renew all\n", map[int]string{3: "?", 5: "fixable"}},
 		{"a.yaml.tmpl", "apiVersion: kubeadm.k8s.io/{{ .API }}\nkind: MasterConfiguration\n", map[int]string{2: "refused"}},

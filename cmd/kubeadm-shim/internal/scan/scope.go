@@ -46,6 +46,8 @@ func (s *scope) valueOf(name string) []text {
 // assign notes a variable's words. Flags are kept from every branch that may have set them.
 func (s *scope) assign(f *file, a assignment, depth int) {
 	const longest = 200
+	defer func(outer bool) { f.inAssignment = outer }(f.inAssignment)
+	f.inAssignment = true
 	isLine := a.items == nil && !a.appends
 	if isLine { // It may be a command, whether or not this file runs it.
 		f.script(s, a.value, atStart, depth+1)
