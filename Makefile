@@ -59,6 +59,7 @@ fuzz:
 generate:
 	go generate ./...
 	UPDATE=1 go test -count=1 -run IsCurrent ./flagmap ./kubeadmwrap/node/internal/drift
+	UPDATE=1 go test -count=1 -run 'TextOfCommonErrors|RecordedSaltCalls' ./e2e
 
 # Records a release's commands and flags, what it writes and what its components accept, and lists what the rules do not yet explain.
 harvest:
@@ -75,7 +76,7 @@ harvest:
 record:
 	go run ./tools/kube-bin 1.34.3 >/dev/null
 	UPDATE=1 go test -count=1 -v -run RecordStored ./e2e
-	UPDATE=1 $(MAKE) e2e RUN='$(or $(RUN),Headline|Upgrade|Record)'
+	UPDATE=1 $(MAKE) e2e RUN='$(or $(RUN),Headline|Upgrade|README|Record)'
 
 install: build
 	install -d $(DESTDIR)$(PREFIX)/bin $(SHARE)/man/man1 $(SHARE)/bash-completion/completions $(SHARE)/zsh/site-functions \

@@ -21,7 +21,7 @@ func TestBothEntrancesCheckAlike(t *testing.T) {
 		}{
 			{"ensure certs --min-valid 0", "ensure_certs min_valid=0", "usage", "--min-valid is not positive", "min_valid is not positive"},
 			{"ensure certs --min-valid -1h", "ensure_certs min_valid=-1h", "usage", "--min-valid is negative", "min_valid is negative"},
-			{"ensure certs --min-valid soon", "ensure_certs min_valid=soon", "usage", "--min-valid 720h", "min_valid=720h"},
+			{"ensure certs --min-valid soon", "ensure_certs min_valid=soon", "usage", "--min-valid 30d", "min_valid=30d"},
 			{"ensure certs --min-valid 1h", "ensure_certs min_valid=1h", "not_in_cluster", "", ""},
 			{"ensure certs", "ensure_certs min_valid=None", "not_in_cluster", "", ""},
 

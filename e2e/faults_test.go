@@ -152,7 +152,7 @@ func TestBadUsageIsOneObject(t *testing.T) {
 			assert.NotContains(h, r.Text, shimtest.TokenSecret)
 		}
 		for _, command := range []string{"", "explain", "convert", "call", "status", "join-info", "ensure", "check", "doctor"} {
-			assert.Contains(h, h.sh("kubeadm-shim "+command+" --help").OK(), "Example:\n  kubeadm-shim "+command)
+			assert.Regexp(h, "Examples:\n.*kubeadm-shim "+command, h.sh("kubeadm-shim "+command+" --help").OK())
 		}
 		assert.True(h, strings.HasSuffix(h.sh("kubeadm-shim --version").OK(), "covers kubeadm 1.13 to 1.37"))
 	})

@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,7 +35,7 @@ func withPackage(t *testing.T, pattern string, work func(h *host, file string, s
 }
 
 func TestDebianPackage(t *testing.T) {
-	needTools(t, "dpkg", "sudo", "zsh", "fish")
+	needTools(t, "dpkg", "sudo")
 	withPackage(t, "*_amd64.deb", func(h *host, deb string, sh func(string) shimtest.Output) {
 		sudoers := func(path string) {
 			h.write("/etc/sudoers", "Defaults secure_path = "+path+"\nroot ALL=(ALL) ALL\n")
@@ -51,13 +53,32 @@ func TestDebianPackage(t *testing.T) {
 		old, _ := kubebin.Kubeadm(oldRelease)
 		assert.Contains(h, sh("kubeadm-shim doctor >&2; install "+old+" /usr/bin/kubeadm; kubeadm"+headline+" >&2; sudo kubeadm"+headline).OK(), "version: v"+oldRelease)
 
-		assert.Equal(h, "check-expiration", sh(`. /usr/share/bash-completion/completions/kubeadm-shim; COMP_WORDS=(kubeadm-shim certs ch) COMP_CWORD=2; _kubeadm_shim; echo $COMPREPLY`).OK())
-		assert.Contains(h, sh(`fish -c 'complete -C "kubeadm-shim ensure --min"; complete -C "kubeadm-shim certs ch"' | xargs`).OK(), "--min-valid check-expiration")
-		assert.Contains(h, sh(`zsh -c 'compadd() { echo $@ }; words=(kubeadm-shim ensure ""); CURRENT=3; f() { . /usr/share/zsh/vendor-completions/_kubeadm-shim }; f'`).OK(), "upgrade certs")
+		for shell, file := range map[string]string{
+			"bash": "bash-completion/completions/kubeadm-shim", "zsh": "zsh/vendor-completions/_kubeadm-shim", "fish": "fish/vendor_completions.d/kubeadm-shim.fish",
+		} {
+			sh("kubeadm-shim --completion " + shell + " | cmp - /usr/share/" + file).OK()
+		}
 		sh("cmp <(kubeadm completion bash) <(/usr/bin/kubeadm completion bash); test -s /usr/share/kubeadm-shim/salt/_states/kubeadm.py").OK()
 
 		assert.Equal(h, "/usr/bin/kubeadm\nv"+oldRelease, sh("dpkg -r kubeadm-shim >&2; find /usr/bin /usr/sbin /usr/local/*bin -name 'kubeadm*'; sudo kubeadm version -o short").OK())
+
+		const leftovers = "find /etc /var -maxdepth 2 -name kubeadm-shim | sort | xargs"
+		sh("mkdir -p /var/lib/kubeadm-shim/transcripts /var/backups/kubeadm-shim/snapshots").OK()
+		assert.Contains(h, sh(leftovers).OK(), "/var/log/kubeadm-shim")
+		assert.Equal(h, "/var/backups/kubeadm-shim", sh("dpkg -P kubeadm-shim >&2; "+leftovers).OK(), "a purge leaves only the backups")
 	})
+}
+
+func TestALaterBuildSortsAboveItsTag(t *testing.T) {
+	needTools(t, "dpkg", "make")
+	var before string
+	for _, described := range []string{"v1.0.0-rc.1", "v1.0.0", "v1.0.0-3-gabc", "v1.0.0-3-gabc-dirty", "v1.0.0-12-g123", "v1.0.1"} {
+		ask := exec.Command("make", "-s", "--no-print-directory", "-C", repo.Path(), "VERSION="+described, "--eval", "ask: ; @echo $(PACKAGE_VERSION)", "ask")
+		version := strings.TrimPrefix(shimtest.Run(t, ask).OK(), "v")
+		version = strings.Replace(version, "-", "~", 1) // As nfpm writes a pre-release.
+		assert.NoError(t, exec.Command("dpkg", "--compare-versions", before, "lt", version).Run(), "%s, then %s", before, version)
+		before = version
+	}
 }
 
 func TestRPMPackage(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,10 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubeadmshim/kubeadm-shim/e2e/internal/shimtest"
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/golden"
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 )
 
-// testdata/salt-calls.json has the command lines that real Salt 3004 and 3006 sent.
+// testdata/salt-calls.json has the command lines that real Salt 3004 and 3006 sent. Each is accepted,
+// or is in the list of refusals for its release.
 func TestRecordedSaltCalls(t *testing.T) {
 	text, err := os.ReadFile("testdata/salt-calls.json")
 	require.NoError(t, err)
@@ -32,23 +35,23 @@ func TestRecordedSaltCalls(t *testing.T) {
 		t.Run(release, func(t *testing.T) {
 			onHost(t, release, func(h *host) {
 				h.write("/etc/kubernetes/kubeadm.yaml", "apiVersion: kubeadm.k8s.io/v1beta2\nkind: InitConfiguration\n")
-				accepted := 0
+				h.sh("mount -t tmpfs tmpfs /mnt; mkdir -p /mnt/host/etc; cp -r /etc/kubernetes /mnt/host/etc").OK() // The calls' --rootfs.
+				var refusals strings.Builder
 				for _, call := range recorded.Calls {
 					for _, argv := range slices.DeleteFunc(append(call.Argvs, call.Argv), func(argv []string) bool { return argv == nil }) {
 						explain := h.command(`kubeadm-shim explain --json -- "$@"`)
 						explain.Args = append(append(explain.Args, "sh"), argv...)
 						r := shimtest.Run(h, explain).Reply()
 						if !r.OK {
-							r.Failed("untranslatable")
+							fmt.Fprintf(&refusals, "%d: %s\n", call.ID, strings.TrimPrefix(r.Failed("untranslatable").Error.Message, "the call cannot be translated for kubeadm v"+release+": "))
 							continue
 						}
 						// With --help, kubeadm parses every flag and its value, and does nothing.
-						accepted++
 						shimtest.Run(h, exec.Command(h.bins+"/kubeadm", append(r.Argv, "--help")...)).OK()
 						assert.NotRegexp(h, `\['|\["|\{'|OrderedDict`, strings.Join(r.Argv, " "), "call %d", call.ID)
 					}
 				}
-				assert.Greater(h, accepted, 100)
+				golden.Check(h.T, "e2e/testdata/salt-refusals-"+release+".txt", refusals.String())
 			})
 		})
 	}

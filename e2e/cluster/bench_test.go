@@ -19,18 +19,12 @@ func BenchmarkEnsureWithNothingToDo(b *testing.B) {
 		cp := l.up("cp1")
 		cp.shim("ensure " + l.initArgs()).Succeeded(true)
 		cp.ready()
-		cp.write(configPath, l.configFile("", "", ""))
-		cp.sh("sed -i /podSubnet/d " + configPath).OK()
-		cp.shim("ensure " + configure).Succeeded(true)
 		reportCPU(b, cp, map[string]string{"init": l.initArgs(), "certs": "certs", "upgrade": "upgrade --to v" + l.release})
 	})
 	for _, release := range []string{"1.23.5", "1.34.3"} {
 		b.Run("built-by-kubeadm/"+release, func(b *testing.B) {
 			l := newLab(b, release)
-			cp := l.up("cp1")
-			cp.write(configPath, l.configFile("", "", ""))
-			cp.sh("kubeadm init --config " + configPath).OK()
-			cp.settled()
+			cp := l.plainInit(l.configFile("", "", ""))
 			reportCPU(b, cp, map[string]string{"config": "config", "config-file": configure})
 		})
 	}

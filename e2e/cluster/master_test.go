@@ -28,14 +28,25 @@ const daemon = " >/dev/null 2>&1 </dev/null &"
 // master starts one for some nodes. It comes after them, since the first node of a lab has the endpoint.
 func (l *lab) master(minions ...host) *master {
 	m := &master{host: l.bare("master"), bin: shimtest.SaltDir(l.t)}
-	m.write("/etc/salt/master", "auto_accept: true\nworker_threads: 3\nenable_fqdns_grains: false\n"+
-		"file_roots: {base: [/var/site, "+repo.Path("salt")+"]}\npillar_roots: {base: [/var/pillar]}\n")
 	m.sh("install -D " + shimtest.Binary() + " /var/site/kubeadm_shim/files/kubeadm-shim_linux_" + runtime.GOARCH).OK()
 	m.write("/var/pillar/top.sls", "base: {'*': [shim]}\n")
 	m.setPillar("wait: 10m")
-	m.sh("cd /; setsid " + m.bin + "/salt-master" + daemon).OK()
+	m.start("file_roots: {base: [/var/site, " + repo.Path("salt") + "]}\npillar_roots: {base: [/var/pillar]}\n")
 	m.adopt(minions...)
 	return m
+}
+
+// masterWithDefaultRoots starts one with an empty /srv of its own.
+func (l *lab) masterWithDefaultRoots() *master {
+	m := &master{host: l.bare("master"), bin: shimtest.SaltDir(l.t)}
+	m.sh("mount -t tmpfs tmpfs /srv").OK()
+	m.start("")
+	return m
+}
+
+func (m *master) start(settings string) {
+	m.write("/etc/salt/master", "auto_accept: true\nworker_threads: 3\nenable_fqdns_grains: false\n"+settings)
+	m.sh("cd /; setsid " + m.bin + "/salt-master" + daemon).OK()
 }
 
 func (m *master) adopt(minions ...host) {

@@ -14,7 +14,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 )
 
-// A runbook has the commands of one section of docs/recovery.md. A test has to run each of them.
+// A runbook has the commands of one section of the manual. A test has to run each of them.
 type runbook struct {
 	commands []string
 	unused   map[int]bool
@@ -22,8 +22,10 @@ type runbook struct {
 	snapshot string
 }
 
-func (h host) runbook(heading string) *runbook {
-	page, err := os.ReadFile(repo.Path("docs", "recovery.md"))
+func (h host) runbook(heading string) *runbook { return h.runbookIn("docs/recovery.md", heading) }
+
+func (h host) runbookIn(path, heading string) *runbook {
+	page, err := os.ReadFile(repo.Path(path))
 	require.NoError(h.t, err)
 	block := regexp.MustCompile("(?s)## " + heading + "\n.*?```sh\n(.*?)```").FindSubmatch(page)
 	require.NotNil(h.t, block, heading)
@@ -32,7 +34,8 @@ func (h host) runbook(heading string) *runbook {
 	for line := range strings.Lines(string(block[1])) {
 		if !strings.HasPrefix(line, "#") {
 			r.unused[len(r.commands)] = true
-			r.commands = append(r.commands, strings.TrimSpace(line))
+			command, _, _ := strings.Cut(line, " # ")
+			r.commands = append(r.commands, strings.TrimSpace(command))
 		}
 	}
 	h.t.Cleanup(func() {

@@ -101,7 +101,7 @@ def upgraded(name: str, version: Any = None, **kwargs: Any) -> Dict[str, Any]:
 
 def certs_renewed(name: str, **kwargs: Any) -> Dict[str, Any]:
     """
-    Renew the certificates that expire within min_valid (720h), and restart what uses them.
+    Renew the certificates that expire within min_valid (30d), and restart what uses them.
 
     join_info
         What ``kubeadm.join_info`` returns, for a worker whose kubelet certificate has expired.

@@ -7,8 +7,8 @@ type Entrance int
 
 // The entrances.
 const (
-	CommandLine Entrance = iota // --min-valid 720h
-	Call                        // min_valid=720h
+	CommandLine Entrance = iota // --min-valid 30d
+	Call                        // min_valid=30d
 )
 
 // Spell returns a parameter's name as a caller writes it at this entrance.

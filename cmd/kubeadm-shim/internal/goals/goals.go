@@ -1,7 +1,7 @@
 // Package goals is the one table of what the program can be asked to do with a node.
 //
-// There are two entrances: the command line (`ensure certs --min-valid 720h`) and Salt's functions
-// (`call ensure_certs min_valid=720h`). Each takes its names, help and completions from [Table],
+// There are two entrances: the command line (`ensure certs --min-valid 30d`) and Salt's functions
+// (`call ensure_certs min_valid=30d`). Each takes its names, help and completions from [Table],
 // collects what the caller gave as an [Input], and hands that to [Goal.Run], which checks it. So
 // both accept and refuse the same things. To add a goal, add a row to Table.
 package goals

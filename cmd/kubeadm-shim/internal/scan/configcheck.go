@@ -21,7 +21,7 @@ func (c *config) check() {
 		c.gap(c.page.offsetOf(c.first), "the config does not parse as it stands, so only its API versions are checked")
 		findings = c.checkAPIVersions()
 	}
-	c.record(c.oldVersion(), fix{whyNot: "which version to deploy is your choice"})
+	c.record(c.oldVersion(), fix{whyNot: versionIsYourChoice})
 
 	x := fix{whyNot: "the config is not written line for line"}
 	if c.page.isFile {
@@ -64,6 +64,8 @@ func (c *config) checkAPIVersions() (findings []Finding) {
 	}
 	return findings
 }
+
+const versionIsYourChoice = "which version to deploy is your choice"
 
 func (c *config) oldVersion() (findings []Finding) {
 	for i, line := range c.lines {

@@ -39,6 +39,7 @@ func (c *config) checkFragment(header string) {
 	if !isReadable {
 		c.gap(c.page.offsetOf(c.first), "these settings do not parse as they stand")
 	}
+	c.record(c.oldVersion(), fix{whyNot: versionIsYourChoice})
 	c.record(findings, fix{whyNot: "it is only a part of a config, which another program completes"})
 }
 

@@ -196,6 +196,7 @@ func TestBranchesOfCodeAndOfGoTemplates(t *testing.T) {
 		{"a.sh.j2", "{% if minor < 16 %}\necho {{ range(3) }}\n{% endif %}\nkubeadm alpha certs renew all\n", map[int]string{4: "fixable"}},
 		{"a.sh", "kubeadm upgrade node -y\nkubeadm upgrade apply -yv5 v1.34.3\nkubeadm reset -force\nkubeadm version -o short\n", map[int]string{1: "refused", 3: "refused"}},
 		{"a.sh", "kubeadm join --token $T $IP:6443\nkubeadm join --token $T $IP:6443 $FLAGS\nJ=\"kubeadm join --token $T a:1\"\n", map[int]string{1: "refused", 2: "??", 3: "?"}},
+		{"a.yaml", "config: |\n  clusterConfiguration:\n    kubernetesVersion: v1.30.11\n", map[int]string{3: "refused"}},
 		{"a.ansible", "# Tasks\n- name: kubeadm init\n  shell: kubeadm alpha certs renew all\n", map[int]string{3: "fixable"}},
 		{"kubelet.conf", "KUBELET_EXTRA_ARGS=--v=2 \\\n  --network-plugin=cni\n  --logtostderr=false\n", map[int]string{2: "refused", 3: "?"}},
 		{"a.conf.tmpl", "KUBELET_EXTRA_ARGS={{ if .CNI -}}--network-plugin=cni{{- end }}\n", map[int]string{1: "refused"}},

@@ -1,0 +1,176 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gopkg.in/yaml.v3"
+
+	"github.com/kubeadmshim/kubeadm-shim/e2e/internal/shimtest"
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/golden"
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/kubebin"
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
+)
+
+// nameTheEndpoint makes the manual's k8s.example the lab's first node. It comes after the last node is up.
+func nameTheEndpoint(nodes ...host) {
+	for _, h := range nodes {
+		h.sh("echo 192.0.2.11 k8s.example >>/etc/hosts").OK()
+	}
+}
+
+// whatVaries are the parts of the shim's text that differ from one cluster to the next.
+var whatVaries = regexp.MustCompile(`sha256:\w+|\d{8}T[\d.]+Z|\d{4}-\d\d-\d\d|id \w+|revision \d+`)
+
+// The README's commands run as text, which testdata/life.txt holds. `make record RUN=README` writes it.
+func TestTheLifeInTheREADME(t *testing.T) {
+	onEach(t, func(t *testing.T, l *lab) {
+		cp1, worker := l.up("cp1"), l.up("worker1")
+		nameTheEndpoint(cp1, worker)
+		life := cp1.runbookIn("README.md", "A cluster's life")
+		for i, command := range life.commands {
+			at := strings.LastIndex(command, "kubeadm-shim ")
+			life.commands[i] = command[:at] + strings.Replace(command[at:], " ", " --format text ", 1)
+		}
+		var transcript strings.Builder
+		show := func(place int, on host) string {
+			t.Helper()
+			text := life.run(place, on).OK()
+			transcript.WriteString(on.name + "$ " + life.commands[place] + "\n" + text + "\n\n")
+			return text
+		}
+		reach := func(place int, on host) {
+			t.Helper()
+			assert.Regexp(t, "^changed: ", show(place, on))
+			assert.Regexp(t, "^unchanged: ", show(place, on))
+		}
+
+		reach(0, cp1)
+		reach(1, worker)
+		cp1.settled()
+		show(2, cp1)
+		reach(3, cp1)
+		show(4, cp1)
+		cp1.sh("echo KUBELET_EXTRA_ARGS=--register-schedulable=true >/etc/default/kubelet").OK()
+		blocked := life.run(5, cp1)
+		assert.Equal(t, 1, blocked.Code)
+		transcript.WriteString("cp1$ " + life.commands[5] + "\n" + blocked.Stdout + "\n")
+		cp1.sh("rm /etc/default/kubelet").OK()
+		show(5, cp1)
+
+		l.run("", "install", "cp1", nextRelease[l.release]).OK()
+		reach(6, cp1)
+		cp1.sh("systemctl restart kubelet").OK()
+		cp1.keepsAnswering()
+		reach(7, cp1)
+		life.snapshot = cp1.ready().Str("result.snapshot.path")
+		reach(8, cp1)
+		reach(9, worker)
+		reach(10, cp1)
+		life.commands[4] = strings.Replace(life.commands[4], "30d", "400d", 1)
+		show(4, cp1)
+		golden.Check(t, "e2e/cluster/testdata/life.txt", whatVaries.ReplaceAllString(transcript.String(), "..."))
+	}, "1.33.4")
+}
+
+// The guide's files are written and its commands run, in their order. Each orchestration runs twice.
+func TestSaltGuide(t *testing.T) {
+	shimtest.SaltDir(t)
+	page, err := os.ReadFile(repo.Path("docs", "salt-guide.md"))
+	require.NoError(t, err)
+	onEach(t, func(t *testing.T, l *lab) {
+		next := nextRelease[l.release]
+		cp1, worker := l.bare("cp1"), l.bare("worker1")
+		m := l.masterWithDefaultRoots()
+		nameTheEndpoint(cp1, worker)
+		for _, h := range []host{cp1, worker} { // The lab has no registry, so the next images come now.
+			l.run("", "install", h.name, next).OK()
+			l.run("", "install", h.name, l.release).OK()
+		}
+		m.adopt(cp1, worker)
+		m.sh("install " + shimtest.Binary() + " /usr/bin/kubeadm-shim; mkdir /usr/share/kubeadm-shim; cp -r " + repo.Path("salt") + " /usr/share/kubeadm-shim").OK()
+		m.sh("install -Dt /srv/salt/kubernetes/v" + next + " " + kubebin.Dir(next) + "/{kubeadm,kubelet}").OK()
+
+		for _, block := range regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$").FindAllStringSubmatch(string(page), -1) {
+			language, text := block[1], block[2]
+			if language == "yaml" {
+				m.write(strings.Fields(text)[1], text)
+				continue
+			}
+			if strings.Contains(text, "orch.restore") {
+				cp1.kubectl("create configmap written-since").OK()
+			}
+			script := "PATH=" + m.bin + ":$PATH\n" + text
+			first, second := m.sh(script).OK(), m.sh(script).OK()
+			if strings.Contains(text, "state.orchestrate") {
+				assert.Contains(t, first, "changed=", text)
+				assert.NotContains(t, second, "changed=", text)
+			}
+		}
+		assert.Equal(t, "cp1 Ready control-plane v"+next+" worker1 Ready <none> v"+next, cp1.nodes())
+		assert.Contains(t, cp1.sh("openssl s_client -connect cp1:6443 </dev/null | openssl x509 -noout -ext subjectAltName").OK(), "api.example")
+		assert.Empty(t, cp1.kubectl("get configmap written-since --ignore-not-found").OK())
+	}, "1.33.4")
+}
+
+func TestAnsibleAndCloudInitRecipes(t *testing.T) {
+	if _, err := exec.LookPath("ansible-playbook"); err != nil {
+		shimtest.LeaveOut(t, "real Ansible (ansible-playbook on PATH)")
+	}
+	recipes := shimtest.CodeBlocks(t, "docs/recipes.md", "yaml")
+	onEach(t, func(t *testing.T, l *lab) {
+		cp1, worker, booted := l.up("cp1"), l.up("worker1"), l.up("booted")
+		nameTheEndpoint(cp1, worker, booted)
+
+		play := l.ansible(recipes[0], "cp1\n[workers]\nworker1\n")
+		assert.Equal(t, "cp1 1 worker1 1", play("--check"))
+		assert.Equal(t, "absent", cp1.shim("status --json").Str("result.state"))
+		assert.Equal(t, "cp1 1 worker1 3", play())
+		assert.Equal(t, "worker", worker.ready().Str("result.role"))
+		assert.Equal(t, "cp1 0 worker1 0", play())
+		assert.Equal(t, "cp1 0 worker1 0", play("--check"))
+
+		// cloud-init itself does not run: the test writes its file and runs its command.
+		var userData struct {
+			Files    []struct{ Path, Content string } `yaml:"write_files"`
+			Commands []string                         `yaml:"runcmd"`
+		}
+		info := cp1.shim("join-info --ttl 2h")
+		filled := strings.NewReplacer("TOKEN", info.Str("result.token"), "HASH", info.Str("result.ca_cert_hash")).Replace(recipes[1])
+		require.NoError(t, yaml.Unmarshal([]byte(filled), &userData))
+		booted.write(userData.Files[0].Path, userData.Files[0].Content)
+		joined := booted.sh(userData.Commands[0])
+		assert.Regexp(t, "^changed: ", joined.OK())
+		assert.NotContains(t, joined.Stdout+joined.Stderr, info.Str("result.token"))
+		assert.Regexp(t, "^unchanged: ", booted.sh(userData.Commands[0]).OK())
+	}, "1.34.3")
+}
+
+// ansible returns a function that runs a playbook on the lab's nodes, and gives each node's count of changed tasks.
+func (l *lab) ansible(playbook, inventory string) func(flags ...string) string {
+	dir := l.t.TempDir()
+	ssh := "#!/bin/bash\nexec " + repo.Path("e2e", "lab", "lab") + ` exec "${@: -2:1}" sh -c "${@: -1}"` + "\n" // The lab has none.
+	for name, text := range map[string]string{"site.yaml": playbook, "hosts": inventory, "ssh": ssh} {
+		require.NoError(l.t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o755))
+	}
+	return func(flags ...string) string {
+		l.t.Helper()
+		cmd := exec.Command("ansible-playbook", append(flags, "-i", "hosts", "-u", "root", "site.yaml")...)
+		cmd.Dir = dir
+		cmd.Env = append(os.Environ(), "LAB_DIR="+l.dir, "LC_ALL=C.UTF-8", "ANSIBLE_HOME="+dir,
+			"ANSIBLE_SSH_EXECUTABLE="+dir+"/ssh", "ANSIBLE_PIPELINING=true", "ANSIBLE_REMOTE_TMP=/run/ansible")
+		var counts []string
+		for _, recap := range regexp.MustCompile(`(?m)^(\w+) +: ok=\d+ +changed=(\d+)`).FindAllStringSubmatch(shimtest.Run(l.t, cmd).OK(), -1) {
+			counts = append(counts, recap[1:]...)
+		}
+		return strings.Join(counts, " ")
+	}
+}
