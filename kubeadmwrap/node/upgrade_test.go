@@ -144,6 +144,23 @@ func TestResumedUpgradeOutlastsTheLeaderElections(t *testing.T) {
 	s.holds(upgradeWith())
 }
 
+func TestUpgradeJustAfterAChangeOutlastsTheLeaderElections(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	s.failKubeadm("upgrade", "", "\t[ERROR CreateJob]: it did not complete in 15s")
+	failing := s.OnKubeadm
+	s.OnKubeadm = func(cmd kubeadmwrap.Command) (int, bool) {
+		code, failed := failing(cmd)
+		if failed {
+			s.OnKubeadm = nil
+		}
+		return code, failed
+	}
+	outcome, err := upgradeWith()(s)
+	require.NoError(t, err)
+	assert.Len(t, outcome.Actions, 2)
+	s.holds(upgradeWith())
+}
+
 func TestUpgradeOutlastsAnAPIServerThatIsStarting(t *testing.T) {
 	s := load(t, release, nodetest.SecondOfThree)
 	started := s.Clone().Objects

@@ -72,6 +72,9 @@ func read(table flagmap.Table, name string, data []byte) *file {
 		return f
 	}
 
+	if language == unifiedDiff {
+		f.maskDiff()
+	}
 	f.maskTemplates(isTemplate, language == otherCode)
 	start, _ := f.lineSpan(1)
 	all := f.textOf(start, len(data))
@@ -100,7 +103,7 @@ func (f *file) readAs(language language, all text) {
 		f.shellFile(all)
 	case commandLines:
 		f.commandLines(newScope(), all, anywhere, 0)
-	case looseLines:
+	case looseLines, unifiedDiff:
 		f.commandLines(newScope(), all, atStart, 0)
 	case looseShell:
 		f.shell(newScope(), all, atStart, 0)

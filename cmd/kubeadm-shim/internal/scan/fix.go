@@ -59,6 +59,8 @@ func (f *file) record(findings []Finding, x fix) {
 	case x.end == x.first:
 		return
 	case x.whyNot != "":
+	case f.language == unifiedDiff:
+		x.whyNot = "it stands in a patch, which has to fit the file that it changes"
 	case x.edits == nil:
 		x.whyNot = isUncertain
 	case nameOfARelease().MatchString(filepath.Base(f.name)):

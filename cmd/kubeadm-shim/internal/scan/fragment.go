@@ -102,7 +102,21 @@ func (f *file) checkField(p *page, n int, kind string) {
 	}
 }
 
-const kubeletArgsHeader = "apiVersion: " + apiGroup + "%s\nkind: JoinConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n"
+// extraArgLine writes a flag that stands at an offset as an item of extraArgs.
+func extraArgLine(name, value string, offset int) text {
+	value = strings.NewReplacer("'", "", "\n", " ").Replace(value)
+	return standingAt(fmt.Sprintf("  - {name: %s, value: '%s'}\n", name, value), offset)
+}
+
+// checkExtraArgs checks such lines, below a header that says whose they are.
+func (f *file) checkExtraArgs(header string, lines text) {
+	p := newPage(lines, false)
+	(&config{file: f, page: p}).part(1, len(p.starts)).checkFragment(header)
+}
+
+func kubeletArgsHeader(version string) string {
+	return "apiVersion: " + apiGroup + version + "\nkind: JoinConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n"
+}
 
 func (f *file) checkKubeletExtraArgs(p *page, n int) {
 	if _, value := field(p.line(n).s); value != "" && value != "{}" && value != "[]" {
@@ -116,7 +130,7 @@ func (f *file) checkKubeletExtraArgs(p *page, n int) {
 	if strings.HasPrefix(c.lines[0], "- ") {
 		version = "v1beta4"
 	}
-	c.checkIndented(fmt.Sprintf(kubeletArgsHeader, version))
+	c.checkIndented(kubeletArgsHeader(version))
 }
 
 func (c *config) checkIndented(header string) {

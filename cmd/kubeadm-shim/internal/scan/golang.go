@@ -33,6 +33,7 @@ func (f *file) goFile(t text) {
 		f.settle(r.sourceOf(comment))
 	}
 	ast.Inspect(tree, r.visit)
+	r.extraArgs(tree)
 }
 
 func withoutTags(f *file, t text) []byte {

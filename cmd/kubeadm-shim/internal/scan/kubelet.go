@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -25,11 +24,10 @@ func (f *file) kubeletFlags(words []text) {
 		default:
 			value = "true"
 		}
-		b.add(standingAt(fmt.Sprintf("  - {name: %s, value: '%s'}\n", name, strings.NewReplacer("'", "", "\n", " ").Replace(value)), word.at[0]))
+		b.add(extraArgLine(name, value, word.at[0]))
 	}
 	if b.s != nil {
-		p := newPage(b.text(), false)
-		(&config{file: f, page: p}).part(1, len(p.starts)).checkFragment(fmt.Sprintf(kubeletArgsHeader, "v1beta4"))
+		f.checkExtraArgs(kubeletArgsHeader("v1beta4"), b.text())
 	}
 }
 

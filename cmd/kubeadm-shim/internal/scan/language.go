@@ -16,6 +16,7 @@ const (
 	commandLines // Each line is a script of its own, as in a Dockerfile.
 	looseShell   // It may be a script, or anything else.
 	looseLines   // Lines that may be commands, among others that are not.
+	unifiedDiff  // What it leaves in the patched file is read as looseLines.
 	yamlData
 	goCode
 	otherCode // Commands stand in its strings and here-documents.
@@ -41,7 +42,7 @@ func oneOf(word, words string) bool {
 const (
 	templateEndings = ".j2 .jinja .jinja2 .tpl .tmpl .tftpl .template .erb .epp .in .example .sample .dist .bak .orig"
 	codeEndings     = ".rb .tf .tfvars .hcl .pp .py .groovy .json .jsonnet .libsonnet .nix .js .mjs .ts .java .kt .rs .cs .php .pl .toml .cue .bicep"
-	proseEndings    = ".md .markdown .mdx .rst .adoc .txt .html .htm .org .log .out .patch .diff .svg"
+	proseEndings    = ".md .markdown .mdx .rst .adoc .txt .html .htm .org .log .out .svg"
 )
 
 // classify tells a file's language by its name and first line, and whether it may be a template.
@@ -69,6 +70,8 @@ func classify(name string, data []byte) (_ language, isTemplate bool) {
 		return shellScript, isTemplate
 	case bytes.HasPrefix(first, []byte("#!")):
 		return otherCode, isTemplate
+	case oneOf(ext, ".patch .diff"):
+		return unifiedDiff, true
 	case oneOf(ext, proseEndings), oneOf(stem, "readme license changelog notes notice todo"):
 		return documentation, false
 	case oneOf(stem, "dockerfile containerfile makefile crontab"), oneOf(ext, ".dockerfile .mk .cron"):

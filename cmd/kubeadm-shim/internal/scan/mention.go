@@ -156,7 +156,9 @@ func kindOfKind(before, after string) (mentionKind, bool) {
 	case !oneOf(word, kinds) && !oneOf(strings.TrimPrefix(word, "n"), kinds):
 		return 0, false
 	}
-	return ofConfig, strings.HasPrefix(after, "{") || beforeKind().MatchString(before)
+	fields := nameAt(after, ".")
+	setsExtraArg := strings.HasSuffix(fields, "ExtraArgs") && strings.HasPrefix(after[len(fields):], `["`)
+	return ofConfig, strings.HasPrefix(after, "{") || setsExtraArg || beforeKind().MatchString(before)
 }
 
 func kindOfKubeletVariable(_, after string) (mentionKind, bool) {
@@ -166,7 +168,7 @@ func kindOfKubeletVariable(_, after string) (mentionKind, bool) {
 
 func kindOfKubelet(before, after string) (mentionKind, bool) {
 	if rest, isField := strings.CutPrefix(after, "ExtraArgs"); isField {
-		return ofConfig, strings.HasPrefix(strings.TrimLeft(rest, `"' `), ":")
+		return ofConfig, strings.HasPrefix(strings.TrimLeft(rest, `"' `), ":") || strings.HasPrefix(rest, `["`)
 	}
 	if strings.HasPrefix(after, ".config.k8s.io/") {
 		return ofConfig, true

@@ -207,3 +207,28 @@ func TestBranchesOfCodeAndOfGoTemplates(t *testing.T) {
 		assert.Equal(t, c.want, marks(report), "%s: %+v", c.name, report)
 	}
 }
+
+func TestFlagsOfComponentsInGoCode(t *testing.T) {
+	for code, want := range map[string]map[int]string{
+		`c.NodeRegistration.KubeletExtraArgs["cni-bin-dir"] = dir`:                            {3: "refused"},
+		`c.NodeRegistration.KubeletExtraArgs["node-ip"] = ip`:                                 {},
+		`c.ClusterConfiguration.APIServer.ExtraArgs["insecure-port"] = "8080"`:                {3: "refused"},
+		`c.ClusterConfiguration.APIServer.ExtraArgs["profiling"] = "false"`:                   {},
+		`c.Scheduler = Component{ExtraArgs: []Arg{{Name: "port", Value: "10251"}}}`:           {3: "refused"},
+		`c := T{Etcd: E{Local: &L{ExtraArgs: map[string]string{"enable-v2": "true"}}}}`:       {3: "refused"},
+		`var DefKubeletSettings = map[string]string{"network-plugin": "cni"}`:                 {3: "refused"},
+		`labels := map[string]string{"network-plugin": "cni"}; proxy.ExtraArgs["port"] = "1"`: {},
+		"if version < 124 {\n\tc.KubeletExtraArgs[\"network-plugin\"] = \"cni\"\n}":           {4: "?"},
+	} {
+		report, _ := File(table("1.34"), "a.go", []byte("package p\nfunc f() {\n"+code+"\n}\n"))
+		assert.Equal(t, want, marks(report), code)
+	}
+}
+
+func TestAPatchIsCheckedForWhatItLeaves(t *testing.T) {
+	const patch = "--- a/kubeadm init\n+++ b/x\n@@ -1,2 +1,3 @@\n-kubeadm alpha certs renew all\n+kubeadm init --experimental-upload-certs\n" +
+		"+Environment=\"KUBELET_EXTRA_ARGS=--network-plugin=cni\"\n kubeadm version\n"
+	report, fixed := File(table("1.34"), "unit.patch", []byte(patch))
+	assert.Equal(t, map[int]string{5: "covered", 6: "refused"}, marks(report))
+	assert.Nil(t, fixed)
+}

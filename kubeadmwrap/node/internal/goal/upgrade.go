@@ -90,7 +90,7 @@ func (g Upgrade) Decide(f *facts.Facts, r Request) Plan {
 	p.Detail = detail
 	p.Would = "Would upgrade this node to " + v.to.String() + " with kubeadm " + command
 	p.Next = func(after *facts.Facts, err error) Plan {
-		lacksLeaders := f.Journal.Upgrading() && failedOnlyItsTestJob(err)
+		lacksLeaders := failedOnlyItsTestJob(err)
 		lostEndpoint := refusedAtOnce(err) && checkEndpoint(after, r) != nil
 		if (lacksLeaders || lostEndpoint) && g.retries < maxRetries {
 			g.retries++
@@ -131,8 +131,8 @@ func checkEndpoint(f *facts.Facts, r Request) error {
 	return nil
 }
 
-// failedOnlyItsTestJob is true after an interrupted upgrade, when the controller manager and the scheduler
-// are healthy and do not hold their leases yet. Until then the Job of kubeadm's preflight check cannot run.
+// failedOnlyItsTestJob is true just after a change or an interrupted upgrade, when the controller manager and the
+// scheduler are healthy and do not hold their leases yet. Until then the Job of kubeadm's preflight check cannot run.
 func failedOnlyItsTestJob(err error) bool {
 	var e *kubeadmwrap.Error
 	return errors.As(err, &e) && slices.Equal(e.FailedChecks, []string{"CreateJob"})
