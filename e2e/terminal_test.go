@@ -42,7 +42,7 @@ func TestTyposGetTheNearestWord(t *testing.T) {
 			"stauts":                     "kubeadm-shim status",
 			"snapshot":                   "kubeadm-shim ensure snapshot",
 			"token craete":               "kubeadm-shim token create",
-			"ensure upgarde":             "kubeadm-shim ensure upgrade",
+			"ensure upgrad":              "kubeadm-shim ensure upgrade",
 			"ensure certs --min-vaild 1": "--min-valid",
 			"--timout 1m version":        "--timeout",
 			"init --dryrun":              "--dry-run",

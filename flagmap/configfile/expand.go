@@ -47,8 +47,8 @@ func (x *expander) expand(n *yaml.Node, depth int) (*yaml.Node, error) {
 }
 
 func (x *expander) copy(n *yaml.Node, depth int) (*yaml.Node, error) {
-	x.nodes = x.nodes - 1
-	x.bytes = x.bytes - len(n.Value)
+	x.nodes--
+	x.bytes -= len(n.Value)
 	switch {
 	case x.nodes < 0 || x.bytes < 0 || n.Kind == yaml.AliasNode: // An alias is left only inside its own anchor.
 		return nil, errTooManyAliases

@@ -78,8 +78,8 @@ func (r *reply) addPlan(p *kubeadmwrap.Plan, mode kubeadmwrap.Mode) {
 // addRun records a run of kubeadm. Of several, argv is the last and the streams are all together.
 func (r *reply) addRun(run *kubeadmwrap.Result, mode kubeadmwrap.Mode) {
 	r.addPlan(run.Plan, mode)
-	r.Stdout = r.Stdout + run.Stdout
-	r.Stderr = r.Stderr + run.Stderr
+	r.Stdout += run.Stdout
+	r.Stderr += run.Stderr
 }
 
 // addOutcome records what a goal or a function of `call` did.

@@ -88,8 +88,8 @@ func BenchmarkTenTimesTheInput(b *testing.B) {
 				for i, data := range [][]byte{small, large} {
 					runtime.GC()
 					spent, bytes := cost(s.name, data)
-					cpu[i] = cpu[i] + spent
-					allocated[i] = allocated[i] + bytes
+					cpu[i] += spent
+					allocated[i] += bytes
 				}
 			}
 			b.ReportMetric(float64(cpu[1])/float64(cpu[0]), "x-CPU")

@@ -86,7 +86,7 @@ func (c call) check() {
 		i, from := c.locate(p.Word)
 		if name := c.saltNames[c.words[i].at[0]]; name != "" {
 			p.Word = name
-			p.Hint = p.Hint + " (on kubeadm's command line; the shim's Salt module does that for you)"
+			p.Hint += " (on kubeadm's command line; the shim's Salt module does that for you)"
 		}
 		findings = append(findings, c.finding(c.words[i].at[from], severity, p, problems == nil))
 	}

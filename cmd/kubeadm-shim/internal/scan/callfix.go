@@ -158,8 +158,8 @@ func (c call) removal(i, n int) (edit, bool) {
 	removed := string(c.data[e.from:e.to])
 	for _, quote := range []string{`"`, "'"} {
 		if strings.Count(removed, quote)%2 == 1 && e.to < len(c.data) && c.data[e.to] == quote[0] {
-			e.to = e.to + 1
-			removed = removed + quote
+			e.to++
+			removed += quote
 		}
 	}
 	var want []string

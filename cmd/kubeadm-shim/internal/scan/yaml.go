@@ -139,7 +139,7 @@ func parseYAML(t text) *entry {
 		for dashes := 0; dashes < maxYAMLDeep && (rest.s == "-" || strings.HasPrefix(rest.s, "- ")); dashes++ {
 			open(indent, text{})
 			skip := 1 + indentOf(rest.from(1))
-			indent = indent + skip
+			indent += skip
 			rest = rest.from(skip)
 		}
 		if key, value, ok := cutKey(rest); ok {
