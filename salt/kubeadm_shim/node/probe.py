@@ -75,7 +75,7 @@ def summary(node: Dict[str, Any]) -> Dict[str, Any]:
     }
 
 
-def look(binary: str) -> Dict[str, Any]:
+def describe_node(binary: str) -> Dict[str, Any]:
     reply = call(binary, "status", {})
     if not reply["ok"]:
         return {"error": reply["error"]["message"]}
@@ -97,6 +97,6 @@ def run() -> Dict[str, Any]:
     if binary is None:
         return {"error": "it has no kubeadm-shim, and the file root has none for it"}
     try:
-        return look(binary)
+        return describe_node(binary)
     except OSError as error:
         return {"error": str(error)}
