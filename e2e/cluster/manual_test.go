@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,8 +28,12 @@ func nameTheEndpoint(nodes ...host) {
 	}
 }
 
-// whatVaries are the parts of the shim's text that differ from one cluster to the next.
-var whatVaries = regexp.MustCompile(`sha256:\w+|\d{8}T[\d.]+Z|\d{4}-\d\d-\d\d|id \w+|revision \d+`)
+// withoutWhatVaries hides hashes, times and ids, which pods had to be restarted, and how often kubeadm was tried.
+func withoutWhatVaries(text string) string {
+	text = regexp.MustCompile(`sha256:\w+|\d{8}T[\d.]+Z|\d{4}-\d\d-\d\d|\bid \w+`).ReplaceAllString(text, "...")
+	text = regexp.MustCompile(`restart etcd, .*`).ReplaceAllString(text, "restart etcd, ...")
+	return strings.Join(slices.Compact(strings.Split(text, "\n")), "\n")
+}
 
 // The README's commands run as text, which testdata/life.txt holds. `make record RUN=README` writes it.
 func TestTheLifeInTheREADME(t *testing.T) {
@@ -77,7 +82,7 @@ func TestTheLifeInTheREADME(t *testing.T) {
 		reach(10, cp1)
 		life.commands[4] = strings.Replace(life.commands[4], "30d", "400d", 1)
 		show(4, cp1)
-		golden.Check(t, "e2e/cluster/testdata/life.txt", whatVaries.ReplaceAllString(transcript.String(), "..."))
+		golden.Check(t, "e2e/cluster/testdata/life.txt", withoutWhatVaries(transcript.String()))
 	}, "1.33.4")
 }
 
