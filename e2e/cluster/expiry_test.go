@@ -69,7 +69,7 @@ func TestExpiredCluster(t *testing.T) {
 	onBoth(t, func(t *testing.T, l *lab) {
 		cp1, worker := l.withWorker()
 		cp1.runsNewPod("before", worker)
-		const container = "crictl ps -q --name '^idle$'"
+		const container = crictl + "ps -q --name '^idle$'"
 		running := worker.sh(container).OK()
 		require.NotEmpty(t, running)
 

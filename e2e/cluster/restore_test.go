@@ -13,10 +13,15 @@ import (
 // withEtcd34 is a release that has etcd 3.4, and stores the endpoint of each control plane.
 const withEtcd34 = "1.21.2"
 
+// crictl gives the runtime a minute to answer. Its own two seconds are too few on a busy machine.
+const crictl = "crictl --timeout 1m "
+
 // halt ends the kubelet and every pod, and leaves the disk as it is.
 func (h host) halt() {
 	h.t.Helper()
-	h.sh(`systemctl stop kubelet; crictl ps -q | xargs -r crictl stop --timeout 0; crictl rmp --all --force`).OK()
+	h.sh("systemctl stop kubelet").OK()
+	h.sh(crictl + "ps -q | xargs -r " + crictl + "stop --timeout 0").OK()
+	h.sh(crictl + "rmp --all --force").OK()
 }
 
 // wipe makes a bare machine of a node, of which its cluster learns nothing.
@@ -118,7 +123,7 @@ func TestRestore(t *testing.T) {
 }
 
 // etcdctl runs that of the node's etcd pod.
-const etcdctl = `crictl exec $(crictl ps -q --name '^etcd$') etcdctl --cacert /etc/kubernetes/pki/etcd/ca.crt ` +
+const etcdctl = crictl + `exec $(` + crictl + `ps -q --name '^etcd$') etcdctl --cacert /etc/kubernetes/pki/etcd/ca.crt ` +
 	`--cert /etc/kubernetes/pki/etcd/server.crt --key /etc/kubernetes/pki/etcd/server.key `
 
 func TestRestoreUnderFaults(t *testing.T) {

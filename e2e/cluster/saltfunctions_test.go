@@ -122,7 +122,7 @@ func (r *route) local() {
 	cp.write("/etc/mirror.yaml", "apiVersion: kubeadm.k8s.io/v1beta1\nkind: ClusterConfiguration\nkubernetesVersion: "+version+"\nimageRepository: localhost:5000/"+r.via+"\n")
 	r.check(cp, "config_migrate", kwargs{"old_config": "/etc/mirror.yaml"}, matches(`(?s)v1beta[234].*imageRepository: localhost:5000`))
 	r.check(cp, "config_images_pull", kwargs{"config": "/etc/mirror.yaml"}, func(v any) bool {
-		return matches(`^\[localhost:5000/`)(v) && r.holds("crictl images | grep localhost:5000/"+r.via+"/kube-scheduler")(v)
+		return matches(`^\[localhost:5000/`)(v) && r.holds(crictl+"images | grep localhost:5000/"+r.via+"/kube-scheduler")(v)
 	})
 }
 
