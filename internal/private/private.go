@@ -124,7 +124,7 @@ func WriteFile(path string, data []byte, sync bool) error {
 
 // Replace writes data to a new file of mode 0600 beside path, calls finish on it, and renames it to path.
 func Replace(path string, data []byte, finish func(*os.File) error) error {
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	f, err := os.CreateTemp(filepath.Dir(path), draftPrefix(path)+"*")
 	if err != nil {
 		return err
 	}
@@ -136,6 +136,19 @@ func Replace(path string, data []byte, finish func(*os.File) error) error {
 		_ = os.Remove(f.Name())
 	}
 	return err
+}
+
+func draftPrefix(path string) string { return "." + filepath.Base(path) + ".shim-" }
+
+// RemoveDrafts deletes what a Replace of path left when it was killed. No other may be under way.
+func RemoveDrafts(path string) {
+	dir := filepath.Dir(path)
+	entries, _ := os.ReadDir(dir) // A draft that stays does no harm.
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), draftPrefix(path)) {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
 }
 
 // Append opens a log file for appending, and makes it if its directory is there.

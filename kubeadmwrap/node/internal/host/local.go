@@ -62,6 +62,7 @@ func (Local) Write(path string, mode fs.FileMode, fill func(io.Writer) error) er
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
+	private.RemoveDrafts(path)
 	err := private.Replace(path, nil, func(f *os.File) error {
 		return errors.Join(fill(f), f.Chmod(mode), f.Sync())
 	})

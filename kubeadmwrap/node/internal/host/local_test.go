@@ -23,6 +23,20 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 )
 
+func TestWriteRemovesTheDraftOfAWriteThatWasKilled(t *testing.T) {
+	var h Local
+	dir := t.TempDir()
+	file := filepath.Join(dir, "pod.yaml")
+	require.NoError(t, WriteFile(h, filepath.Join(dir, ".pod.yaml.2026"), []byte("the operator's copy")))
+	require.Panics(t, func() { _ = h.Write(file, 0o600, func(io.Writer) error { panic("killed") }) })
+	names, _ := h.List(dir)
+	require.Len(t, names, 2)
+
+	require.NoError(t, WriteFile(h, file, []byte("whole")))
+	names, _ = h.List(dir)
+	assert.ElementsMatch(t, []string{".pod.yaml.2026", "pod.yaml"}, names)
+}
+
 func TestWriteIsWholeOrNothing(t *testing.T) {
 	var h Local
 	dir := filepath.Join(t.TempDir(), "new")
