@@ -48,6 +48,30 @@ func TestInterruptedJoinIsFinished(t *testing.T) {
 	})
 }
 
+func TestInterruptedJoinWaitsForItsEtcdToStart(t *testing.T) {
+	joined := load(t, "1.23.5", nodetest.SecondOfThree)
+	killedBeforeEtcdRan := func() *subject {
+		s := load(t, "1.23.5", nodetest.JoinStarted)
+		for _, file := range []string{facts.ManifestPath(facts.Etcd), facts.KubeletClientCert} {
+			s.Put(file, joined.Files[file].Text)
+		}
+		s.Delete(facts.BootstrapConf)
+		s.Stop(facts.APIServer)
+		s.Unplug(nodetest.Endpoint)
+		return s
+	}
+	assert.Contains(t, killedBeforeEtcdRan().refuses(joinAs(RoleControlPlane), "partial").Message, "etcd has no data")
+
+	s := killedBeforeEtcdRan()
+	s.OnSleep = func() {
+		s.Put(database, "the new member's data")
+		s.Servers = load(t, "1.23.5", nodetest.JoinStarted).Servers
+	}
+	outcome, err := joinAs(RoleControlPlane)(s)
+	require.NoError(t, err)
+	assert.Equal(t, "Finished an interrupted join at "+nodetest.Endpoint, outcome.Comment)
+}
+
 func TestJoinWithOtherSettingsStartsAfresh(t *testing.T) {
 	for recording, role := range map[string]Role{nodetest.WorkerStarted: RoleWorker, nodetest.JoinStarted: RoleControlPlane} {
 		onEachRelease(t, recording, func(t *testing.T, s *subject) {
