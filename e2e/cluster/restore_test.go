@@ -178,6 +178,26 @@ func TestRestoreUnderFaults(t *testing.T) {
 	}, withEtcd34, "1.23.5", "1.34.3")
 }
 
+// A kubelet that has not reached the API server since it started ignores the removal of a manifest.
+func TestRestoreAfterAReboot(t *testing.T) {
+	onEach(t, func(t *testing.T, l *lab) {
+		cp1 := l.up("cp1")
+		cp1.shim("ensure " + l.initArgs()).Succeeded(true)
+		cp1.settled()
+		cp1.kubectl("create configmap precious").OK()
+		path := cp1.shim("ensure snapshot").Succeeded(true).Str("result.snapshot.path")
+		cp1.kubectl("delete configmap precious").OK()
+
+		cp1.sh(etcdctl + "member add dead --peer-urls https://192.0.2.12:2380").OK() // That ends the quorum.
+		cp1.eventually("kubeadm-shim status --json | jq -e '.result.etcd.members | all(.healthy | not)'")
+		cp1.sh("systemctl restart kubelet").OK()
+
+		cp1.shim("ensure restore --force --from " + path).Succeeded(true)
+		cp1.kubectl("get configmap precious").OK()
+		cp1.runsNewPod("after", cp1)
+	}, withEtcd34, "1.23.5", "1.34.3")
+}
+
 // interruptIfThere is interrupt for a step so quick that the run may have ended by then.
 func (h host) interruptIfThere(args, marker string) {
 	h.t.Helper()

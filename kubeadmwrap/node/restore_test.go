@@ -72,6 +72,17 @@ func TestRestoreKeepsTheOldDataAndIsSafeToRepeat(t *testing.T) {
 	})
 }
 
+func TestRestoreEndsThePodsThatTheKubeletKeeps(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	taken := s.takeSnapshot()
+	s.IgnoresRemovals = true
+	s.changes(restoreFrom(taken))
+	assert.Equal(t, s.Files[taken+"/etcd.db"].Text, s.Files[database].Text)
+	require.Contains(t, s.Effects, "signal etcd")
+	assert.Less(t, slices.Index(s.Effects, "signal etcd"), slices.Index(s.Effects, "rename "+etcdData))
+	assert.True(t, s.status().Healthy)
+}
+
 func TestRestoreUsesWhatItsEtcdHas(t *testing.T) {
 	for version, want := range map[string]struct {
 		program string

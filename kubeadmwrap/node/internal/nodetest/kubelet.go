@@ -17,14 +17,16 @@ import (
 // Fatal is a value with which no component starts. The component logs it.
 const Fatal = "fatal-value"
 
-// Signal ends a process. The kubelet, if it runs, starts it again.
+// Signal ends a process. The kubelet, if it runs and knows of the pod, starts it again.
 func (m *Machine) Signal(p host.Process, signal syscall.Signal) {
 	m.effect("signal " + p.Name)
 	if signal == syscall.SIGTERM && m.IgnoresSIGTERM {
 		return
 	}
 	component := facts.StaticPods[slices.IndexFunc(facts.StaticPods, p.Is)]
-	if !m.runs(facts.Kubelet) {
+	_, hasManifest := m.Files[facts.ManifestPath(component)]
+	isKnown := hasManifest || slices.Contains(m.keptPods, component)
+	if !m.runs(facts.Kubelet) || !isKnown {
 		m.Stop(component)
 		return
 	}
@@ -62,6 +64,8 @@ func (m *Machine) noticeManifest(file string) {
 		case file != facts.ManifestPath(component):
 		case isThere:
 			m.start(component, file)
+		case m.IgnoresRemovals:
+			m.keptPods = append(m.keptPods, component)
 		default:
 			m.Stop(component)
 		}
@@ -70,6 +74,7 @@ func (m *Machine) noticeManifest(file string) {
 
 // restartKubelet asks for a certificate if there is a token, and starts the static pods that are not running.
 func (m *Machine) restartKubelet() {
+	m.keptPods = nil
 	if strings.Contains(m.Files[facts.BootstrapConf].Text, Token) {
 		m.Expire(facts.KubeletClientCert, year)
 	}

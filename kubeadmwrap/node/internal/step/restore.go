@@ -54,8 +54,8 @@ func heldIfManifest(file string) string {
 	return file
 }
 
-// controlPlaneStopLimit covers an API server, which waits a minute for its clients to leave.
-const controlPlaneStopLimit = 3 * time.Minute
+// podStopLimit is more than the 30 seconds that the kubelet gives a static pod to end.
+const podStopLimit = 45 * time.Second
 
 // StopControlPlane has the kubelet end the static pods, by hiding their manifests from it.
 type StopControlPlane struct {
@@ -75,11 +75,34 @@ func (StopControlPlane) Do(env Env) error {
 				return err
 			}
 		}
-		if err := awaitEnd(env, group); err != nil {
+		err := awaitEnd(env, group)
+		if errors.Is(err, failure.Unhealthy) {
+			err = endBySignal(env, group)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// endBySignal ends components whose manifests are hidden. It is needed because a kubelet ends no
+// pod until it has reached the API server once, which it has not after a reboot without a quorum.
+func endBySignal(env Env, components []string) error {
+	// The kubelet has to forget the pods, or it would start them again.
+	if err := (RestartKubelet{}).Do(env); err != nil {
+		return err
+	}
+	for _, component := range components {
+		process := env.Facts().Filled(nil).Process(component)
+		if !process.Known() {
+			continue
+		}
+		if err := stop(env, component, process.Value); err != nil {
+			return err
+		}
+	}
+	return awaitEnd(env, components)
 }
 
 func moveIfThere(env Env, from, to string) error {
@@ -91,7 +114,7 @@ func moveIfThere(env Env, from, to string) error {
 
 // awaitEnd goes by the ports, since a pod may run a program of the same name.
 func awaitEnd(env Env, components []string) error {
-	return env.Await(strings.Join(components, ", ")+" to stop", controlPlaneStopLimit, func(f *facts.Facts) error {
+	return env.Await(strings.Join(components, ", ")+" to stop", podStopLimit, func(f *facts.Facts) error {
 		for _, component := range components {
 			if process := f.Filled(nil).Process(component); !process.Absent() {
 				return cmp.Or(process.Err, errors.New(process.Value.String()+" is running"))
