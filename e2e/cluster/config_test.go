@@ -201,6 +201,21 @@ func TestInterruptedConfig(t *testing.T) {
 	})
 }
 
+// After a reboot, the kubelet has never reached the API server, and so ends no static pod.
+func TestConfigIsUndoneAfterAReboot(t *testing.T) {
+	onBoth(t, func(t *testing.T, l *lab) {
+		cp1 := l.plainInit(l.configFile("", "", ""))
+		cp1.interrupt("", "config --apiserver-extra-args event-ttl=soon", "for kube-apiserver to come back", true)
+		cp1.eventually("grep -qrs soon /var/log/pods")
+		cp1.sh("systemctl restart kubelet").OK()
+		cp1.eventually("curl -sf http://127.0.0.1:10248/healthz")
+		cp1.sh("sleep 10").OK() // The kubelet takes up the pod that cannot start.
+
+		cp1.shim("ensure config").Succeeded(true)
+		assert.Equal(t, []any{}, cp1.ready().Get("result.drift"))
+	})
+}
+
 func TestConfigOfThree(t *testing.T) {
 	onBoth(t, func(t *testing.T, l *lab) {
 		cp1 := l.plainInit(l.configFile("", "", ""))

@@ -75,7 +75,7 @@ func TestRestoreKeepsTheOldDataAndIsSafeToRepeat(t *testing.T) {
 func TestRestoreEndsThePodsThatTheKubeletKeeps(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	taken := s.takeSnapshot()
-	s.IgnoresRemovals = true
+	s.KeepsPods = true
 	s.changes(restoreFrom(taken))
 	assert.Equal(t, s.Files[taken+"/etcd.db"].Text, s.Files[database].Text)
 	require.Contains(t, s.Effects, "signal etcd")

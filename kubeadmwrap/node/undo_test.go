@@ -97,6 +97,17 @@ func TestCutOffFailingChangeIsUndone(t *testing.T) {
 	}
 }
 
+func TestChangeIsUndoneThoughTheKubeletKeepsTheBrokenPod(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	before := s.configuration()
+	s.OnSleep = func() { s.KeepsPods = true }
+	_, err := configOf(failingChanges[facts.APIServer])(s)
+	requireCode(t, err, ErrRolledBack)
+	assert.Contains(t, s.Effects, "systemctl restart kubelet")
+	assert.Equal(t, before, s.configuration())
+	assert.Empty(t, s.status().Fault)
+}
+
 func TestInterruptedChangeComesFirst(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	ctx, cancel := context.WithCancel(t.Context())

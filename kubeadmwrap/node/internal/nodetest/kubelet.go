@@ -62,10 +62,10 @@ func (m *Machine) noticeManifest(file string) {
 	for _, component := range facts.StaticPods {
 		switch {
 		case file != facts.ManifestPath(component):
+		case m.KeepsPods && (m.runs(component) || m.wasFatal(component)):
+			m.keptPods = append(m.keptPods, component)
 		case isThere:
 			m.start(component, file)
-		case m.IgnoresRemovals:
-			m.keptPods = append(m.keptPods, component)
 		default:
 			m.Stop(component)
 		}
@@ -85,9 +85,14 @@ func (m *Machine) restartKubelet() {
 	m.start(facts.Kubelet, facts.KubeletConfig)
 	for _, component := range facts.StaticPods {
 		if _, isThere := m.Files[facts.ManifestPath(component)]; isThere && !m.runs(component) {
-			m.noticeManifest(facts.ManifestPath(component))
+			m.start(component, facts.ManifestPath(component))
 		}
 	}
+}
+
+// wasFatal reports whether a component has logged that it cannot start.
+func (m *Machine) wasFatal(component string) bool {
+	return m.look().PodLogs(component, m.pristine.Time.Add(time.Second)) != nil
 }
 
 // retryDeadPods starts once more each static pod that cannot start.

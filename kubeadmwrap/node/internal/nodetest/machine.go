@@ -37,8 +37,8 @@ type Machine struct {
 	EtcdValues map[string]string
 	// IgnoresSIGTERM makes a process end only by SIGKILL.
 	IgnoresSIGTERM bool
-	// IgnoresRemovals makes the kubelet keep a static pod whose manifest has gone, until it restarts.
-	IgnoresRemovals bool
+	// KeepsPods makes the kubelet keep a static pod whose manifest has gone or changed, until it restarts.
+	KeepsPods bool
 	// OnKubeadm, if set, is asked before each call of kubeadm is played. If it handles the call, that is all.
 	OnKubeadm func(kubeadmwrap.Command) (exitCode int, handled bool)
 	// OnSleep, if set, is what happens while the shim waits.
@@ -52,7 +52,7 @@ type Machine struct {
 	pristine Recording // As it was loaded.
 	release  string
 	cutAfter int
-	keptPods []string // Those that the kubelet runs with no manifest.
+	keptPods []string // Those that the kubelet runs by a manifest that is no longer there.
 }
 
 // Load returns a machine as it was recorded.

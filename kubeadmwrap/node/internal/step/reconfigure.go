@@ -35,13 +35,12 @@ func (s Reconfigure) Describe() Description {
 }
 
 func (s Reconfigure) Do(env Env) error {
-	before := env.Facts()
-	oldLogs := before.PodLogs(s.Component, time.Time{})
+	oldLogs := env.Facts().PodLogs(s.Component, time.Time{})
 	written, err := s.write(env)
 	if err != nil {
 		return err
 	}
-	if err := s.restart(env, before, written); err != nil {
+	if err := s.restart(env, written); err != nil {
 		return err
 	}
 	return s.prove(env, written, oldLogs)
@@ -85,25 +84,41 @@ func rewrite(h host.Host, path, text string) error {
 	})
 }
 
-// restart ends the process that has the earlier files, unless the kubelet does.
-func (s Reconfigure) restart(env Env, before *facts.Facts, written time.Time) error {
-	isOld := func(f *facts.Facts) error {
-		if f.Process(s.Component).Known() && !f.StartedAfter(s.Component, written) {
-			return errors.New("it has the earlier files")
-		}
-		return nil
-	}
+// restart replaces the process that has the earlier files, unless the kubelet does.
+func (s Reconfigure) restart(env Env, written time.Time) error {
 	switch {
 	case s.Component == facts.Kubelet:
 		return env.Host().Systemctl(env.Context(), "restart", "kubelet")
-	case s.hasManifest() && !s.Undoing, isOld(before) == nil:
+	case s.hasManifest() && s.Undoing:
+		return s.ensureNewPod(env, written)
+	case s.hasManifest():
 		return nil
-	case s.hasManifest(): // If the kubelet never saw the new manifest, it sees no change now.
-		if err := env.Await("the kubelet to stop "+s.Component, stopGrace, isOld); !errors.Is(err, failure.Unhealthy) {
-			return err
-		}
 	}
-	return stop(env, s.Component, env.Facts().Process(s.Component).Value)
+	return s.stopOldProcess(env, written)
+}
+
+// ensureNewPod helps a kubelet that does not act on a manifest which was put back. It may never have
+// seen the other one. Or it has not reached the API server since it started, and so replaces no pod.
+func (s Reconfigure) ensureNewPod(env Env, written time.Time) error {
+	err := env.Await("the kubelet to replace "+s.Component, podStopLimit, func(f *facts.Facts) error {
+		return errIf(!f.StartedAfter(s.Component, written), "it has not started with these files")
+	})
+	if !errors.Is(err, failure.Unhealthy) {
+		return err
+	}
+	if err := (RestartKubelet{}).Do(env); err != nil {
+		return err
+	}
+	return s.stopOldProcess(env, written)
+}
+
+func (s Reconfigure) stopOldProcess(env Env, written time.Time) error {
+	f := env.Facts()
+	process := f.Process(s.Component)
+	if !process.Known() || f.StartedAfter(s.Component, written) {
+		return nil
+	}
+	return stop(env, s.Component, process.Value)
 }
 
 // The limits of a proof.
