@@ -110,7 +110,7 @@ func writeTree(b *testing.B, dir string, from, to int) {
 		name, text := fmt.Sprintf("%s/role%d/task%d.yml", dir, i/50, i), filler
 		if i%50 == 0 {
 			require.NoError(b, os.MkdirAll(filepath.Dir(name), 0o755))
-			text += "- name: join\n  shell: kubeadm join {{ endpoint }} --token {{ token }}\n"
+			text += "- name: join\n  shell: kubeadm join {{ endpoint }} --token {{ token }} --discovery-token-ca-cert-hash {{ hash }}\n"
 		}
 		require.NoError(b, os.WriteFile(name, []byte(text), 0o644))
 	}
