@@ -21,7 +21,7 @@ func numbered(line string, count int) string {
 }
 
 func TestADocumentThatIsWrittenInPiecesKeepsItsMeaningAndComments(t *testing.T) {
-	const count = pieceSize + 7
+	const count = wholeSize + 7
 	in := file("2 Cluster") + "apiServer:\n  # Above.\n  certSANs:\n" + numbered("  - h%d # Beside.\n", count) +
 		"  extraArgs:\n    lines: |\n      one\n      two\n" + numbered("    a%d: 'yes'\n", count) + "clusterName: last\n# Below.\n"
 	out, err := Convert(table(t, "1.34.3"), "f", []byte(in), Options{})
@@ -76,4 +76,11 @@ func TestManyFindingsOfOneSortHideNoOther(t *testing.T) {
 	assert.Equal(t, "insecure-port: 8080", refusal.Problems[0].Word)
 	assert.Len(t, out.Changes, maxListed)
 	assert.Equal(t, []string{"f: 5 more changes, problems or warnings like these are not listed"}, out.Warnings)
+}
+
+// A timeout is the one value that is put in two documents, and a large value can be written only once.
+func TestAListInPlaceOfATimeoutIsRefused(t *testing.T) {
+	in := file("3 Cluster") + "apiServer:\n  timeoutForControlPlane:\n" + numbered("  - %d\n", wholeSize+7) + "---\n" + file("3 Join")
+	_, err := Convert(table(t, "1.34.3"), "f", []byte(in), Options{})
+	assert.ErrorContains(t, err, "it is not a duration")
 }

@@ -11,8 +11,12 @@ import (
 // result back takes as much again. So a large document is written in pieces: each is a few entries
 // of a list or mapping, encoded and checked as a document of its own, and then indented.
 
-// pieceSize is the most nodes that are encoded at once. A large real config has about 1,000.
-const pieceSize = 10_000
+const (
+	// wholeSize is the most nodes that are encoded at once. A large real config has about 1,000.
+	wholeSize = 10_000
+	// pieceSize is the nodes in a piece. The encoder's list of them leaves less garbage while it is short.
+	pieceSize = 100
+)
 
 // standIn takes the place of a large collection's entries, to show where they belong in the text.
 const standIn = "kubeadm-shim-entries"
@@ -28,7 +32,7 @@ func countNodes(nodes []*yaml.Node, most int) (count int) {
 	return count
 }
 
-func isLarge(n *yaml.Node) bool { return countNodes(n.Content, pieceSize) > pieceSize }
+func isLarge(n *yaml.Node) bool { return countNodes(n.Content, wholeSize) > wholeSize }
 
 // A pieceWriter writes one large document.
 type pieceWriter struct{ out limitedBuffer }
@@ -68,7 +72,7 @@ func (w *pieceWriter) writeAround(doc, large *yaml.Node, indent string) error {
 	return w.out.err
 }
 
-// writeEntries writes the content of a list or a mapping, a piece at a time.
+// writeEntries writes the content of a list or a mapping, a piece at a time, and so uses it up.
 func (w *pieceWriter) writeEntries(n *yaml.Node, indent string) error {
 	width := 1 // The nodes in an entry.
 	if n.Kind == yaml.MappingNode {
@@ -83,6 +87,7 @@ func (w *pieceWriter) writeEntries(n *yaml.Node, indent string) error {
 		if err := w.writePiece(&yaml.Node{Kind: n.Kind, Content: piece}, indent); err != nil {
 			return err
 		}
+		clear(piece) // The encoder's garbage is cheaper to collect once these nodes are gone.
 	}
 	return nil
 }

@@ -112,10 +112,14 @@ func (e *editor) disabledToSkipped(d *document, path, phase string) {
 	remove(d.root, path)
 }
 
-// move takes a field out of d and puts it in each of the other documents that is not nil.
+// move takes a timeout out of d and puts it in each of the other documents that is not nil.
 func (e *editor) move(d *document, from, to, why string, into ...*document) {
 	key, value := entry(d.root, from)
 	if value == nil {
+		return
+	}
+	if len(value.Content) > 0 {
+		e.refuse(key, from, "it is not a duration", "write one such as 4m0s")
 		return
 	}
 	for _, other := range into {

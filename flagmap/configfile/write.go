@@ -17,6 +17,7 @@ var (
 )
 
 // render returns the file as it is now, or nil if the original still says the same.
+// It is an editor's last step, since writing a large document uses its nodes up.
 func (e *editor) render() []byte {
 	if e.problems != nil || (!e.reshaped && !slices.ContainsFunc(e.docs, func(d *document) bool { return d.edited })) {
 		return nil
