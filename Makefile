@@ -46,10 +46,10 @@ bench: build
 	go test -c -o bin/e2e.test ./e2e
 	go test -run '^$$' -bench . ./flagmap/...
 	$(PYTHON) -B salt/tests/benchmark.py
-	go test -run '^$$' -bench . -benchtime 3x ./cmd/kubeadm-shim/internal/scan
+	go test -run '^$$' -bench . -benchtime 10x ./cmd/kubeadm-shim/internal/scan
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go run ./tools/sandbox bin/e2e.test -test.run '^$$' -test.bench DropIn -test.benchtime 2000x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench Check -test.benchtime 9x
-	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench LargeConfig -test.benchtime 1x
+	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench LargeConfig -test.benchtime 3x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go test -tags cluster -run '^$$' -bench . -benchtime 3x ./e2e/cluster
 
 fuzz:

@@ -4,7 +4,6 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"slices"
 	"strings"
 )
 
@@ -150,15 +149,23 @@ func (r goReader) valuesOf(items []ast.Expr) (values []text) {
 
 // termsOf returns those of a + b + c from the left. Anything else is its own one term.
 func (r goReader) termsOf(e ast.Expr) []ast.Expr {
-	terms := []ast.Expr{e}
-	for {
-		sum, isSum := terms[len(terms)-1].(*ast.BinaryExpr)
-		if !isSum || sum.Op != token.ADD || !r.spend(1) {
-			slices.Reverse(terms)
-			return terms
-		}
-		terms = append(terms[:len(terms)-1], sum.Y, sum.X)
+	count := 1
+	for left := e; isSum(left) && r.spend(1); left = left.(*ast.BinaryExpr).X {
+		count++
 	}
+	terms := make([]ast.Expr, count)
+	for i := count - 1; i > 0; i-- {
+		sum := e.(*ast.BinaryExpr)
+		terms[i] = sum.Y
+		e = sum.X
+	}
+	terms[0] = e
+	return terms
+}
+
+func isSum(e ast.Expr) bool {
+	sum, isBinary := e.(*ast.BinaryExpr)
+	return isBinary && sum.Op == token.ADD
 }
 
 // valueOf returns a sum of strings with holes for what is none. Of anything else it returns one hole.

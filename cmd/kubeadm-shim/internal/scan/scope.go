@@ -88,6 +88,7 @@ func variableName(written string) string {
 
 // expand replaces each word that is only a known variable by that variable's words.
 func (s *scope) expand(f *file, words []text) (expanded []text) {
+	expanded = slices.Grow(expanded, len(words))
 	for i, word := range words {
 		var value []text
 		if word.isHole() {

@@ -104,6 +104,7 @@ func (s *script) add(statement *syntax.Stmt, out output) {
 	switch command := statement.Cmd.(type) {
 	case *syntax.CallExpr:
 		c.assigns = s.assignments(command.Assigns)
+		c.words = slices.Grow(c.words, len(command.Args))
 		for _, word := range command.Args {
 			c.words = append(c.words, s.word(word, unquoted))
 		}

@@ -59,6 +59,7 @@ func (e *entry) items() (all []text) {
 
 // flowItems splits [a, "b"] or {a: b, c: d} at its commas.
 func flowItems(t text) (all []text) {
+	all = slices.Grow(all, strings.Count(t.s, ","))
 	for rest := t.from(1).trim(" \n"); rest.s != ""; rest = rest.trim(" \n,") {
 		length := lengthOfItem(rest.s)
 		item := rest.slice(0, length).trim(" ")
