@@ -172,8 +172,8 @@ func (b build) finish(p Plan, f *facts.Facts, a Assessment) Plan {
 		return b.cannotFinish(p, f, a, "it was started by kubeadm "+f.Journal.Pending.Version)
 	case a.NeverFinished:
 	case f.Manifest(facts.Etcd).Known() && f.EtcdData().Absent():
-		if b.kind.Name() == journal.Join { // The kubelet may be about to start the new member.
-			p.Patience = 4 * passingTrouble
+		if b.kind.Name() == journal.Join {
+			p.Patience = memberStartLimit
 		}
 		return b.cannotFinish(p, f, a, "etcd has no data, and may have had some")
 	case b.kind.Name() == journal.Init && !f.KubeletConfIsInitial(): // A second init would write over a control plane that serves.

@@ -129,6 +129,9 @@ type Report struct {
 // passingTrouble is how long a cluster may not answer, as while etcd chooses a leader.
 const passingTrouble = 15 * time.Second
 
+// memberStartLimit is how long the kubelet may take to start a new member of etcd, once its manifest is there.
+const memberStartLimit = time.Minute
+
 // refuse returns the plan with a refusal.
 func (p Plan) refuse(err error) Plan {
 	p.Refusal = err

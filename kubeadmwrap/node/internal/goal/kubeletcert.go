@@ -19,7 +19,7 @@ func (g Certs) addKubelet(p Plan, f *facts.Facts) Plan {
 		p.Steps = append(p.Steps, step.DeleteToken{})
 	}
 	switch expired := f.KubeletHasExpired(); {
-	case f.HasValidRotatedCertificate() && (expired || f.KubeletMissesRotation()):
+	case (expired || f.KubeletMissesRotation()) && f.HasValidRotatedCertificate():
 		p.Steps = append(p.Steps, step.FollowRotation{}, step.RestartKubelet{})
 	case expired && f.Exists(f.CertDir()+"/ca.key"):
 		p.Steps = append(p.Steps, signKubelet(f)...)

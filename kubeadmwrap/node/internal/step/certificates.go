@@ -2,21 +2,15 @@ package step
 
 import (
 	"cmp"
-	"errors"
-	"slices"
-	"syscall"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
 
-const (
-	stopGrace    = 30 * time.Second
-	restartLimit = 6 * time.Minute // The kubelet's longest back-off is five minutes.
-)
+// restartLimit is more than the kubelet's longest back-off, which is five minutes.
+const restartLimit = 6 * time.Minute
 
 // Renew renews one certificate.
 type Renew struct {
@@ -70,22 +64,6 @@ func (s Restart) Do(env Env) error {
 		}
 	}
 	return AwaitRestart(s.Component).Do(env)
-}
-
-func stop(env Env, component string, process host.Process) error {
-	isRunning := func(f *facts.Facts) error {
-		if slices.ContainsFunc(f.Running(component), func(p host.Process) bool { return p.PID == process.PID }) {
-			return errors.New("it is shutting down")
-		}
-		return nil
-	}
-	env.Host().Signal(process, syscall.SIGTERM)
-	err := env.Await(process.String()+" to stop", stopGrace, isRunning)
-	if errors.Is(err, failure.Unhealthy) {
-		env.Host().Signal(process, syscall.SIGKILL)
-		return nil
-	}
-	return err
 }
 
 // AwaitRestart waits until a static pod runs with its present certificates, and is healthy.

@@ -97,19 +97,12 @@ func (s Reconfigure) restart(env Env, written time.Time) error {
 	return s.stopOldProcess(env, written)
 }
 
-// ensureNewPod helps a kubelet that does not act on a manifest which was put back. It may never have
-// seen the other one. Or it has not reached the API server since it started, and so replaces no pod.
+// ensureNewPod is for a manifest that was put back. The kubelet may never have seen the other one.
 func (s Reconfigure) ensureNewPod(env Env, written time.Time) error {
-	err := env.Await("the kubelet to replace "+s.Component, podStopLimit, func(f *facts.Facts) error {
+	replaced := Await{What: "the kubelet to replace " + s.Component, Limit: podStopLimit, Pending: func(f *facts.Facts) error {
 		return errIf(!f.StartedAfter(s.Component, written), "it has not started with these files")
-	})
-	if !errors.Is(err, failure.Unhealthy) {
-		return err
-	}
-	if err := (RestartKubelet{}).Do(env); err != nil {
-		return err
-	}
-	return s.stopOldProcess(env, written)
+	}}
+	return helpKubelet(env, replaced, func() error { return s.stopOldProcess(env, written) })
 }
 
 func (s Reconfigure) stopOldProcess(env Env, written time.Time) error {

@@ -9,7 +9,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
@@ -54,9 +53,6 @@ func heldIfManifest(file string) string {
 	return file
 }
 
-// podStopLimit is more than the 30 seconds that the kubelet gives a static pod to end.
-const podStopLimit = 45 * time.Second
-
 // StopControlPlane has the kubelet end the static pods, by hiding their manifests from it.
 type StopControlPlane struct {
 	alwaysDue
@@ -75,10 +71,7 @@ func (StopControlPlane) Do(env Env) error {
 				return err
 			}
 		}
-		err := awaitEnd(env, group)
-		if errors.Is(err, failure.Unhealthy) {
-			err = endBySignal(env, group)
-		}
+		err := helpKubelet(env, awaitEnd(group), func() error { return endBySignal(env, group) })
 		if err != nil {
 			return err
 		}
@@ -86,13 +79,7 @@ func (StopControlPlane) Do(env Env) error {
 	return nil
 }
 
-// endBySignal ends components whose manifests are hidden. It is needed because a kubelet ends no
-// pod until it has reached the API server once, which it has not after a reboot without a quorum.
 func endBySignal(env Env, components []string) error {
-	// The kubelet has to forget the pods, or it would start them again.
-	if err := (RestartKubelet{}).Do(env); err != nil {
-		return err
-	}
 	for _, component := range components {
 		process := env.Facts().Filled(nil).Process(component)
 		if !process.Known() {
@@ -102,7 +89,7 @@ func endBySignal(env Env, components []string) error {
 			return err
 		}
 	}
-	return awaitEnd(env, components)
+	return awaitEnd(components).Do(env)
 }
 
 func moveIfThere(env Env, from, to string) error {
@@ -113,15 +100,15 @@ func moveIfThere(env Env, from, to string) error {
 }
 
 // awaitEnd goes by the ports, since a pod may run a program of the same name.
-func awaitEnd(env Env, components []string) error {
-	return env.Await(strings.Join(components, ", ")+" to stop", podStopLimit, func(f *facts.Facts) error {
+func awaitEnd(components []string) Await {
+	return Await{What: strings.Join(components, ", ") + " to stop", Limit: podStopLimit, Pending: func(f *facts.Facts) error {
 		for _, component := range components {
 			if process := f.Filled(nil).Process(component); !process.Absent() {
 				return cmp.Or(process.Err, errors.New(process.Value.String()+" is running"))
 			}
 		}
 		return nil
-	})
+	}}
 }
 
 const replacedPrefix = ".replaced-"
