@@ -163,7 +163,8 @@ func TestRestoreUnderFaults(t *testing.T) {
 
 		t.Log("a restore of etcdctl's snapshot is killed at each step")
 		const restore = "restore --force --again --from /var/root/plain.db"
-		for i, marker := range []string{"unpack the snapshot", "back up", "stop the control plane", "for etcd to stop", "replace etcd", "restart kubelet", "start the control plane"} {
+		const etcdStops = "for etcd to stop|replace etcd" // There is no wait if etcd has ended by the first look.
+		for i, marker := range []string{"unpack the snapshot", "back up", "stop the control plane", etcdStops, "replace etcd", "restart kubelet", "start the control plane"} {
 			written := fmt.Sprint("written-before-kill-", i)
 			cp1.kubectl("delete configmap precious").OK()
 			cp1.kubectl("create configmap " + written).OK()
