@@ -8,6 +8,8 @@ VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo 
 PACKAGE_VERSION = $(shell echo '$(VERSION)' | sed -E 's/-([0-9]+)-(g[0-9a-f]+)/+\1.\2/; s/(\+.*)-dirty$$/\1.dirty/; s/-dirty$$/+dirty/')
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
 FUZZTIME ?= 5m
+# How many cluster tests run at a time.
+LABS ?= 2
 PYTHON ?= python3
 export SOURCE_DATE_EPOCH
 
@@ -38,7 +40,7 @@ cover:
 
 # RUN picks tests, as in RUN=LifeCycle/1.34.3. KEEP=1 leaves the lab of a failed test up.
 e2e:
-	go test -tags cluster -count=1 -timeout 3h -parallel 2 -v -run '$(RUN)' ./e2e/cluster
+	go test -tags cluster -count=1 -timeout 3h -parallel $(LABS) -v -run '$(RUN)' ./e2e/cluster
 
 # KUBESPRAY names a checkout of that project, to compare check with grep on it.
 bench: build
