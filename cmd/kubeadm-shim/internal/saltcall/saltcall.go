@@ -50,14 +50,25 @@ func Names() (names []string) {
 	return names
 }
 
-func lookup(name string) (*function, error) {
-	name = strings.TrimPrefix(name, "kubeadm.")
-	for _, f := range functions() {
-		if f.name == name {
-			return &f, nil
-		}
+// modulePrefix may stand before a function's name.
+const modulePrefix = "kubeadm."
+
+func find(name string) (_ *function, ok bool) {
+	all := functions()
+	i := slices.IndexFunc(all, func(f function) bool { return f.name == strings.TrimPrefix(name, modulePrefix) })
+	if i < 0 {
+		return nil, false
 	}
-	return nil, unknown("function", name, "", Names())
+	return &all[i], true
+}
+
+// lookup is find with an error that has the nearest name.
+func lookup(name string) (*function, error) {
+	f, ok := find(name)
+	if !ok {
+		return nil, unknown("function", strings.TrimPrefix(name, modulePrefix), "", Names())
+	}
+	return f, nil
 }
 
 // Call runs a function. The outcome is never nil, and its Runs say what kubeadm was given.
@@ -86,8 +97,8 @@ func (f *function) call(ctx context.Context, client kubeadmwrap.Client, args Arg
 // StockLine returns the start of the command line that Salt's own module sends for a function,
 // and how it spells each argument there. It reports false for a function that it does not have.
 func StockLine(name string) (command []string, spell func(argument, value string) []string, ok bool) {
-	f, err := lookup(name)
-	if err != nil || f.added {
+	f, ok := find(name)
+	if !ok || f.added {
 		return nil, nil, false
 	}
 	return slices.Concat(strings.Fields(f.command), f.fixed), func(argument, value string) []string {

@@ -47,7 +47,16 @@ func (f *file) markOfWhen(condition string) mark {
 	return m
 }
 
-var branchInCode = pattern(`\b(if|elif|elsif|unless|case|when|switch)\b| \? `)
+// hasBranch reports whether a line of code chooses between things, in any language.
+func hasBranch(line string) bool {
+	for word := range strings.FieldsFuncSeq(line, separatesNames) {
+		switch word {
+		case "if", "elif", "elsif", "unless", "case", "when", "switch":
+			return true
+		}
+	}
+	return strings.Contains(line, " ? ")
+}
 
 // markBranchesOfCode is for languages that are not parsed. A condition on a version marks its own line,
 // and the lines below it up to the first that is indented less, or no more and is no other branch.
@@ -63,9 +72,11 @@ func (f *file) markBranchesOfCode(t text) {
 			f.mark(line, branch)
 			continue
 		}
-		if m := markOfCondition(line.s); m != 0 && branchInCode().MatchString(line.s) {
+		if hasBranch(line.s) {
+			branch = markOfCondition(line.s)
+		}
+		if branch != 0 {
 			f.mark(line, someReleases) // The version may be an argument of a call on this line.
-			branch = m
 			depth = indentOf(line)
 		}
 	}

@@ -16,7 +16,7 @@ func (c *config) check() {
 	c.report.Configs++
 	c.noteTemplates()
 	source := c.source()
-	findings, converted, isReadable := c.translate(source)
+	findings, isConvertible, isReadable := c.translate(source)
 	if !isReadable {
 		c.gap(c.page.offsetOf(c.first), "the config does not parse as it stands, so only its API versions are checked")
 		findings = c.checkAPIVersions()
@@ -30,10 +30,19 @@ func (c *config) check() {
 	switch {
 	case slices.ContainsFunc(findings, func(f Finding) bool { return !f.Covered }):
 		x.whyNot = isRefused
-	case x.whyNot == "" && converted != nil:
-		x.edits = c.patch(source, converted)
+	case x.whyNot == "" && isConvertible:
+		x.edits = c.conversion(source)
 	}
 	c.record(findings, x)
+}
+
+// conversion returns the edits that turn the config into one for the target release.
+func (c *config) conversion(source []byte) []edit {
+	out, _ := configfile.Translate(c.table, []string{"config", "migrate", "--old-config=config"}, optionsFor(source)) // It reads every kind.
+	if out.Config == nil {
+		return nil
+	}
+	return c.patch(source, out.Config)
 }
 
 func (c *config) noteTemplates() {
@@ -83,9 +92,9 @@ func optionsFor(source []byte) configfile.Options {
 	return configfile.Options{ReadFile: func(string) ([]byte, error) { return source, nil }, Upgrading: true}
 }
 
-// translate checks the config as each command would that reads one of its kinds. It returns the
-// converted file too, if that is all that has to change.
-func (c *config) translate(source []byte) (findings []Finding, converted []byte, isReadable bool) {
+// translate checks the config as each command would that reads one of its kinds. It is convertible
+// if it has to change, and nothing else has to.
+func (c *config) translate(source []byte) (findings []Finding, isConvertible, isReadable bool) {
 	isCertain := true
 	for _, reader := range [][2]string{{"init", ""}, {"join", "JoinConfiguration"}, {"reset", "ResetConfiguration"}, {"upgrade apply", "UpgradeConfiguration"}} {
 		if !bytes.Contains(source, []byte(reader[1])) {
@@ -94,16 +103,14 @@ func (c *config) translate(source []byte) (findings []Finding, converted []byte,
 		args := append(strings.Fields(reader[0]), "--config=config")
 		out, err := configfile.Translate(c.table, args, optionsFor(source))
 		if out.Unchecked {
-			return nil, nil, false
+			return nil, false, false
 		}
 		findings = append(findings, c.findingsOf(out, problemsOf(err), args)...)
 		isCertain = isCertain && err == nil && len(out.Args) == len(args)
 	}
-	if isCertain && c.header == "" && slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Removed }) {
-		out, _ := configfile.Translate(c.table, []string{"config", "migrate", "--old-config=config"}, optionsFor(source)) // It reads every kind.
-		converted = out.Config
-	}
-	return findings, converted, true
+	hasToChange := slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Removed })
+	isConvertible = hasToChange && isCertain && c.header == ""
+	return findings, isConvertible, true
 }
 
 func (c *config) findingsOf(out configfile.Result, problems []flagmap.Problem, args []string) (findings []Finding) {

@@ -26,8 +26,9 @@ type file struct {
 	masked     []byte // The data, with template syntax and odd characters replaced byte for byte.
 	marks      []mark // One for each byte.
 	lineStarts []int
-	tags       []text // The template tags that masked covers.
-	isPlain    bool   // It has no template syntax.
+	mentions   []mention // In the order of the file.
+	tags       []text    // The template tags that masked covers.
+	isPlain    bool      // It has no template syntax.
 
 	budget   int // See spend.
 	unparsed int // How many of its parts a parser has refused.
@@ -67,6 +68,7 @@ func read(table flagmap.Table, name string, data []byte) *file {
 	f.language = language
 	f.maskOddCharacters()
 	f.lineStarts = lineStartsOf(string(f.masked))
+	f.mentions = sortedMentions(data)
 	if language == documentation {
 		f.listFirstMention("documentation is not checked")
 		return f

@@ -20,7 +20,7 @@ const (
 
 // yamlFile reads Ansible tasks, Salt states, cloud-init and the like.
 func (f *file) yamlFile(t text) {
-	if f.isPlain && slices.ContainsFunc(f.sortedMentions(), func(m mention) bool { return m.kind != ofProgram }) {
+	if f.isPlain && slices.ContainsFunc(f.mentions, func(m mention) bool { return m.kind != ofProgram }) {
 		f.checkIsYAML(t)
 	}
 	f.noteWhole(t, "")

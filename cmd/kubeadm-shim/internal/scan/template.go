@@ -16,6 +16,7 @@ func (f *file) maskOddCharacters() {
 			r, size = utf8.DecodeRune(m[i:])
 		}
 		switch {
+		case ' ' <= r && r <= '~': // Nearly all, so it comes first.
 		case r == '\r' && !bytes.HasPrefix(m[i:], []byte("\r\n")):
 			m[i] = '\n'
 		case r == '\n' || r == '\r' || r == '\t':
@@ -149,9 +150,7 @@ func (f *file) markBranches() {
 	for _, tag := range f.tags {
 		statement, isStatement := strings.CutPrefix(asJinja(tag.s), "{%")
 		if !isStatement {
-			if condition := markOfCondition(tag.s); condition != 0 && strings.Contains(tag.s, " if ") {
-				f.mark(tag, condition)
-			}
+			f.markInlineIf(tag)
 			continue
 		}
 		var around mark
@@ -173,5 +172,15 @@ func (f *file) markBranches() {
 		case keyword == "endif" && len(open) > 0:
 			open = open[:len(open)-1]
 		}
+	}
+}
+
+// markInlineIf marks an expression such as {{ a if version > 20 else b }}.
+func (f *file) markInlineIf(tag text) {
+	if !strings.Contains(tag.s, " if ") {
+		return
+	}
+	if condition := markOfCondition(tag.s); condition != 0 {
+		f.mark(tag, condition)
 	}
 }

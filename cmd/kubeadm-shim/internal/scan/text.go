@@ -75,6 +75,10 @@ type builder struct {
 
 func (b *builder) add(t text) {
 	b.s = append(b.s, t.s...)
+	if b.at == nil { // Most texts have one piece, whose offsets need no copy.
+		b.at = slices.Clip(t.at)
+		return
+	}
 	b.at = append(b.at, t.at...)
 }
 

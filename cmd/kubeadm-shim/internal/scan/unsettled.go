@@ -11,13 +11,13 @@ import (
 
 // This file lists the mentions that no reader has understood, so that none passes in silence.
 
-func (f *file) sortedMentions() []mention {
-	return slices.SortedFunc(mentions(f.data), func(a, b mention) int { return a.offset - b.offset })
+func sortedMentions(data []byte) []mention {
+	return slices.SortedFunc(mentions(data), func(a, b mention) int { return a.offset - b.offset })
 }
 
 // listFirstMention is for a file that is not read.
 func (f *file) listFirstMention(reason string) {
-	for _, m := range f.sortedMentions() {
+	for _, m := range f.mentions {
 		if m.kind != ofProgram {
 			f.gap(m.offset, reason)
 			return
@@ -33,7 +33,7 @@ func (f *file) listMentions() {
 		ofArguments: "the kubelet's arguments are not written in a way that is understood",
 	}
 	comments := commentFinder{file: f}
-	for _, m := range f.sortedMentions() {
+	for _, m := range f.mentions {
 		switch {
 		case comments.has(m.offset):
 		case m.kind == ofProgram:

@@ -25,7 +25,7 @@ type Fixer func(path string, before, after []byte) (written bool, err error)
 //
 // If the context ends, Paths returns at once, and no more file is fixed.
 func Paths(ctx context.Context, table flagmap.Table, paths []string, fix Fixer) (*Report, error) {
-	w := &walker{ctx: ctx, table: table, fix: fix, batches: make(chan []string, 4*runtime.GOMAXPROCS(0))}
+	w := &walker{ctx: ctx, table: table, fix: fix, batches: make(chan []string, 8*runtime.GOMAXPROCS(0))}
 	for _, path := range paths {
 		real, err := realPath(path)
 		if err != nil {
@@ -105,7 +105,7 @@ func (w *walker) checkAll(paths []string) *Report {
 }
 
 func (w *walker) file(path string) {
-	const batchSize = 32
+	const batchSize = 16
 	w.batch = append(w.batch, path)
 	if len(w.batch) == batchSize {
 		w.batches <- w.batch

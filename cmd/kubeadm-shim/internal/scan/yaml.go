@@ -100,12 +100,22 @@ func isBlankOrComment(line text) bool {
 	return s == "" || s[0] == '#'
 }
 
+// indexOfKeyColon returns where the first colon is that a blank or the end follows, or -1.
+func indexOfKeyColon(s string) int {
+	for i := range len(s) {
+		if s[i] == ':' && (i+1 == len(s) || s[i+1] == ' ' || s[i+1] == '\t') {
+			return i
+		}
+	}
+	return -1
+}
+
 // cutKey splits "key: rest".
 func cutKey(t text) (key, rest text, ok bool) {
 	if t.s == "" || strings.IndexByte("[{|>#", t.s[0]) >= 0 {
 		return key, t, false
 	}
-	end := strings.Index(strings.ReplaceAll(t.s, "\t", " ")+" ", ": ")
+	end := indexOfKeyColon(t.s)
 	if t.s[0] == '"' || t.s[0] == '\'' {
 		key, end = unquote(t)
 		ok = end > 0 && strings.HasPrefix(t.s[end:], ":")
