@@ -11,7 +11,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/sandbox"
 )
 
-// A reportedCase is drawn from a public bug report. Its files are written, setup runs on plain
+// A reportedCase is a call that went wrong for somebody. Its files are written, setup runs on plain
 // kubeadm, command runs, and verify sees $RC, the files $OUT and $ERR, and the functions of
 // testdata/checks.sh and testdata/starts.sh. Its reference is what one would run on plain kubeadm instead.
 type reportedCase struct {

@@ -1,4 +1,4 @@
-# Cases from public reports in which kubeadm succeeds and a component then exits. The fields and
+# Cases, nearly all from public reports, in which kubeadm succeeds and a component then exits. The fields and
 # checks are described in cases_test.go. They use `starts`, since most of these faults get past `parses`.
 
 # etcd's flags: 1.34 deploys etcd 3.6
@@ -424,6 +424,29 @@
     [ $RC = 0 ] || { refused 'imageMaximumGCAge' 'gate|1\.30'; exit; }
     starts kubelet
     has /var/lib/kubelet/config.yaml 'imageMaximumGCAge: 96h'
+
+- id: kubelet-gate-with-no-value
+  about: A template left the value out. kubeadm writes false, and the kubelet no longer has the gate.
+  kubeadm: 1.34.3
+  files:
+    kubeadm.yaml: |
+      apiVersion: kubeadm.k8s.io/v1beta4
+      kind: ClusterConfiguration
+      kubernetesVersion: v1.34.3
+      ---
+      apiVersion: kubelet.config.k8s.io/v1beta1
+      kind: KubeletConfiguration
+      featureGates:
+        DynamicKubeletConfig:
+  setup: kubeadm init phase certs ca
+  command: kubeadm init phase kubelet-start --config kubeadm.yaml
+  reference: |
+    sed '/DynamicKubeletConfig/d' kubeadm.yaml >new.yaml
+    kubeadm init phase kubelet-start --config new.yaml
+  verify: |
+    ok
+    starts kubelet
+    warned DynamicKubeletConfig
 
 # Fields of those documents that the release does not have: kubeadm warns, exits 0 and leaves them out
 

@@ -160,13 +160,13 @@ func dualSubnet(d *document) string {
 }
 
 func (e *editor) checkCluster(d *document) {
-	if get(d.root, ecdsaGate) != nil && d.api == v1beta4 && !e.in(ecdsaGateIn) {
+	if gate, _ := entry(d.root, ecdsaGate); gate != nil && d.api == v1beta4 && !e.in(ecdsaGateIn) {
 		e.gateToAlgorithm(d)
 	}
 	var dropped []string
 	subnets := "--service-cidr=" + dualSubnet(d)
 	for name, value := range pairs(get(d.root, "featureGates")) {
-		if on, ok := truth(value); ok {
+		if on, ok := truth(value); ok || isNull(value) { // A gate with no value is off.
 			if _, changed := e.asFlag(e.table, d, name, "init", "feature-gates", name.Value+"="+strconv.FormatBool(on), subnets); changed {
 				dropped = append(dropped, name.Value)
 			}

@@ -62,6 +62,15 @@ func TestOnlyWhatWouldFailIsRefused(t *testing.T) {
 		{"1.34.3", "init --feature-gates IPv6DualStack=false", "3 Cluster " + dualSubnet, "refused"},
 		{"1.34.3", "init --feature-gates RootlessControlPlane=true,RootlessControlPlane=false", "3 Cluster", "translated"},
 
+		// A gate with no value is off.
+		{"1.34.3", "init", "3 Init | - Kubelet featureGates: {NodeLease: }", "refused"},
+		{"1.34.3", "init", "3 Init | - Kubelet featureGates: {NodeSwap: null}", "refused"},
+		{"1.34.3", "init", "3 Init | - Kubelet featureGates: {DynamicKubeletConfig: ~}", "translated"},
+		{"1.34.3", "init", "3 Init | - Kubelet featureGates: {GracefulNodeShutdown: }", "same"},
+		{"1.34.3", "init", "3 Init | - KubeProxy featureGates: {EndpointSliceProxying: }", "refused"},
+		{"1.34.3", "init", "3 Cluster featureGates: {IPv6DualStack: }", "translated"},
+		{"1.34.3", "init", "3 Cluster featureGates: {EtcdLearnerMode: }", "refused"},
+
 		{"1.34.3", "init", emulating("1.33", "AuthorizeWithSelectors=false"), "same"},
 		{"1.34.3", "init", emulating("kube=1.32", "SidecarContainers=false"), "same"},
 		{"1.34.3", "init", emulating("1.33", "SidecarContainers=false"), "refused"},

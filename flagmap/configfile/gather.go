@@ -135,7 +135,11 @@ func (e *editor) documentSettings(c component.Set) *gathered {
 	eachField(d.root, "", func(path string, key, value *yaml.Node) {
 		keys = append(keys, key)
 		values = append(values, value)
-		g.add(component.Setting{Name: path, Value: fieldValue(value), IsField: true, File: e.name, Line: key.Line})
+		setting := component.Setting{Name: path, Value: fieldValue(value), IsField: true, File: e.name, Line: key.Line}
+		if strings.HasPrefix(path, "featureGates.") && isNull(value) {
+			setting.Value = "false" // kubeadm writes that for a gate with no value.
+		}
+		g.add(setting)
 	})
 	g.write = func() {
 		dropped := map[*yaml.Node]bool{}

@@ -57,6 +57,7 @@ func TestTranslate(t *testing.T) {
 			"3 Cluster featureGates: {PublicKeysECDSA: true} | 3 Init skipPhases: [addon/kube-proxy]"},
 		{"1.29.4", "init --config f --skip-phases preflight", "4 Cluster dns: {disabled: on}", "init --config N --skip-phases preflight --skip-phases=addon/coredns", "3 Cluster"},
 		{"1.37.0", "init --config f", "4 Cluster featureGates: {PublicKeysECDSA: true}; encryptionAlgorithm: RSA-2048", "init --config N", "4 Cluster encryptionAlgorithm: ECDSA-P256"},
+		{"1.37.0", "init --config f", "4 Cluster featureGates: {PublicKeysECDSA: }; encryptionAlgorithm: ECDSA-P256", "init --config N", "4 Cluster encryptionAlgorithm: RSA-2048"},
 		{"1.37.0", "init --feature-gates PublicKeysECDSA=true", "", "init --config=N", "4 Cluster encryptionAlgorithm: ECDSA-P256"},
 		{"1.29.4", "init --config f", "4 Init | 4 Reset force: true | 4 Join dryRun: true", "init --config N", "3 Init | 3 Join"},
 		{"1.34.3", "config migrate --old-config f", "1 Init", "config migrate --old-config N", "3 Init"},
