@@ -292,11 +292,12 @@ func TestRestoreOnAFullDiskStopsNothing(t *testing.T) {
 }
 
 func TestCutOffRestoreLosesNothing(t *testing.T) {
-	for _, bare := range []bool{false, true} {
+	for _, c := range []struct{ bare, keepsPods bool }{{}, {bare: true}, {keepsPods: true}} {
 		s := load(t, release, nodetest.WithWorker)
+		s.KeepsPods = c.keepsPods
 		taken := s.takeSnapshot()
 		s.Put(database, "later writes")
-		if bare {
+		if c.bare {
 			s.Wipe()
 		}
 		start, restore := s.Recording, restoreFrom(taken)
@@ -324,12 +325,12 @@ func TestCutOffRestoreLosesNothing(t *testing.T) {
 			s.Time = s.Time.Add(time.Second)
 			outcome, err := restore(s)
 			require.NoError(t, err, cutAfter)
-			if outcome.Changed && !bare {
+			if outcome.Changed && !c.bare {
 				require.Equal(t, []string{outcome.Backup + "/etcd/member/snap/db"}, s.filesWith("later writes"), cutAfter)
 			}
 			requireGoalHolds(t, s, StateComplete, cutAfter)
 			require.Equal(t, served, s.Files[database].Text == "writes after the restore", cutAfter)
-			require.Equal(t, bare, s.filesWith("later writes") == nil, cutAfter)
+			require.Equal(t, c.bare, s.filesWith("later writes") == nil, cutAfter)
 			entries, _ := s.List("/var/lib/etcd")
 			require.Equal(t, []string{"member"}, entries, cutAfter)
 			s.holds(restore)

@@ -179,10 +179,11 @@ func (s restoration) repairs(r Request, hasData bool) (steps []step.Step) {
 }
 
 // running returns the components whose way back the guards are to check. That of a node which is
-// being repaired cannot be seen beforehand.
+// being repaired cannot be seen beforehand. One whose manifest is held is being stopped already.
 func (s restoration) running(repaired bool) (components []string) {
 	for _, component := range facts.StaticPods {
-		if !repaired && s.now.Process(component).Known() {
+		isHeld := s.now.Exists(facts.HeldPath(component)) && s.now.Manifest(component).Absent()
+		if !repaired && !isHeld && s.now.Process(component).Known() {
 			components = append(components, component)
 		}
 	}
