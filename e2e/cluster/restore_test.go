@@ -156,10 +156,19 @@ func TestRestoreUnderFaults(t *testing.T) {
 			cp1.refuses("", "restore --force --from /var/root/bad.db", "bad_snapshot")
 		}
 		cp1.sh("fallocate -l $(($(df --output=avail /var/lib/etcd | tail -1) - 20000))k /var/lib/etcd/member/filler").OK()
+		for _, goal := range []string{"restore --force --from " + path, "snapshot --dir /var/lib/etcd/member/snapshots"} {
+			full = cp1.shim("ensure " + goal).Failed("system")
+			assert.Contains(t, full.Error.Message, "the running etcd needs")
+			assert.False(t, full.Changed)
+		}
+		cp1.sh("rm -r /var/lib/etcd/member/{filler,snapshots}").OK()
+
+		t.Log("etcd's own program cannot unpack the snapshot")
+		cp1.sh("mount -o remount,nr_inodes=$(($(df --output=iused /var/lib/etcd | tail -1))) /var/lib/etcd").OK()
 		full = cp1.shim("ensure restore --force --from " + path).Failed("system")
-		assert.Contains(t, full.Error.Message, "no space left")
+		assert.Contains(t, full.Error.Message, "no space left on device")
 		assert.False(t, full.Changed)
-		assert.Equal(t, before, cp1.sh("rm /var/lib/etcd/member/filler; "+processes).OK())
+		assert.Equal(t, before, cp1.sh("mount -o remount,nr_inodes=10000 /var/lib/etcd; "+processes).OK())
 
 		t.Log("a restore of etcdctl's snapshot is killed at each step")
 		const restore = "restore --force --again --from /var/root/plain.db"

@@ -291,6 +291,31 @@ func TestRestoreOnAFullDiskStopsNothing(t *testing.T) {
 	}
 }
 
+func TestNoGoalFillsTheDiskOfARunningEtcd(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	restore := restoreFrom(s.takeSnapshot())
+	s.SmallDisk = "/var"
+	s.FreeBytes = 60 << 20
+	for _, goal := range []goalCall{restore, snapshotWith(SnapshotOptions{}), reset} {
+		outcome, err := goal(s)
+		assert.Contains(t, requireCode(t, err, kubeadmwrap.ErrSystem).Message, "no space left but 60 MiB")
+		assert.False(t, outcome.Changed)
+	}
+
+	s.FreeBytes = 150 << 20 // It would hold the unpacked snapshot, and leave etcd too little.
+	_, err := restore(s)
+	assert.Contains(t, requireCode(t, err, kubeadmwrap.ErrSystem).Message, "takes 128 MiB")
+	assert.Empty(t, s.Unpacked)
+
+	s.SmallDisk = "/var/lib/etcd" // A snapshot to another disk takes nothing from etcd.
+	s.FreeBytes = 0
+	s.takeSnapshot()
+
+	s.FreeBytes = 150 << 20
+	s.Stop(facts.Etcd)
+	s.changes(restore)
+}
+
 func TestCutOffRestoreLosesNothing(t *testing.T) {
 	for _, c := range []struct{ bare, keepsPods bool }{{}, {bare: true}, {keepsPods: true}} {
 		s := load(t, release, nodetest.WithWorker)

@@ -39,6 +39,8 @@ type Host interface {
 	Link(target, link string) error
 	// Remove deletes a file, or a directory with all that is in it. One that is not there is no error.
 	Remove(path string) error
+	// Disk returns the file system that has a directory.
+	Disk(dir string) (Disk, error)
 	// TryLock takes the lock of a file, or fails with ErrLocked. A child that inherits the file keeps the lock.
 	TryLock(path string) (file *os.File, unlock func(), err error)
 
@@ -87,6 +89,12 @@ type Reader interface {
 	API(k *kubeapi.Kubeconfig, address string) (API, error)
 	// Etcd returns a transport to the members of an etcd cluster.
 	Etcd(credentials etcdapi.Credentials) (http.RoundTripper, error)
+}
+
+// A Disk is a file system.
+type Disk struct {
+	ID   uint64
+	Free int64 // In bytes, as df gives it.
 }
 
 // ErrLocked says that another process has a lock.

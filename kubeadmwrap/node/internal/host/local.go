@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -85,6 +86,15 @@ func (l Local) Link(target, link string) error {
 		return err
 	}
 	return l.Rename(draft, link)
+}
+
+func (Local) Disk(dir string) (Disk, error) {
+	var file unix.Stat_t
+	var disk unix.Statfs_t
+	if err := cmp.Or(unix.Stat(dir, &file), unix.Statfs(dir, &disk)); err != nil {
+		return Disk{}, &fs.PathError{Op: "statfs", Path: dir, Err: err}
+	}
+	return Disk{ID: uint64(file.Dev), Free: int64(disk.Bavail) * int64(disk.Bsize)}, nil //nolint:unconvert // The types differ by system.
 }
 
 func (Local) InspectSnapshot(path string, keys ...string) (etcddb.Summary, error) {

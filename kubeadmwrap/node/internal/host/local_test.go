@@ -37,6 +37,20 @@ func TestWriteRemovesTheDraftOfAWriteThatWasKilled(t *testing.T) {
 	assert.ElementsMatch(t, []string{".pod.yaml.2026", "pod.yaml"}, names)
 }
 
+func TestDisk(t *testing.T) {
+	var h Local
+	first, err := h.Disk(t.TempDir())
+	require.NoError(t, err)
+	assert.Positive(t, first.Free)
+	second, _ := h.Disk(t.TempDir())
+	assert.Equal(t, first.ID, second.ID)
+	devices, _ := h.Disk("/dev")
+	assert.NotEqual(t, first.ID, devices.ID)
+
+	_, err = h.Disk(filepath.Join(t.TempDir(), "missing"))
+	assert.ErrorIs(t, err, os.ErrNotExist)
+}
+
 func TestWriteIsWholeOrNothing(t *testing.T) {
 	var h Local
 	dir := filepath.Join(t.TempDir(), "new")

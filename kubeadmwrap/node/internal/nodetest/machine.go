@@ -33,6 +33,9 @@ type Machine struct {
 	Locked  bool   // Another run has the lock.
 	FullDir string // Nothing can be written below it.
 
+	// SmallDisk, if set, is a directory on a disk of its own, which has FreeBytes left.
+	SmallDisk string
+	FreeBytes int64
 	// EtcdValues are what a scan of etcd finds, by key. No value is recorded.
 	EtcdValues map[string]string
 	// IgnoresSIGTERM makes a process end only by SIGKILL.
@@ -220,6 +223,13 @@ func (m *Machine) Write(name string, _ fs.FileMode, fill func(io.Writer) error) 
 	m.Put(name, text.String())
 	m.noticeManifest(name)
 	return nil
+}
+
+func (m *Machine) Disk(dir string) (host.Disk, error) {
+	if m.SmallDisk != "" && isWithin(dir, m.SmallDisk) {
+		return host.Disk{ID: 2, Free: m.FreeBytes}, nil
+	}
+	return host.Disk{ID: 1, Free: 1 << 40}, nil
 }
 
 func (m *Machine) Append(name string) (io.WriteCloser, error) {

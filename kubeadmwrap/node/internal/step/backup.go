@@ -180,7 +180,7 @@ func saveEtcd(env Env, dir string) error {
 	if !f.EtcdIsStopped() {
 		env.Warn("etcd gave no snapshot (" + whyNot.Error() + "), so the backup has a copy of its files, which may miss the latest writes")
 	}
-	return copyTree(env.Host(), data.Value+"/member", dir+"/member")
+	return copyTree(sparingEtcd(env), data.Value+"/member", dir+"/member")
 }
 
 func saveSnapshot(env Env, file string) error {
@@ -192,7 +192,7 @@ func saveSnapshot(env Env, file string) error {
 	if _, err := client.Value.Status(env.Context(), url); err != nil { // It finds out in seconds that etcd hangs.
 		return err
 	}
-	return env.Host().Write(file, 0o600, func(w io.Writer) error { return streamSnapshot(env, w) })
+	return sparingEtcd(env).Write(file, 0o600, func(w io.Writer) error { return streamSnapshot(env, w) })
 }
 
 // copyTree copies a file, or a directory with all that is in it. One that is not there is no error.

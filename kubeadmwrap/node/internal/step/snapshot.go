@@ -26,7 +26,7 @@ func (s TakeSnapshot) Describe() Description {
 }
 
 func (s TakeSnapshot) Do(env Env) error {
-	draft, err := snapshot.Begin(env.Host(), s.Dir, s.Index)
+	draft, err := snapshot.Begin(sparingEtcd(env), s.Dir, s.Index)
 	if err != nil {
 		return s.failure(env, err)
 	}

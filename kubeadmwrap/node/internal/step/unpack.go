@@ -61,6 +61,9 @@ func (s Unpack) Do(env Env) error {
 	if err := (DiscardUnpacked{EtcdDir: s.EtcdDir}).Do(env); err != nil {
 		return err
 	}
+	if err := s.checkRoom(env); err != nil {
+		return err
+	}
 	if err := host.WriteFile(h, UnpackManifest, s.manifest()); err != nil {
 		return err
 	}
@@ -73,6 +76,24 @@ func (s Unpack) Do(env Env) error {
 	}
 	mark, _ := json.Marshal(s.Mark) // It holds only plain values.
 	return host.WriteFile(h, path.Join(s.unpacked(), "member", facts.MarkFile), mark)
+}
+
+// checkRoom keeps the pod from filling the disk of a running etcd. It writes the database and two log files.
+func (s Unpack) checkRoom(env Env) error {
+	database, err := env.Host().Stat(s.Database)
+	if err != nil {
+		return err
+	}
+	size := database.Size() + 2*etcdLogSize
+	if err := sparingEtcd(env).checkRoom(s.EtcdDir, size); err != nil {
+		message := fmt.Sprintf("the snapshot takes %d MiB to unpack: %v", size/mebibyte, err)
+		return failure.New(kubeadmwrap.ErrSystem, message, s.roomHint())
+	}
+	return nil
+}
+
+func (s Unpack) roomHint() string {
+	return "etcd's data is as it was; " + s.EtcdDir + " needs room for the snapshot beside it"
 }
 
 func (s Unpack) manifest() []byte {
@@ -123,7 +144,7 @@ func (s Unpack) await(env Env) error {
 		switch logs := f.ContainerLogs(s.pod(), unpackContainer); {
 		case len(logs) > 1: // The kubelet tries again.
 			message := s.Program + " could not unpack the snapshot; its last log lines:\n" + strings.Join(f.LastLinesOf(logs[0]), "\n")
-			failed = failure.New(kubeadmwrap.ErrSystem, message, "etcd's data is as it was; "+s.EtcdDir+" needs room for the snapshot beside it")
+			failed = failure.New(kubeadmwrap.ErrSystem, message, s.roomHint())
 		case f.ContainerLogs(s.pod(), doneContainer) == nil:
 			return errors.New("it is at work")
 		}
