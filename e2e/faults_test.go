@@ -120,8 +120,8 @@ func TestVersionCache(t *testing.T) {
 	needProgram(t, oldRelease, "kubeadm")
 	onHost(t, newRelease, func(h *host) {
 		version := func() string { return h.sh("kubeadm-shim explain --json version").Reply().Str("kubeadm.version") }
-		h.sh("cp $REAL fake/; for i in {1..10}; do kubeadm" + translated + " >key$i 2>/dev/null & kubeadm-shim version >json$i & done; wait").OK()
-		assert.Equal(h, "10 10", h.sh(`echo $(cat key* | grep -cE '^[0-9a-f]{64}$') $(cat json* | grep -c '"ok": true')`).OK())
+		h.sh("cp $REAL fake/; for i in {1..25}; do kubeadm" + translated + " >key$i 2>/dev/null & kubeadm-shim version >json$i & done; wait").OK()
+		assert.Equal(h, "25 25", h.sh(`echo $(cat key* | grep -cE '^[0-9a-f]{64}$') $(cat json* | grep -c '"ok": true')`).OK())
 		assert.Equal(h, "700\n600", h.sh("cd /var/cache/kubeadm-shim; stat -c %a . $(ls -A)").OK())
 
 		const forge = "sed -i 's/v1.*/v1.99.0/' /var/cache/kubeadm-shim/*"
