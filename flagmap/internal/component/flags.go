@@ -27,13 +27,17 @@ func (c *checker) checkFlag(s *Setting) {
 }
 
 func (c *checker) checkUnknownFlag(s *Setting) {
-	if find(gateFacts, c.Component, s.Name) == nil {
+	switch {
+	case slices.Contains(earlyFlags[c.Component], strings.ReplaceAll(s.Name, "_", "-")):
+		why := reason{text: "removed before 1.13 (" + c.Component.String() + ")", cause: flagmap.Cause{Kind: flagmap.CauseRemoved}}
+		c.refuse(s, s.Name, why, wouldNotStart)
+	case find(gateFacts, c.Component, s.Name) != nil:
+		// In --apiserver-extra-args feature-gates=A=true,B=true the comma ends the flag.
+		c.refuse(s, s.Name, c.conflict("it is a feature gate, and would be passed as a flag"),
+			"put it into feature-gates; a list of several gates needs a config file")
+	default:
 		c.noteUnknown(s, s.Name)
-		return
 	}
-	// In --apiserver-extra-args feature-gates=A=true,B=true the comma ends the flag.
-	c.refuse(s, s.Name, c.conflict("it is a feature gate, and would be passed as a flag"),
-		"put it into feature-gates; a list of several gates needs a config file")
 }
 
 // checkMissingFlag renames, drops or refuses a flag that the release lacks.

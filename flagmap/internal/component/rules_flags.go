@@ -38,6 +38,17 @@ var renamedFlags = []struct {
 	{Etcd, "experimental-watch-progress-notify-interval", "watch-progress-notify-interval"},
 }
 
+// earlyFlags were gone before the facts begin, and old units and configs still have them.
+// The list is model-labelled, from upstream's source and release notes.
+var earlyFlags = map[Set][]string{
+	APIServer: {"experimental-bootstrap-token-auth", "experimental-keystone-url", "tls-ca-file"},
+	Kubelet: {
+		"api-servers", "auth-path", "babysit-daemons", "cadvisor-port", "configure-cbr0", "enable-custom-metrics",
+		"init-config-dir", "low-diskspace-threshold-mb", "network-plugin-dir", "outofdisk-transition-frequency",
+		"reconcile-cidr", "require-kubeconfig", "rkt-api-endpoint", "rkt-path", "rkt-stage1-image",
+	},
+}
+
 // A flagRule says what to do on a release that lacks a flag: drop it if that changes nothing, and
 // otherwise refuse it. Every flag that a release lost has a rule, or another name. A flag with neither
 // is one that came later, and is dropped only if it is false.

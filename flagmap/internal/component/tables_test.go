@@ -60,6 +60,14 @@ func TestRulesExplainEveryRecordedChange(t *testing.T) {
 	}
 }
 
+func TestNoRecordedReleaseHasAnEarlyFlag(t *testing.T) {
+	for of, flags := range earlyFlags {
+		for _, flag := range flags {
+			assert.Nil(t, find(flagFacts, of, flag), flag)
+		}
+	}
+}
+
 func TestRulesNameOnlyRecordedWords(t *testing.T) {
 	known := func(of Set, name string, tables ...[]fact) {
 		t.Helper()
