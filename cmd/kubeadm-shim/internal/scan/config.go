@@ -230,6 +230,9 @@ func (c *config) checkDocuments() {
 		apiVersion, versionAt := d.valueOf("apiVersion")
 		kind, kindAt := d.valueOf("kind")
 		isOpen := apiVersion == "" || strings.Contains(withHolesForVariables(apiVersion), string(hole))
+		if !isOpen {
+			d.checkAPIFits(kind, apiVersion, versionAt)
+		}
 		if !isOurGroup(apiVersion) && (!isOurKind(kind) || !isOpen) { // It is another program's.
 			d.settleLine(versionAt)
 			d.settleLine(kindAt)

@@ -74,6 +74,18 @@ func (c *config) checkAPIVersions() (findings []Finding) {
 	return findings
 }
 
+// checkAPIFits is for a document of a kind that kubeadm reads, under an API version that has no such kind.
+func (c *config) checkAPIFits(kind, apiVersion string, index int) {
+	at := c.page.offsetOf(c.first + index)
+	switch api := componentAPIs[kind]; {
+	case api != "" && api != apiVersion:
+		p := flagmap.Problem{Word: apiVersion, Reason: "no release from 1.13 on reads a " + kind + " in it", Hint: "rewrite the document in " + api}
+		c.record([]Finding{c.finding(at, Removed, p, false)}, fix{whyNot: isRefused})
+	case isOurKind(kind) && strings.HasPrefix(apiVersion, "kubeadm") && !isOurGroup(apiVersion):
+		c.gap(at, apiVersion+" looks like an API version of kubeadm's, and those start with "+apiGroup)
+	}
+}
+
 const versionIsYourChoice = "which version to deploy is your choice"
 
 func (c *config) oldVersion() (findings []Finding) {

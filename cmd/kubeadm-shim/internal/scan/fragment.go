@@ -13,6 +13,12 @@ import (
 
 const kindGroup = "kind.x-k8s.io/"
 
+// componentAPIs has the one API version in which each component reads its document.
+var componentAPIs = map[string]string{
+	"KubeletConfiguration":   "kubelet.config.k8s.io/v1beta1",
+	"KubeProxyConfiguration": "kubeproxy.config.k8s.io/v1alpha1",
+}
+
 // headerFor returns the start of a document of a kind, in an API version that has the fragment's shape.
 func (c *config) headerFor(kind string) string {
 	version := "v1beta3"
@@ -22,11 +28,8 @@ func (c *config) headerFor(kind string) string {
 		}
 	}
 	header := "apiVersion: " + apiGroup + version + "\nkind: "
-	switch kind {
-	case "KubeletConfiguration":
-		return header + "ClusterConfiguration\n---\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: " + kind + "\n"
-	case "KubeProxyConfiguration":
-		return header + "ClusterConfiguration\n---\napiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: " + kind + "\n"
+	if api := componentAPIs[kind]; api != "" {
+		return header + "ClusterConfiguration\n---\napiVersion: " + api + "\nkind: " + kind + "\n"
 	}
 	return header + kind + "\n"
 }

@@ -152,6 +152,12 @@ func TestSettingsOfComponents(t *testing.T) {
 	}{
 		{"lost.yaml", proxy + "udpIdleTimeout: 5s\n", map[int]string{3: "refused"}},
 		{"default.yaml", proxy + "udpIdleTimeout: 250ms\n", map[int]string{}},
+		{"early.yaml", "apiVersion: componentconfig/v1alpha1\nkind: KubeProxyConfiguration\nmode: ipvs\n", map[int]string{1: "refused"}},
+		{"newer.yaml", cluster + "---\nkind: KubeletConfiguration\napiVersion: 'kubelet.config.k8s.io/v1'\n", map[int]string{5: "refused"}},
+		{"open.yaml.j2", "apiVersion: kubelet.config.k8s.io/{{ v }}\nkind: KubeletConfiguration\n", map[int]string{1: "?"}},
+		{"group.yaml", "apiVersion: kubeadm.io/v1beta4\nkind: ClusterConfiguration\n", map[int]string{1: "?"}},
+		{"other.yaml", "apiVersion: installer.example.com/v1\nkind: ClusterConfiguration\n", map[int]string{}},
+		{"early.service", "ExecStart=/usr/bin/kubelet \\\n --require-kubeconfig \\\n --cadvisor-port=0\n", map[int]string{2: "refused", 3: "refused"}},
 		{"typo.yaml", cluster + "scheduler:\n  extraArgs:\n  - {name: profilling, value: 'false'}\n", map[int]string{5: "?"}},
 		{"value.yaml.j2", node + "  - name: cloud-provider\n    value: {{ cloud }}\n---\n" + cluster + "featureGates:\n  {{ gate }}: true\n", map[int]string{5: "?"}},
 		{"service.pp", `$kubelet_extra_args = "--cloud-provider=${name} --cloud-config=${file}"`, map[int]string{1: "refused?"}},
