@@ -166,7 +166,7 @@ func (e *editor) checkCluster(d *document) {
 	var dropped []string
 	subnets := "--service-cidr=" + dualSubnet(d)
 	for name, value := range pairs(get(d.root, "featureGates")) {
-		if on, ok := truth(value); ok || isNull(value) { // A gate with no value is off.
+		if on, ok := gateValue(value); ok {
 			if _, changed := e.asFlag(e.table, d, name, "init", "feature-gates", name.Value+"="+strconv.FormatBool(on), subnets); changed {
 				dropped = append(dropped, name.Value)
 			}

@@ -2,6 +2,7 @@ package configfile
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -136,8 +137,8 @@ func (e *editor) documentSettings(c component.Set) *gathered {
 		keys = append(keys, key)
 		values = append(values, value)
 		setting := component.Setting{Name: path, Value: fieldValue(value), IsField: true, File: e.name, Line: key.Line}
-		if strings.HasPrefix(path, "featureGates.") && isNull(value) {
-			setting.Value = "false" // kubeadm writes that for a gate with no value.
+		if on, ok := gateValue(value); ok && strings.HasPrefix(path, "featureGates.") {
+			setting.Value = strconv.FormatBool(on)
 		}
 		g.add(setting)
 	})

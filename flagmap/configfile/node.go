@@ -165,6 +165,12 @@ func truth(n *yaml.Node) (value, ok bool) {
 	return false, false
 }
 
+// gateValue reads a feature gate as kubeadm does: one with no value is off.
+func gateValue(n *yaml.Node) (on, ok bool) {
+	on, ok = truth(n)
+	return on, ok || isNull(n)
+}
+
 // plain returns a scalar's value, with a boolean spelled true or false.
 func plain(n *yaml.Node) string {
 	if value, ok := truth(n); ok {
