@@ -19,12 +19,17 @@ import (
 // HeldPath returns where a manifest waits during a restore. The kubelet skips a name with a leading dot.
 func HeldPath(component string) string { return ManifestDir + "/." + component + ".yaml.held" }
 
+// IsHeld reports whether a restore has taken a component's manifest away, and not yet put it back.
+func (f *Facts) IsHeld(component string) bool {
+	return f.File(ManifestPath(component)).Absent() && f.Exists(HeldPath(component))
+}
+
 // Filled returns a look at the node as it will be once its held manifests are back, and some
 // files are taken from their copies. Those are given by the path on the node.
 func (f *Facts) Filled(copies map[string]string) *Facts {
 	standIns := map[string]string{}
 	for _, component := range StaticPods {
-		if f.File(ManifestPath(component)).Absent() && f.Exists(HeldPath(component)) {
+		if f.IsHeld(component) {
 			standIns[ManifestPath(component)] = HeldPath(component)
 		}
 	}

@@ -182,8 +182,7 @@ func (s restoration) repairs(r Request, hasData bool) (steps []step.Step) {
 // being repaired cannot be seen beforehand. One whose manifest is held is being stopped already.
 func (s restoration) running(repaired bool) (components []string) {
 	for _, component := range facts.StaticPods {
-		isHeld := s.now.Exists(facts.HeldPath(component)) && s.now.Manifest(component).Absent()
-		if !repaired && !isHeld && s.now.Process(component).Known() {
+		if !repaired && !s.now.IsHeld(component) && s.now.Process(component).Known() {
 			components = append(components, component)
 		}
 	}
