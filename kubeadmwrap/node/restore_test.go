@@ -299,6 +299,7 @@ func TestNoGoalFillsTheDiskOfARunningEtcd(t *testing.T) {
 	for _, goal := range []goalCall{restore, snapshotWith(SnapshotOptions{}), reset} {
 		outcome, err := goal(s)
 		assert.Contains(t, requireCode(t, err, kubeadmwrap.ErrSystem).Message, "no space left but 60 MiB")
+		assert.NotContains(t, fmt.Sprint(outcome.Warnings), "a copy of its files")
 		assert.False(t, outcome.Changed)
 	}
 

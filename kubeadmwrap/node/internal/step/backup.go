@@ -173,17 +173,18 @@ func saveEtcd(env Env, dir string) error {
 	if !data.Known() {
 		return data.Err
 	}
-	whyNot := saveSnapshot(env, dir+"/snapshot.db")
-	if whyNot == nil || env.Context().Err() != nil {
+	sparing := sparingEtcd(env)
+	whyNot := saveSnapshot(env, sparing, dir+"/snapshot.db")
+	if whyNot == nil || errors.Is(whyNot, errNoRoom) || env.Context().Err() != nil {
 		return whyNot
 	}
 	if !f.EtcdIsStopped() {
 		env.Warn("etcd gave no snapshot (" + whyNot.Error() + "), so the backup has a copy of its files, which may miss the latest writes")
 	}
-	return copyTree(sparingEtcd(env), data.Value+"/member", dir+"/member")
+	return copyTree(sparing, data.Value+"/member", dir+"/member")
 }
 
-func saveSnapshot(env Env, file string) error {
+func saveSnapshot(env Env, h host.Host, file string) error {
 	client := env.Facts().EtcdClient()
 	url := env.Facts().OwnEtcdURL()
 	if !client.Known() {
@@ -192,7 +193,7 @@ func saveSnapshot(env Env, file string) error {
 	if _, err := client.Value.Status(env.Context(), url); err != nil { // It finds out in seconds that etcd hangs.
 		return err
 	}
-	return sparingEtcd(env).Write(file, 0o600, func(w io.Writer) error { return streamSnapshot(env, w) })
+	return h.Write(file, 0o600, func(w io.Writer) error { return streamSnapshot(env, w) })
 }
 
 // copyTree copies a file, or a directory with all that is in it. One that is not there is no error.

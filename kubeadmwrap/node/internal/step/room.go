@@ -32,6 +32,8 @@ func sparingEtcd(env Env) sparingHost {
 	return sparingHost{env.Host(), f.EtcdDir()}
 }
 
+var errNoRoom = errors.New("no space left")
+
 // checkRoom fails if so many more bytes in a directory would take etcd's room.
 func (h sparingHost) checkRoom(dir string, size int64) error {
 	if h.etcdDir == "" {
@@ -51,7 +53,7 @@ func (h sparingHost) checkRoom(dir string, size int64) error {
 	if err != nil || disk.ID != etcdDisk.ID {
 		return err
 	}
-	cause := fmt.Errorf("no space left but %d MiB, and the running etcd needs %d MiB of that disk", disk.Free/mebibyte, etcdLogSize/mebibyte)
+	cause := fmt.Errorf("%w but %d MiB, and the running etcd needs %d MiB of that disk", errNoRoom, disk.Free/mebibyte, etcdLogSize/mebibyte)
 	return &fs.PathError{Op: "write", Path: dir, Err: cause}
 }
 
