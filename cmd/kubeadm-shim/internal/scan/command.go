@@ -98,6 +98,7 @@ func (f *file) command(s *scope, c simpleCommand, where position, depth int) {
 func (f *file) wrapped(s *scope, c simpleCommand, words []text, where position, depth int) {
 	first := path.Base(words[0].s)
 	isWrapper := oneOf(first, wrappers) || s.functions[first] == runsItsArguments
+	afterSavedCall := false
 	for i, word := range words {
 		name := path.Base(word.s)
 		mayBeProgram := i == 0 || isWrapper
@@ -123,11 +124,21 @@ func (f *file) wrapped(s *scope, c simpleCommand, words []text, where position, 
 			return
 		case strings.ContainsAny(word.s, " \n") && (i > 0 || len(words) == 1) && !oneOf(first, "sed awk"):
 			f.script(s, word, position(isWrapper && bool(where)), depth+1)
+		case mayBeProgram && word.isHole() && namesSavedCall(f.written(word)):
+			afterSavedCall = true
+		case afterSavedCall && strings.HasPrefix(word.s, "--"):
+			f.goneFlagsIn(word)
 		}
 	}
 	for _, body := range c.heredocs {
 		f.script(s, body, position(isWrapper && bool(where)), depth+1)
 	}
+}
+
+// namesSavedCall reports whether a variable may hold a whole call, such as the join that kubeadm prints.
+func namesSavedCall(variable string) bool {
+	variable = strings.ToLower(variable)
+	return strings.Contains(variable, "kubeadm") || strings.Contains(variable, "join")
 }
 
 func isSalt(word text) bool { return oneOf(path.Base(word.s), "salt salt-call salt-ssh") }

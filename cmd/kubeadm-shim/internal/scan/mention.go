@@ -25,6 +25,7 @@ const (
 	ofVariable                     // A variable with kubeadm in its name is given flags.
 	ofConfig                       // It is an API version, a kind, or a field that only a config has.
 	ofArguments                    // Those of the kubelet.
+	ofFlag                         // It is a flag that no other program has.
 )
 
 // kinds are those of the documents that kubeadm reads, without their ending "Configuration".
@@ -43,6 +44,7 @@ func mentions(data []byte) iter.Seq[mention] {
 			{"Configuration", 0, kindOfKind},
 			{"KUBELET_", 0, kindOfKubeletVariable},
 			{"belet", 2, kindOfKubelet},
+			{"xperimental-", 3, kindOfFlag},
 		} {
 			for from := 0; ; {
 				i := bytes.Index(data[from:], []byte(search.needle))
@@ -159,6 +161,10 @@ func kindOfKind(before, after string) (mentionKind, bool) {
 	fields := nameAt(after, ".")
 	setsExtraArg := strings.HasSuffix(fields, "ExtraArgs") && strings.HasPrefix(after[len(fields):], `["`)
 	return ofConfig, strings.HasPrefix(after, "{") || setsExtraArg || beforeKind().MatchString(before)
+}
+
+func kindOfFlag(_, after string) (mentionKind, bool) {
+	return ofFlag, oneOf(nameAt(after, "-"), "control-plane upload-certs patches kustomize")
 }
 
 func kindOfKubeletVariable(_, after string) (mentionKind, bool) {

@@ -142,6 +142,27 @@ func TestAJoinThatTrustsNoCAIsFound(t *testing.T) {
 	assert.Equal(t, map[int]string{1: "refused"}, marks(report))
 }
 
+func TestFlagsAfterASavedJoinAreChecked(t *testing.T) {
+	for _, c := range []struct {
+		name, text string
+		want       map[int]string
+	}{
+		{"a.yml", `- shell: "{{ hostvars[first].kubeadm_init.stdout_lines[-1] }} --v=2 --experimental-control-plane"`, map[int]string{1: "refused"}},
+		{"a.yml", "- command: >-\n    {{ join_command }}\n    --experimental-control-plane\n", map[int]string{3: "refused"}},
+		{"a.yml", `- shell: "{{ join_command }} --control-plane --advertise-addr eth0"`, map[int]string{}},
+		{"a.yml", `- shell: "{{ line }} --experimental-control-plane"`, map[int]string{1: "?"}},
+		{"a.sh", "J=$(kubeadm token create --print-join-command)\nsudo $J --skip-preflight-checks\n", map[int]string{2: "refused"}},
+		{"a.sh", `ssh "$host" "sudo $JOIN --experimental-patches=/p"`, map[int]string{1: "refused"}},
+		{"a.sh", `gcloud compute ssh $JOIN_HOST --command="sudo kubeadm config view"`, map[int]string{1: "covered"}},
+		{"a.sh", "echo $JOIN --experimental-control-plane\n# $JOIN --experimental-control-plane\n", map[int]string{}},
+	} {
+		report, fixed := File(table("1.34"), c.name, []byte(c.text))
+		assert.Equal(t, c.want, marks(report), "%s: %+v", c.text, report)
+		assert.Nil(t, fixed, c.text)
+		assert.True(t, len(c.want) == 0 || hasMention([]byte(c.text)), "%s would not be read", c.text)
+	}
+}
+
 func TestSettingsOfComponents(t *testing.T) {
 	const proxy = "apiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: KubeProxyConfiguration\n"
 	const cluster = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\n"

@@ -57,7 +57,7 @@ func (f *file) mayCall(s *scope, t text) bool {
 				variable = variable.slice(0, len(variable.s)-len(strings.TrimLeft(variable.s, string(hole))))
 			}
 			written := f.written(variable)
-			if strings.Contains(strings.ToLower(written), "kubeadm") || s.callsKubeadm[nameAt(strings.TrimLeft(written, "$#{ "), "")] {
+			if namesSavedCall(written) || s.callsKubeadm[nameAt(strings.TrimLeft(written, "$#{ "), "")] {
 				return true
 			}
 		}

@@ -43,19 +43,12 @@ func (f *file) listMentions() {
 			}
 		case m.kind == ofVariable:
 			f.flagsOfVariable(m.offset)
+		case m.kind == ofFlag: // It may be added to a call further on.
+			if flag := f.flagAt(m.offset); !f.is(m.offset, settled) && f.goneFlag(flag) != nil {
+				f.gap(m.offset, flag+" belongs to no call that is understood")
+			}
 		case !f.is(m.offset, settled) && !f.isSedsPattern(m.offset):
 			f.gap(m.offset, reasons[m.kind])
-		}
-	}
-	comments = commentFinder{file: f}
-	for from := 0; f.report.Calls > 0; from++ { // Such a flag may be added to a call further on.
-		i := bytes.Index(f.masked[from:], []byte("--experimental-"))
-		if i < 0 {
-			return
-		}
-		from += i
-		if flag := f.flagAt(from); !f.is(from, settled) && !comments.has(from) && f.goneFlag(flag) != nil {
-			f.gap(from, flag+" belongs to no call that is understood")
 		}
 	}
 }
@@ -86,7 +79,12 @@ func (f *file) flagsOfVariable(name int) {
 	if !f.spend(len(value.s)) || slices.Contains(partsOf(nameAt(value.s, "")), "kubelet") {
 		return
 	}
-	for word := range value.fields(" \t\n\"',[]()=") {
+	f.goneFlagsIn(value)
+}
+
+// goneFlagsIn is for arguments whose command cannot be seen.
+func (f *file) goneFlagsIn(arguments text) {
+	for word := range arguments.fields(" \t\n\"',[]()=") {
 		if !strings.HasPrefix(word.s, "--") || f.is(word.at[0], settled) {
 			continue
 		}
