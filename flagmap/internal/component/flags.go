@@ -28,7 +28,7 @@ func (c *checker) checkFlag(s *Setting) {
 
 func (c *checker) checkUnknownFlag(s *Setting) {
 	switch {
-	case slices.Contains(earlyFlags[c.Component], strings.ReplaceAll(s.Name, "_", "-")):
+	case isEarlyFlag(c.Component, strings.ReplaceAll(s.Name, "_", "-")):
 		why := reason{text: "removed before 1.13 (" + c.Component.String() + ")", cause: flagmap.Cause{Kind: flagmap.CauseRemoved}}
 		c.refuse(s, s.Name, why, wouldNotStart)
 	case find(gateFacts, c.Component, s.Name) != nil:
@@ -38,6 +38,15 @@ func (c *checker) checkUnknownFlag(s *Setting) {
 	default:
 		c.noteUnknown(s, s.Name)
 	}
+}
+
+func isEarlyFlag(of Set, flag string) bool {
+	for _, early := range earlyFlags {
+		if early.of == of && slices.Contains(early.names, flag) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkMissingFlag renames, drops or refuses a flag that the release lacks.

@@ -40,13 +40,16 @@ var renamedFlags = []struct {
 
 // earlyFlags were gone before the facts begin, and old units and configs still have them.
 // The list is model-labelled, from upstream's source and release notes.
-var earlyFlags = map[Set][]string{
-	APIServer: {"experimental-bootstrap-token-auth", "experimental-keystone-url", "tls-ca-file"},
-	Kubelet: {
+var earlyFlags = []struct {
+	of    Set
+	names []string
+}{
+	{APIServer, []string{"experimental-bootstrap-token-auth", "experimental-keystone-url", "tls-ca-file"}},
+	{Kubelet, []string{
 		"api-servers", "auth-path", "babysit-daemons", "cadvisor-port", "configure-cbr0", "enable-custom-metrics",
 		"init-config-dir", "low-diskspace-threshold-mb", "network-plugin-dir", "outofdisk-transition-frequency",
 		"reconcile-cidr", "require-kubeconfig", "rkt-api-endpoint", "rkt-path", "rkt-stage1-image",
-	},
+	}},
 }
 
 // A flagRule says what to do on a release that lacks a flag: drop it if that changes nothing, and

@@ -61,9 +61,9 @@ func TestRulesExplainEveryRecordedChange(t *testing.T) {
 }
 
 func TestNoRecordedReleaseHasAnEarlyFlag(t *testing.T) {
-	for of, flags := range earlyFlags {
-		for _, flag := range flags {
-			assert.Nil(t, find(flagFacts, of, flag), flag)
+	for _, early := range earlyFlags {
+		for _, flag := range early.names {
+			assert.Nil(t, find(flagFacts, early.of, flag), flag)
 		}
 	}
 }
