@@ -186,6 +186,9 @@ func (f *file) lineSpan(line int) (from, to int) {
 
 // textOf returns a part of the masked file, without carriage returns.
 func (f *file) textOf(from, to int) text {
+	if bytes.IndexByte(f.masked[from:to], '\r') < 0 {
+		return text{string(f.masked[from:to]), countUpTo(len(f.data))[from:to:to]}
+	}
 	b := builder{make([]byte, 0, to-from), make([]int, 0, to-from)}
 	for i := from; i < to; i++ {
 		if f.masked[i] != '\r' {

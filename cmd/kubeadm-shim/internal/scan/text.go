@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // hole stands for each byte of a template expression or a variable.
@@ -67,6 +68,22 @@ func indexOrEnd(s string, from int, sub string) int {
 
 // standingAt returns a text that is not in the file, as if all of it stood at one offset.
 func standingAt(s string, offset int) text { return text{s, slices.Repeat([]int{offset}, len(s))} }
+
+var counted atomic.Pointer[[]int]
+
+// countUpTo returns at least so many of 0, 1, 2 and so on. These are the offsets of a text that stands
+// in its file as it is. All files share them, so they must not be changed.
+func countUpTo(length int) []int {
+	if offsets := counted.Load(); offsets != nil && len(*offsets) >= length {
+		return *offsets
+	}
+	offsets := make([]int, max(length+length/2, 1<<15))
+	for i := range offsets {
+		offsets[i] = i
+	}
+	counted.Store(&offsets)
+	return offsets
+}
 
 type builder struct {
 	s  []byte
