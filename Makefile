@@ -50,7 +50,8 @@ bench: build
 	$(PYTHON) -B salt/tests/benchmark.py
 	go test -run '^$$' -bench . -benchtime 10x ./cmd/kubeadm-shim/internal/scan
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go run ./tools/sandbox bin/e2e.test -test.run '^$$' -test.bench DropIn -test.benchtime 2000x
-	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench Check -test.benchtime 9x
+	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench 'Check$$' -test.benchtime 9x
+	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench Kubespray -test.benchtime 199x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench LargeConfig -test.benchtime 3x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go test -tags cluster -run '^$$' -bench . -benchtime 3x ./e2e/cluster
 
