@@ -155,6 +155,8 @@ func TestConfigIsRolledBack(t *testing.T) {
 	onBoth(t, func(t *testing.T, l *lab) {
 		cp1 := l.plainInit(l.configFile("", "", ""))
 		const files = "cksum /etc/kubernetes/pki/apiserver.* /var/lib/kubelet/config.yaml $(find /etc/kubernetes/manifests -name '[!.]*' -type f | sort)"
+		// The API server has a connection to etcd for each.
+		const manyKinds = "pods,secrets,services,endpoints,serviceaccounts,deployments,daemonsets,replicasets,statefulsets,jobs,roles,leases"
 		before, stored := cp1.sh(files).OK(), cp1.kubectl(storedState).OK()
 		for _, c := range []struct{ cluster, kubelet, logged string }{
 			{"apiServer: {certSANs: [api.example], extraArgs: {event-ttl: soon}}", "", "soon"},
@@ -164,6 +166,7 @@ func TestConfigIsRolledBack(t *testing.T) {
 			cp1.write(configPath, l.configFile(c.cluster, c.kubelet, ""))
 			assert.Contains(t, cp1.shim("ensure "+configure).Failed("rolled_back").Error.Message, c.logged)
 			cp1.shim("status --json").Succeeded(false)
+			cp1.kubectl("get --all-namespaces --request-timeout=10s " + manyKinds).OK()
 			cp1.kubectl("create configmap --dry-run=server works").OK()
 			require.Equal(t, before, cp1.sh(files).OK())
 			require.Equal(t, stored, cp1.kubectl(storedState).OK())

@@ -47,6 +47,32 @@ func TestFailedChangeIsUndone(t *testing.T) {
 	}
 }
 
+func TestUndoRestartsAnAPIServerOnlyIfEtcdWasDown(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	s.isRolledBack(configOf(failingChanges[facts.Kubelet]))
+	assert.NotContains(t, s.Effects, "signal kube-apiserver")
+	s.isRolledBack(configOf(failingChanges[facts.Etcd]))
+	assert.Contains(t, s.Effects, "signal kube-apiserver")
+}
+
+func TestChangeWaitsForEachKindOfObject(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	const path = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
+	whole := s.Clone()
+	back := s.Time.Add(2 * time.Minute)
+	s.OnSleep = func() {
+		for user, answers := range s.Objects {
+			answers[path] = whole.Objects[user][path]
+			if s.Time.Before(back) {
+				answers[path] = nodetest.Answer{Code: http.StatusGatewayTimeout}
+			}
+		}
+	}
+	_, err := configWith("--scheduler-extra-args=v=2")(s)
+	require.NoError(t, err)
+	assert.False(t, s.Time.Before(back))
+}
+
 func TestChangeThatOnlyLooksHealthyIsUndone(t *testing.T) {
 	const flag = "--anonymous-auth=false"
 	for name, symptom := range map[string]func(*subject){

@@ -184,7 +184,11 @@ func (c change) trials() (steps []step.Step, record journal.Change, _ error) {
 
 // awaitWorkingNode catches a change with which one component lives, and others do not.
 var awaitWorkingNode = step.Await{What: "the whole node to work", Limit: settleLimit, Pending: func(f *facts.Facts) error {
-	return cmp.Or(f.ComponentFaults(), f.StoredConfig().Err, f.Node().Err)
+	if err := cmp.Or(f.ComponentFaults(), f.StoredConfig().Err, f.Node().Err); err != nil || f.Role() == facts.Worker {
+		return err
+	}
+	_, err := lackingParts(f, nil) // After a restart of etcd, the kinds of object come back one by one.
+	return err
 }}
 
 func (c change) reconfigure(component string) (step.Reconfigure, error) {

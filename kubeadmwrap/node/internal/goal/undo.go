@@ -66,6 +66,7 @@ func undo(f *facts.Facts, lastAction string, cause error, then func(*facts.Facts
 
 // undoFiles begins with the kubelet, without which no static pod would start.
 func undoFiles(f *facts.Facts, record journal.Change) (p Plan) {
+	revivesEtcd := false
 	for _, component := range slices.Concat([]string{facts.Kubelet}, facts.StaticPods) {
 		s, isDue, err := putBack(f, record, component)
 		if isDue && err == nil && component == facts.APIServer {
@@ -76,6 +77,12 @@ func undoFiles(f *facts.Facts, record journal.Change) (p Plan) {
 			p.warn(component + " is left as it is: " + err.Error())
 		case isDue:
 			p.Steps = append(p.Steps, s)
+		}
+		if component == facts.Etcd {
+			revivesEtcd = isDue && f.Component(facts.Etcd).Health != facts.Healthy
+		}
+		if component == facts.APIServer && revivesEtcd && !isDue {
+			p.Steps = append(p.Steps, step.Reconnect{})
 		}
 	}
 	return p

@@ -202,6 +202,25 @@ func withLog(f *facts.Facts, component string, since time.Time, err error) error
 	return failure.New(failure.Unhealthy, message, "see `kubeadm-shim status` and the kubelet's log")
 }
 
+// Reconnect restarts an API server that has outlived a long stop of etcd. It has one connection to etcd for
+// each kind of object. Each would wait up to two minutes for its next try, while /readyz already says yes.
+type Reconnect struct{}
+
+func (Reconnect) Describe() Description { return Description{Action: RestartAction(facts.APIServer)} }
+
+// Done also holds if nothing would start the API server again. It then reconnects in its own time.
+func (Reconnect) Done(f *facts.Facts) bool {
+	server := f.Process(facts.APIServer)
+	return !server.Known() || server.Value.Started.After(f.Process(facts.Etcd).Value.Started) || f.StartFault(facts.APIServer) != nil
+}
+
+func (Reconnect) Do(env Env) error {
+	if err := stop(env, facts.APIServer, env.Facts().Process(facts.APIServer).Value); err != nil {
+		return err
+	}
+	return AwaitRestart(facts.APIServer).Do(env)
+}
+
 // RewriteFlags replaces a file with flags of the kubelet, which reads them when it next starts.
 type RewriteFlags struct{ Path, Text string }
 
