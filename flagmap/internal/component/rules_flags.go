@@ -39,7 +39,7 @@ var renamedFlags = []struct {
 }
 
 // earlyFlags were gone before the facts begin, and old units and configs still have them.
-// The list is model-labelled, from upstream's source and release notes.
+// The list is model-labelled. A test holds that no recorded release has one of them.
 var earlyFlags = []struct {
 	of    Set
 	names []string
