@@ -1,6 +1,8 @@
 package node
 
 import (
+	"fmt"
+	"net/http"
 	"regexp"
 	"testing"
 
@@ -94,6 +96,58 @@ func TestNodeThatIsBehindIsBroughtForward(t *testing.T) {
 	s.ForgetJournal()
 	assert.Empty(t, s.status().Drift)
 	assert.Equal(t, []string{"kube-apiserver certSANs: api.example>", "kube-scheduler v: 1>3"}, changesToNode(s.changes(configWith())))
+}
+
+// loadBehind returns a node that runs an earlier configuration, which only the cluster's history explains.
+func loadBehind(t *testing.T) *subject {
+	s := load(t, release, nodetest.Single)
+	s.changes(configWith("--scheduler-extra-args=v=1"))
+	first := s.Clone().Files
+	s.changes(configWith("--scheduler-extra-args="))
+	s.Files = first
+	s.ForgetJournal()
+	return s
+}
+
+// An API server that restarts fails for a moment, and then forbids what it will soon allow.
+func TestRestartOfTheAPIServerIsNotTakenForDrift(t *testing.T) {
+	behind := loadBehind(t).Clone()
+	for name, call := range map[string]goalCall{"config": configWith(), "upgrade": upgradeWith()} {
+		for _, object := range []string{facts.HistoryName, "configmaps/kubelet-config", "nodes/cp1"} {
+			for _, code := range []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusServiceUnavailable} {
+				t.Run(fmt.Sprint(name, " ", object, " ", code), func(t *testing.T) {
+					s := load(t, release, nodetest.Single)
+					s.Recording = behind.Clone()
+					s.FailObjects(object, code)
+					s.refuses(call, kubeadmwrap.ErrClusterUnreachable)
+					assert.Empty(t, s.status().Drift)
+
+					s.OnSleep = func() {
+						s.Objects = behind.Clone().Objects
+						s.OnSleep = nil
+					}
+					outcome, err := call(s)
+					require.NoError(t, err)
+					assert.True(t, outcome.Changed)
+				})
+			}
+		}
+	}
+}
+
+func TestDamagedHistoryIsNotTakenForDrift(t *testing.T) {
+	s := loadBehind(t)
+	s.EditObjects(facts.HistoryName, `"format":"1"`, `"format":"2"`)
+	assert.Nil(t, s.status().Drift, "it is not known")
+	assert.Contains(t, s.refuses(upgradeWith(), ErrUnknownState).Message, "safe to delete")
+	s.changes(withDiscardDrift(upgradeWith()))
+}
+
+func TestWorkerThatMayNotReadAHistoryHasNone(t *testing.T) {
+	s := load(t, release, nodetest.Worker)
+	s.FailObjects(facts.HistoryName, http.StatusForbidden)
+	s.Edit(facts.KubeletConfig, "healthzPort: 10248", "healthzPort: 10248\nmaxPods: 7")
+	s.refuses(configWith(), ErrDrift)
 }
 
 func TestOnlyTheNodesRecordExplainsAnEditOfTheConfigMap(t *testing.T) {

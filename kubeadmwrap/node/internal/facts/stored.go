@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"path"
 
@@ -73,7 +74,8 @@ const (
 // History returns the earlier configurations of the cluster, the oldest first.
 func (f *Facts) History() Fact[[]render.Configuration] {
 	data := f.ConfigMap(HistoryName)
-	if kubeapi.IsWithheld(data.Err) { // The role that lets a kubelet read it comes with the ConfigMap.
+	isKubelet := f.Login().Value.File == KubeletConf
+	if isKubelet && kubeapi.Status(data.Err) == http.StatusForbidden { // The role that lets it read comes with the ConfigMap.
 		return absent[[]render.Configuration](data.Err)
 	}
 	return derive(data, func(data map[string]string) (history []render.Configuration, _ error) {

@@ -45,7 +45,7 @@ func (g Config) Decide(f *facts.Facts, r Request) Plan {
 	c, err := newChange(f, r)
 	p.Warnings = slices.Concat(p.Warnings, c.wish.warnings, c.rendering.Warnings)
 	if err != nil {
-		return p.refuse(err)
+		return p.refuseOrWait(err)
 	}
 	p.Detail = ConfigDetail{slices.Concat(c.ofNode, c.ofStored)}
 	p = g.check(p, c)

@@ -145,6 +145,15 @@ func (p Plan) refuseAfter(patience time.Duration, err error) Plan {
 	return p
 }
 
+// refuseOrWait refuses at once, unless the cluster could not be read. An API server that restarts
+// gives no answer for a while, and then forbids what it will soon allow.
+func (p Plan) refuseOrWait(err error) Plan {
+	if errors.Is(err, kubeadmwrap.ErrClusterUnreachable) {
+		return p.refuseAfter(healthPatience, err)
+	}
+	return p.refuse(err)
+}
+
 // holds returns the plan with the comment of a goal that has nothing to do.
 func (p Plan) holds(comment string) Plan {
 	p.Done = comment

@@ -121,14 +121,17 @@ func freePatchName(component string, present map[string]string) string {
 
 // guard refuses a plan that erases the edits, unless the caller lets them go.
 func (e erasure) guard(p Plan, discard bool) Plan {
+	if len(e.edits) == 0 {
+		return p
+	}
+	if err := e.checkHistory(); err != nil && !discard {
+		return p.refuseOrWait(err)
+	}
 	p.Drift = e.edits
-	switch {
-	case len(e.edits) == 0:
-	case discard:
-		p.warn("these edits are discarded: " + listed(e.edits))
-	default:
+	if !discard {
 		return p.refuse(e.refusal())
 	}
+	p.warn("these edits are discarded: " + listed(e.edits))
 	return p
 }
 

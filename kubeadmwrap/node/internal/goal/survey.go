@@ -150,6 +150,18 @@ func (s survey) historySinceApplied() []render.Configuration {
 	return history[slices.IndexFunc(history, isApplied)+1:]
 }
 
+// checkHistory fails if the cluster's history cannot be read. What looks like an edit may then be an earlier configuration.
+func (s survey) checkHistory() error {
+	switch history := s.node.History(); {
+	case !history.Unreadable():
+		return nil
+	case s.node.ConfigMap(facts.HistoryName).Known(): // Its data is at fault.
+		return cannotCompare(history.Err)
+	default:
+		return failure.Unreachable(history.Err)
+	}
+}
+
 // edits returns, for each component, what turns the closest of the sources into its file.
 func (s survey) edits() (edits []drift.Change, _ error) {
 	closest := map[string][]drift.Change{}
@@ -234,6 +246,9 @@ func DriftOf(f *facts.Facts, kubeadm flagmap.Version) (edits, behind []drift.Cha
 	}
 	edits, unsure, err := s.erased(wanted.Value)
 	edits = append(edits, s.erasedNames(changes)...)
+	if edits != nil {
+		err = cmp.Or(err, s.checkHistory())
+	}
 	for _, change := range changes {
 		change = change.Reversed()
 		if !slices.ContainsFunc(slices.Concat(edits, unsure), change.IsOfSameSetting) {

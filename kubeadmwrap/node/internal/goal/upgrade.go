@@ -166,8 +166,10 @@ func awaitStoredConfig(p Plan, f *facts.Facts) Plan {
 		return p.refuse(failure.New(failure.UnknownState, "the cluster lacks "+storedConfig.name, storedConfig.remedy))
 	case config.Unreadable():
 		return p.refuseAfter(healthPatience, unhealthy("the cluster does not answer", cmp.Or(f.ComponentFaults(), config.Err)))
-	case !f.Node().Known():
+	case f.Node().Absent():
 		return p.refuse(failure.Unreachable(f.Node().Err))
+	case f.Node().Unreadable():
+		return p.refuseOrWait(failure.Unreachable(f.Node().Err))
 	}
 	return p
 }
@@ -215,11 +217,8 @@ func (g Upgrade) check(p Plan, f *facts.Facts, r Request, v versions) Plan {
 	if err == nil && !g.Ahead {
 		err = v.checkTurn(f)
 	}
-	switch {
-	case errors.Is(err, kubeadmwrap.ErrClusterUnreachable): // An API server that has just started forbids what it will soon allow.
-		return p.refuseAfter(healthPatience, err)
-	case err != nil:
-		return p.refuse(err)
+	if err != nil {
+		return p.refuseOrWait(err)
 	}
 	if err := f.ComponentFaults(); err != nil && f.Role() == facts.ControlPlane {
 		return p.refuseAfter(healthPatience, unhealthy("the control plane is not healthy enough to upgrade", err))
@@ -263,7 +262,7 @@ func checkStoredSettings(p Plan, f *facts.Facts, to flagmap.Version) Plan {
 	}
 	review, err := ReviewFor(f, table)
 	if err != nil {
-		return p.refuse(err)
+		return p.refuseOrWait(err)
 	}
 	for _, risk := range review.Risks {
 		p.warn(risk.Word + ": " + risk.Reason + "; " + risk.Hint)
