@@ -134,7 +134,7 @@ func (c *check) print(result checkResult) error {
 }
 
 func (c *check) report(ctx context.Context, table flagmap.Table, paths []string) (*scan.Report, error) {
-	relaxCollector()
+	limitHeap()
 	var fix scan.Fixer
 	if c.fix || c.diff {
 		fix = c.applyFix
