@@ -129,6 +129,9 @@ type Report struct {
 // passingTrouble is how long a cluster may not answer, as while etcd chooses a leader.
 const passingTrouble = 15 * time.Second
 
+// healthPatience is how long the cluster may take to recover from a change or an upgrade of the node before this one.
+const healthPatience = 30 * time.Second
+
 // memberStartLimit is how long the kubelet may take to start a new member of etcd, once its manifest is there.
 const memberStartLimit = time.Minute
 

@@ -138,7 +138,7 @@ func undoProxy(p Plan, f *facts.Facts, record journal.Change) Plan {
 	present := f.Stored(document.ProxyKind)
 	old := f.Content(step.PlaceInBackup(record.Backup, record.CertDir, file.Path))
 	if present.Unreadable() {
-		return p.refuseAfter(healthPatience, failure.Unreachable(present.Err))
+		return p.refuseOrWait(failure.Unreachable(present.Err))
 	}
 	if !old.Known() {
 		p.warn(facts.Proxy + " is left as it is: " + old.Err.Error())

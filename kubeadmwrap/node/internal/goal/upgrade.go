@@ -18,9 +18,6 @@ import (
 const (
 	settleLimit = 5 * time.Minute
 
-	// healthPatience lets etcd choose a leader after the upgrade of the node before this one.
-	healthPatience = 30 * time.Second
-
 	// endpointPatience outlasts the API server of the node before this one, which its new kubelet may restart.
 	endpointPatience = 2 * time.Minute
 )
