@@ -2,7 +2,9 @@ package node
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
@@ -186,4 +188,49 @@ func requireGoalHolds(t *testing.T, s *subject, state State, message string) {
 		require.NoError(t, err, message)
 		assert.Empty(t, outcome.Certs.Restarted, message)
 	}
+}
+
+// When the API server fails for one object, a goal plans what it would have planned, or says that it cannot.
+func TestUnreadableObjectChangesNoPlan(t *testing.T) {
+	changeOfProxy := configOf(clusterDoc + proxyDoc + "conntrack: {min: 7}")
+	for _, c := range []struct {
+		name, recording string
+		call            goalCall
+		cutAfter        string // The last effect of a change to kube-proxy that was killed.
+	}{
+		{name: "certs", recording: nodetest.FirstOfThree, call: renewAll},
+		{name: "upgrade", recording: nodetest.FirstOfThree, call: upgradeWith()},
+		{name: "worker's config", recording: nodetest.Worker, call: configWith()},
+		{name: "config", recording: nodetest.FirstOfThree, call: configOf(everything)},
+		{name: "undo", recording: nodetest.Single, call: configWith(), cutAfter: "PATCH " + facts.ProxyPath},
+		{name: "reset", recording: nodetest.FirstOfThree, call: reset},
+		{name: "removal", recording: nodetest.OneDead, call: remove("cp3")},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := load(t, release, c.recording)
+			if c.cutAfter != "" {
+				cutAt(t, s, changeOfProxy, c.cutAfter)
+			}
+			whole := s.Clone()
+			wanted, wantedErr := s.test(c.call)
+			require.NoError(t, wantedErr)
+			for _, path := range objectPaths(whole) {
+				s.Recording = whole.Clone()
+				s.FailObjects(path, http.StatusServiceUnavailable)
+				if got, err := s.test(c.call); err != nil {
+					assert.ErrorContains(t, err, "503", path)
+				} else {
+					assert.Equal(t, withoutBackupTime(wanted), withoutBackupTime(got), path)
+				}
+			}
+		})
+	}
+}
+
+func objectPaths(r nodetest.Recording) (paths []string) {
+	for _, answers := range r.Objects {
+		paths = slices.AppendSeq(paths, maps.Keys(answers))
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }

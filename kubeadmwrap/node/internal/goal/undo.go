@@ -136,9 +136,13 @@ func undoProxy(p Plan, f *facts.Facts, record journal.Change) Plan {
 	}
 	file := record.Files[i]
 	present := f.Stored(document.ProxyKind)
+	startedFor := f.ProxyDigest()
 	old := f.Content(step.PlaceInBackup(record.Backup, record.CertDir, file.Path))
 	if present.Unreadable() {
 		return p.refuseOrWait(failure.Unreachable(present.Err))
+	}
+	if startedFor.Unreadable() {
+		return p.refuseOrWait(failure.Unreachable(startedFor.Err))
 	}
 	if !old.Known() {
 		p.warn(facts.Proxy + " is left as it is: " + old.Err.Error())
@@ -147,7 +151,7 @@ func undoProxy(p Plan, f *facts.Facts, record journal.Change) Plan {
 	if journal.Digest(present.Value.Text) == file.Digest {
 		p.Steps = []step.Step{step.Store{Old: present.Value, Text: string(old.Value)}, step.ProveProxy{}}
 	}
-	if f.ProxyDigest().Value == file.Digest {
+	if startedFor.Value == file.Digest {
 		p.Steps = append(p.Steps, step.RollProxy{Text: string(old.Value)})
 	}
 	return p
