@@ -177,23 +177,37 @@ func TestConfigIsRolledBack(t *testing.T) {
 func TestInterruptedConfig(t *testing.T) {
 	onBoth(t, func(t *testing.T, l *lab) {
 		cp1 := l.plainInit(l.configFile("", "", ""))
-		for i, marker := range []string{
-			"back up", "reconfigure etcd", "for etcd to come back", "for kube-apiserver to come back", "reconfigure kubelet", "for kubelet to come back",
-			"restart this node", "rolling restart", "store the configuration in configmap/kubelet",
-		} {
+		changes := 0
+		// leavesWork makes a new change, kills it, and reports whether the next run had to finish it.
+		leavesWork := func(marker string) bool {
 			t.Log("killed at: " + marker)
-			n := fmt.Sprint(i + 51)
+			changes++
+			n := fmt.Sprint(50 + changes)
 			cluster := map[string]string{
 				"reconfigure etcd":                "etcd: {local: {extraArgs: {max-wals: '" + n + "'}}}",
 				"for etcd to come back":           "etcd: {local: {extraArgs: {max-wals: '" + n + "'}}}",
 				"for kube-apiserver to come back": "apiServer: {certSANs: [api.example], extraArgs: {event-ttl: 2h}}",
 			}[marker]
 			cp1.write(configPath, l.configFile(cluster, "maxPods: "+n, "conntrack: {min: 1310"+n+"}"))
-			cp1.interrupt("", configure, marker, true)
-			cp1.shim("ensure " + configure).Succeeded(true)
+			wasKilled := cp1.tryToInterrupt("", configure, marker, true)
+			next := cp1.shim("ensure " + configure)
+			require.True(t, next.OK, next.Text)
 			cp1.shim("ensure " + configure).Succeeded(false)
 			cp1.hasCapacity("cp1", n)
 			assert.Empty(t, cp1.ready().Warnings)
+			return wasKilled && next.Changed
+		}
+		for _, marker := range []string{
+			"back up", "reconfigure etcd", "for etcd to come back", "for kube-apiserver to come back", "reconfigure kubelet", "for kubelet to come back",
+			"restart this node",
+		} {
+			require.True(t, leavesWork(marker), marker)
+		}
+		// These last steps are one request each, so the goal may be over before the kill comes.
+		for _, marker := range []string{"rolling restart", "store the configuration in configmap/kubelet"} {
+			for tries := 1; !leavesWork(marker); tries++ {
+				require.Less(t, tries, 5, "no kill at %q left anything to do", marker)
+			}
 		}
 
 		t.Log("killed while the API server cannot start")

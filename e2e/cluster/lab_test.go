@@ -169,17 +169,26 @@ func (l *lab) initArgs() string {
 // asked, its kubeadm.
 func (h host) interrupt(stdin, args, marker string, kubeadmToo bool) {
 	h.t.Helper()
+	require.True(h.t, h.tryToInterrupt(stdin, args, marker, kubeadmToo), "the goal had finished before it was killed at %q", marker)
+}
+
+// tryToInterrupt reports whether the shim was killed. One that ends first has to succeed.
+func (h host) tryToInterrupt(stdin, args, marker string, kubeadmToo bool) bool {
+	h.t.Helper()
 	victims := "$shim"
 	if kubeadmToo {
 		victims += " $(cat /proc/$shim/task/*/children)"
 	}
-	h.pipe(stdin, `rm -rf /var/lib/kubeadm-shim/transcripts
+	return h.pipe(stdin, `rm -rf /var/lib/kubeadm-shim/transcripts
 		kubeadm-shim ensure `+args+` <&0 >/run/interrupted.json & shim=$!
-		until grep -qsE '`+marker+`' /var/lib/kubeadm-shim/transcripts/*; do
-			kill -0 $shim || { cat /run/interrupted.json; exit 1; }
+		until grep -qsE '`+marker+`' /var/lib/kubeadm-shim/transcripts/* || ! kill -0 $shim; do
 			sleep 0.02
 		done
-		kill -KILL `+victims).OK()
+		kill -KILL `+victims+` || true
+		wait $shim || case $? in
+			137) echo killed ;;
+			*) cat /run/interrupted.json; exit 1 ;;
+		esac`).OK() == "killed"
 }
 
 // record saves what plain kubeadm prints as a fixture, under `make record`.
