@@ -90,7 +90,7 @@ install: build
 	bin/kubeadm-shim --completion zsh >$(SHARE)/zsh/site-functions/_kubeadm-shim
 	bin/kubeadm-shim --completion fish >$(SHARE)/fish/vendor_completions.d/kubeadm-shim.fish
 	chmod 644 $(SHARE)/man/man1/kubeadm-shim*.1 $(SHARE)/*/*completions*/kubeadm-shim* $(SHARE)/zsh/site-functions/_kubeadm-shim
-	install -m 644 README.md LICENSE packaging/config.yaml packaging/alerts.yaml $(SHARE)/doc/kubeadm-shim/
+	install -m 644 README.md CHANGELOG.md LICENSE packaging/config.yaml packaging/alerts.yaml $(SHARE)/doc/kubeadm-shim/
 	install -m 644 docs/* $(SHARE)/doc/kubeadm-shim/docs/
 	for file in $$(find salt -type f ! -name '*.pyc' ! -name 'kubeadm-shim_*' ! -path 'salt/tests/*'); do \
 		install -d $(SHARE)/kubeadm-shim/$${file%/*} && install -m 644 $$file $(SHARE)/kubeadm-shim/$$file || exit; done

@@ -3,6 +3,8 @@
 package cluster
 
 import (
+	"os/exec"
+	"path"
 	"strings"
 	"testing"
 
@@ -24,9 +26,6 @@ func recordJournals(l *lab, binary string, stored shimtest.Stored) {
 	cp, worker := l.bare("cp1"), l.bare("worker")
 	for _, h := range []host{cp, worker} {
 		h.sh("install " + binary + " /usr/local/bin/kubeadm-shim").OK()
-	}
-	ensureCall := func(release, args string) shimtest.OriginCall {
-		return shimtest.OriginCall{Kubeadm: release, Args: strings.Fields("ensure " + args)}
 	}
 
 	const patchFile, patch = "/etc/patches/kube-scheduler.yaml", "metadata: {annotations: {patched: here}}\n"
@@ -52,4 +51,47 @@ func recordJournals(l *lab, binary string, stored shimtest.Stored) {
 	cp.interrupt("", upgradeArgs, `^\[upgrade/staticpods\]`, true)
 	ofCP.Calls = append(ofCP.Calls, ensureCall(next, upgradeArgs))
 	stored.SaveJournal(l.t, "journal-upgrade-halfway", ofCP, cp.sh)
+}
+
+// TestRecordStoredDayTwo records what a released shim stores when it changes, backs up, restores and resets a cluster.
+func TestRecordStoredDayTwo(t *testing.T) {
+	for _, commit := range shimtest.ReleasedCommits(t) {
+		t.Run(commit, func(t *testing.T) {
+			stored := shimtest.StoredBy(commit)
+			stored.SkipUnlessDue(t, "snapshot.tar.gz", "applied.json", "history.json", "journal-change-open.json", "journal-restore-open.json", "journal-reset-open.json")
+			binary := shimtest.Released(t, commit)
+			if !strings.Contains(shimtest.Run(t, exec.Command(binary, "ensure", "--help")).Stdout, "snapshot") {
+				t.Skip("that release has none of these goals")
+			}
+			recordDayTwo(newLab(t, "1.34.3"), binary, stored)
+		})
+	}
+}
+
+func recordDayTwo(l *lab, binary string, stored shimtest.Stored) {
+	cp := l.bare("cp1")
+	cp.sh("install " + binary + " /usr/local/bin/kubeadm-shim").OK()
+	cp.initLivedIn(endpoint)
+	cp.settled()
+	saveOpen := func(name, args, marker string) {
+		cp.interrupt("", args, marker, true)
+		stored.SaveJournal(l.t, name, shimtest.Origin{Calls: []shimtest.OriginCall{ensureCall(l.release, args)}}, cp.sh)
+		cp.shim("ensure " + args).Succeeded(true)
+	}
+
+	const patches = "/etc/patches"
+	cp.write(patches+"/kube-scheduler.yaml", "metadata: {annotations: {patched: here}}\n")
+	saveOpen("journal-change-open", "config --scheduler-extra-args v=2 --patches "+patches, "for kube-scheduler to come back")
+	stored.Save(l.t, "applied.json", cp.sh("cat /var/lib/kubeadm-shim/applied.json").Stdout)
+	stored.Save(l.t, "history.json", cp.kubectl("-n kube-system get configmap kubeadm-shim-history -o json").Stdout)
+
+	taken := cp.shim("ensure snapshot").Succeeded(true).Str("result.snapshot.path")
+	stored.Save(l.t, "snapshot.tar.gz", cp.sh("tar -cz -C "+path.Dir(taken)+" "+path.Base(taken)).Stdout)
+	saveOpen("journal-restore-open", "restore --force --from "+taken, "start the control plane")
+	cp.settled()
+	saveOpen("journal-reset-open", "reset --force", "run kubeadm reset")
+}
+
+func ensureCall(release, args string) shimtest.OriginCall {
+	return shimtest.OriginCall{Kubeadm: release, Args: strings.Fields("ensure " + args)}
 }

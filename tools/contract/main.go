@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/sandbox"
@@ -48,6 +49,16 @@ func main() {
 		}
 		return
 	}
+	changelog, err := os.ReadFile(repo.Path("CHANGELOG.md"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	if len(os.Args) == 3 && os.Args[1] == listedCommand {
+		if !printBreaks(os.Stdout, string(changelog), strings.Split(os.Args[2], "\n")) {
+			os.Exit(1)
+		}
+		return
+	}
 	if len(os.Args) != 2 {
 		log.Fatal("usage: contract RELEASED-TREE")
 	}
@@ -67,10 +78,12 @@ func main() {
 			fmt.Printf("%s: found nothing to compare in the released tree\n", c.name)
 			exitCode = 1
 		case r.Broken != nil:
-			for _, message := range r.Broken {
-				fmt.Printf("%s: %s\n", c.name, message)
+			for i, message := range r.Broken {
+				r.Broken[i] = c.name + ": " + message
 			}
-			exitCode = 1
+			if !printBreaks(os.Stdout, string(changelog), r.Broken) {
+				exitCode = 1
+			}
 		default:
 			fmt.Printf("%s: all %d kept\n", c.name, r.Compared)
 		}
