@@ -50,6 +50,7 @@ func TestSettings(t *testing.T) {
 		for damage, want := range map[string]string{
 			"echo 'mode: [' >" + settingsFile:    "fix its syntax",
 			"echo 'mode: loud' >" + settingsFile: "translate, observe, strict or off",
+			"truncate -s 1G " + settingsFile:     "larger than 1 MiB",
 			"chmod 666 " + settingsFile:          "can be written by other users",
 			"chmod 777 /etc/kubeadm-shim":        "chmod go-w /etc/kubeadm-shim",
 		} {

@@ -140,7 +140,8 @@ func TestConfig(t *testing.T) {
 
 		t.Log("all is taken out again")
 		cp1.write(configPath, original)
-		cp1.reconfigure(configure + " --patches=")
+		assert.Contains(t, cp1.refuses("", configure+" --patches=", "would_remove").Error.Message, "maxPods=42")
+		cp1.reconfigure(configure + " --patches= --prune")
 		assert.NotContains(t, cp1.commandOf("kube-scheduler"), "--v=3")
 		cp2.reconfigure("config")
 		for _, h := range []host{cp1, cp2} {
@@ -189,6 +190,7 @@ func TestInterruptedConfig(t *testing.T) {
 				"for kube-apiserver to come back": "apiServer: {certSANs: [api.example], extraArgs: {event-ttl: 2h}}",
 			}[marker]
 			cp1.write(configPath, l.configFile(cluster, "maxPods: "+n, "conntrack: {min: 1310"+n+"}"))
+			const configure = configure + " --prune"
 			wasKilled := cp1.tryToInterrupt("", configure, marker, true)
 			next := cp1.shim("ensure " + configure)
 			require.True(t, next.OK, next.Text)
@@ -258,6 +260,6 @@ func TestConfigOfThree(t *testing.T) {
 		cp3.kill()
 		cp2.eventually("kubeadm-shim status --json | jq -e '.ok and .result.etcd.can_lose == 0'")
 		cp2.write(configPath, l.configFile("", "", ""))
-		assert.Contains(t, cp2.refuses("", configure, "quorum").Error.Message, "cp3")
+		assert.Contains(t, cp2.refuses("", configure+" --prune", "quorum").Error.Message, "cp3")
 	})
 }

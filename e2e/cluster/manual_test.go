@@ -21,6 +21,19 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 )
 
+const namedEndpoint = "k8s.example:6443"
+
+// onNewAndLivedIn runs a test of the manual on bare machines, and on a cluster that it is to find there.
+func onNewAndLivedIn(t *testing.T, test func(t *testing.T, l *lab, isLivedIn bool)) {
+	t.Parallel()
+	for _, name := range []string{"new", "lived-in"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, newLab(t, "1.33.4"), name == "lived-in")
+		})
+	}
+}
+
 // nameTheEndpoint makes the manual's k8s.example the lab's first node. It comes after the last node is up.
 func nameTheEndpoint(nodes ...host) {
 	for _, h := range nodes {
@@ -37,7 +50,7 @@ func withoutWhatVaries(text string) string {
 
 // The README's commands run as text, which testdata/life.txt holds. `make record RUN=README` writes it.
 func TestTheLifeInTheREADME(t *testing.T) {
-	onEach(t, func(t *testing.T, l *lab) {
+	onNewAndLivedIn(t, func(t *testing.T, l *lab, isLivedIn bool) {
 		cp1, worker := l.up("cp1"), l.up("worker1")
 		nameTheEndpoint(cp1, worker)
 		life := cp1.runbookIn("README.md", "A cluster's life")
@@ -58,7 +71,12 @@ func TestTheLifeInTheREADME(t *testing.T) {
 			assert.Regexp(t, "^unchanged: ", show(place, on))
 		}
 
-		reach(0, cp1)
+		if isLivedIn {
+			cp1.initLivedIn(namedEndpoint)
+			assert.Regexp(t, "^unchanged: ", show(0, cp1))
+		} else {
+			reach(0, cp1)
+		}
 		reach(1, worker)
 		cp1.settled()
 		show(2, cp1)
@@ -82,8 +100,12 @@ func TestTheLifeInTheREADME(t *testing.T) {
 		reach(10, cp1)
 		life.commands[4] = strings.Replace(life.commands[4], "30d", "400d", 1)
 		show(4, cp1)
-		golden.Check(t, "e2e/cluster/testdata/life.txt", withoutWhatVaries(transcript.String()))
-	}, "1.33.4")
+		if isLivedIn {
+			cp1.hasLostNothing()
+		} else {
+			golden.Check(t, "e2e/cluster/testdata/life.txt", withoutWhatVaries(transcript.String()))
+		}
+	})
 }
 
 // The guide's files are written and its commands run, in their order. Each orchestration runs twice.
@@ -91,7 +113,7 @@ func TestSaltGuide(t *testing.T) {
 	shimtest.SaltDir(t)
 	page, err := os.ReadFile(repo.Path("docs", "salt-guide.md"))
 	require.NoError(t, err)
-	onEach(t, func(t *testing.T, l *lab) {
+	onNewAndLivedIn(t, func(t *testing.T, l *lab, isLivedIn bool) {
 		next := nextRelease[l.release]
 		cp1, worker := l.bare("cp1"), l.bare("worker1")
 		m := l.masterWithDefaultRoots()
@@ -99,6 +121,9 @@ func TestSaltGuide(t *testing.T) {
 		for _, h := range []host{cp1, worker} { // The lab has no registry, so the next images come now.
 			l.run("", "install", h.name, next).OK()
 			l.run("", "install", h.name, l.release).OK()
+		}
+		if isLivedIn {
+			cp1.initLivedIn(namedEndpoint)
 		}
 		m.adopt(cp1, worker)
 		m.sh("install " + shimtest.Binary() + " /usr/bin/kubeadm-shim; mkdir /usr/share/kubeadm-shim; cp -r " + repo.Path("salt") + " /usr/share/kubeadm-shim").OK()
@@ -123,7 +148,10 @@ func TestSaltGuide(t *testing.T) {
 		assert.Equal(t, "cp1 Ready control-plane v"+next+" worker1 Ready <none> v"+next, cp1.nodes())
 		assert.Contains(t, cp1.sh("openssl s_client -connect cp1:6443 </dev/null | openssl x509 -noout -ext subjectAltName").OK(), "api.example")
 		assert.Empty(t, cp1.kubectl("get configmap written-since --ignore-not-found").OK())
-	}, "1.33.4")
+		if isLivedIn {
+			cp1.hasLostNothing()
+		}
+	})
 }
 
 func TestAnsibleAndCloudInitRecipes(t *testing.T) {

@@ -122,7 +122,7 @@ func (m *master) converges(args string, want ...string) {
 // withoutWaits leaves out the steps that only look.
 func withoutWaits(steps []string) []string {
 	return slices.DeleteFunc(slices.Clone(steps), func(id string) bool {
-		return strings.HasPrefix(id, "ready ") || strings.HasPrefix(id, "test the upgrade")
+		return strings.HasPrefix(id, "ready ") || strings.HasPrefix(id, "test the ")
 	})
 }
 

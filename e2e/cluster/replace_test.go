@@ -19,6 +19,8 @@ func TestReplaceControlPlanes(t *testing.T) {
 		old := cp1.shim("ensure snapshot").Succeeded(true).Str("result.snapshot.path")
 		assert.Contains(t, cp1.refuses("", "restore --force --from "+old, "quorum").Error.Message, "192.0.2.12")
 
+		assert.Contains(t, cp1.refuses("", "remove cp2", "needs_confirmation").Error.Hint, "--force")
+
 		t.Log("one of three is dead")
 		cp3.wipe()
 		cp1.eventually("kubeadm-shim status --json | jq -e '.ok and .result.etcd.can_lose == 0'")

@@ -34,7 +34,7 @@ func Nearest(word string, known []string) string {
 	if len(known) == 0 {
 		return ""
 	}
-	return slices.MinFunc(known, func(a, b string) int { return distance(word, a) - distance(word, b) })
+	return slices.MinFunc(known, func(a, b string) int { return Distance(word, a) - Distance(word, b) })
 }
 
 // Meant returns the known word of which another looks like a typo or the start, or "".
@@ -44,7 +44,7 @@ func Meant(word string, known []string) string {
 		return ""
 	}
 	allowed := min(2, len(word)/2) // Two letters that are swapped take two edits.
-	if nearest := Nearest(word, known); distance(word, nearest) <= allowed {
+	if nearest := Nearest(word, known); Distance(word, nearest) <= allowed {
 		return nearest
 	}
 	if i := slices.IndexFunc(known, func(other string) bool { return strings.HasPrefix(other, word) }); i >= 0 {
@@ -53,7 +53,8 @@ func Meant(word string, known []string) string {
 	return ""
 }
 
-func distance(a, b string) int {
+// Distance returns how many edits lie between two words.
+func Distance(a, b string) int {
 	const longest = 100 // No name is longer, and the work grows with the length.
 	return levenshtein.ComputeDistance(a[:min(len(a), longest)], b)
 }

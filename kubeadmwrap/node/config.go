@@ -3,13 +3,12 @@ package node
 import (
 	"context"
 
-	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
 )
 
-// ConfigOutcome is what EnsureConfig adds to an Outcome.
+// ConfigOutcome is what EnsureConfig adds to an Outcome, and EnsureRestore for the stored settings that go back.
 type ConfigOutcome struct {
 	Changes []Change `json:"changes"`
 }
@@ -33,32 +32,32 @@ type Drift struct {
 
 func driftOf(changes []drift.Change) (all []Drift) {
 	for _, c := range changes {
-		c = masked(c)
+		c = c.Masked()
 		all = append(all, Drift{c.Component, c.Setting, c.From, c.To})
 	}
 	return all
 }
 
-func masked(c drift.Change) drift.Change {
-	c.From = mask.Masker{}.Text(c.From)
-	c.To = mask.Masker{}.Text(c.To)
-	return c
+func configOutcomeOf(changes []drift.Change) *ConfigOutcome {
+	config := &ConfigOutcome{Changes: []Change{}}
+	for _, c := range changes {
+		config.Changes = append(config.Changes, Change(c.Masked()))
+	}
+	return config
 }
 
 // EnsureConfig makes this node run a configuration, one component at a time, and then has the
 // cluster store it. If a component does not come back healthy, everything is put back.
 //
 // A document of the config file replaces the stored one of its kind, and a flag its own field.
-// With neither, the node is brought to what the cluster stores. The node stays who it is, and the
-// options that matter only to a first init are ignored.
+// If that leaves out a stored setting, it takes [Node.Merge] or [Node.Prune]. With no settings, the
+// node is brought to what the cluster stores. The node stays who it is, and the options
+// that matter only to a first init are ignored.
 func (n *Node) EnsureConfig(ctx context.Context, opts kubeadmwrap.InitOptions) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Config{Options: opts, DiscardDrift: n.DiscardDrift})
+	result, err := n.engine().Ensure(ctx, goal.Config{Options: opts, DiscardDrift: n.DiscardDrift, Merge: n.Merge, Prune: n.Prune})
 	outcome := outcomeOf(result)
 	if detail, ok := result.Detail.(goal.ConfigDetail); ok {
-		outcome.Config = &ConfigOutcome{Changes: []Change{}}
-		for _, c := range detail.Changes {
-			outcome.Config.Changes = append(outcome.Config.Changes, Change(masked(c)))
-		}
+		outcome.Config = configOutcomeOf(detail.Changes)
 	}
 	return outcome, err
 }

@@ -97,7 +97,7 @@ func TestConfigChangesOnlyWhatDiffers(t *testing.T) {
 
 		t.Log("a flag sets its own field alone, and a document replaces its own kind")
 		assert.Equal(t, []string{"kube-apiserver certSANs: api.example>"}, changesToNode(s.changes(configWith("--apiserver-cert-extra-sans="))))
-		assert.Equal(t, []string{"etcd max-wals: 7>", "kube-apiserver event-ttl: 2h>"}, changesToNode(s.changes(configOf(clusterDoc))))
+		assert.Equal(t, []string{"etcd max-wals: 7>", "kube-apiserver event-ttl: 2h>"}, changesToNode(s.changes(pruning(configOf(clusterDoc)))))
 		assert.Equal(t, []string{"kube-scheduler v: >2"}, changesToNode(s.changes(configWith("--scheduler-extra-args=v=2", "--upload-certs"))))
 		assert.Contains(t, s.Stored(document.KubeletKind).Text, "maxPods: 42")
 	})
@@ -155,36 +155,6 @@ func TestWhatCannotChangeInPlace(t *testing.T) {
 
 	s.Delete(pki + "/ca.key")
 	assert.Contains(t, s.refuses(configWith("--apiserver-cert-extra-sans=api.example"), ErrImmutable).Hint, "external CA")
-}
-
-const (
-	encryptedSecret = "k8s:enc:aescbc:v1:first:bytes"
-	firstKey        = "resources: [{providers: [{aescbc: {keys: [{name: first, secret: c2VjcmV0}]}}]}]"
-)
-
-func encryptWith(file string) goalCall {
-	return configWith("--apiserver-extra-args=encryption-provider-config=" + pki + "/" + file)
-}
-
-func TestEncryptionStaysWhileObjectsNeedIt(t *testing.T) {
-	s := load(t, release, nodetest.Single)
-	s.Put(pki+"/first.yaml", firstKey)
-	s.Put(pki+"/same.yaml", firstKey)
-	s.Put(pki+"/other.yaml", strings.Replace(firstKey, "c2VjcmV0", "b3RoZXI=", 1))
-	s.changes(encryptWith("first.yaml"))
-	s.EtcdValues = map[string]string{"/registry/configmaps/a/b": "k8s\x00plain", "/registry/secrets/a/b": encryptedSecret}
-
-	plain := configWith("--apiserver-extra-args=")
-	assert.Contains(t, s.refuses(plain, ErrImmutable).Message, "/registry/secrets/a/b")
-	s.refuses(encryptWith("other.yaml"), ErrImmutable)
-	s.changes(encryptWith("same.yaml"))
-
-	delete(s.EtcdValues, "/registry/secrets/a/b")
-	whole := s.Clone()
-	s.Unplug(":2379")
-	assert.Contains(t, s.refuses(plain, ErrImmutable).Message, "nothing shows")
-	s.Recording = whole
-	s.changes(plain)
 }
 
 func TestConfigIsCheckedForTheRunningRelease(t *testing.T) {

@@ -202,17 +202,15 @@ func TestUpgradeOfAWorkerErasesNoEdit(t *testing.T) {
 func TestUpgradeThatCannotLookForEdits(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	s.ForgetJournal()
-	s.EditStored(document.ClusterKind, func(d document.Document) { d.Set("imageRepository", nodetest.Fatal) })
+	whole := s.Clone()
+	s.Put(facts.KubeletConfig, "not: [yaml")
 	assert.Contains(t, s.refuses(upgradeWith(), ErrUnknownState).Hint, "--discard-drift")
 	s.changes(withDiscardDrift(upgradeWith()))
-}
 
-func TestUpgradeDiscardsNoKeyThatIsNeeded(t *testing.T) {
-	s := load(t, release, nodetest.Single)
-	s.Put(pki+"/first.yaml", firstKey)
-	s.addFlagByHand(facts.APIServer, "--encryption-provider-config="+pki+"/first.yaml")
-	s.EtcdValues = map[string]string{"/registry/secrets/a/b": encryptedSecret}
-	s.refuses(withDiscardDrift(upgradeWith()), ErrImmutable)
+	t.Log("without a rendering, nothing shows that a control plane keeps its data")
+	s.Recording = whole
+	s.EditStored(document.ClusterKind, func(d document.Document) { d.Set("imageRepository", nodetest.Fatal) })
+	assert.NotContains(t, s.refuses(withDiscardDrift(upgradeWith()), ErrUnknownState).Hint, "--discard-drift")
 }
 
 func TestPatchesCanBeGivenUp(t *testing.T) {

@@ -25,6 +25,15 @@ func (n *Node) EnsureJoin(ctx context.Context, opts kubeadmwrap.JoinOptions) (*O
 	return outcomeOf(result), err
 }
 
+// TestJoinAhead is EnsureJoin under Test, for a node that is still in the cluster and would be reset first,
+// as a worker that is to become a control plane. Without a token it checks what it can without one.
+func (n *Node) TestJoinAhead(ctx context.Context, opts kubeadmwrap.JoinOptions) (*Outcome, error) {
+	testing := n.engine()
+	testing.Test = true
+	result, err := testing.Ensure(ctx, goal.Join{Options: opts, Ahead: true})
+	return outcomeOf(result), err
+}
+
 // ResetOptions are those of `kubeadm reset`, of which Force is required.
 type ResetOptions struct {
 	kubeadmwrap.ResetOptions
@@ -35,11 +44,15 @@ type ResetOptions struct {
 
 	// NoBackup leaves out the backup of what may be the last control plane.
 	NoBackup bool
+
+	// Rejoin keeps the files that kubeadm did not make in the directory of the certificates, such as
+	// an encryption configuration, for a join that follows.
+	Rejoin bool
 }
 
 // EnsureReset takes this node out of its cluster, unless it is in none. It does not delete the Node object.
 func (n *Node) EnsureReset(ctx context.Context, opts ResetOptions) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Reset{Options: opts.ResetOptions, LastControlPlane: opts.LastControlPlane, NoBackup: opts.NoBackup})
+	result, err := n.engine().Ensure(ctx, goal.Reset{Options: opts.ResetOptions, LastControlPlane: opts.LastControlPlane, NoBackup: opts.NoBackup, Rejoin: opts.Rejoin})
 	return outcomeOf(result), err
 }
 

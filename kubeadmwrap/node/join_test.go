@@ -2,6 +2,7 @@ package node
 
 import (
 	"crypto/x509"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/nodetest"
 )
@@ -189,5 +191,48 @@ func TestJoinNamesTheMemberThatBlocksIt(t *testing.T) {
 		assert.Equal(t, began, s.Time, "it waited")
 
 		s.changes(joinAs(RoleWorker))
+	})
+}
+
+const storedPolicy = pki + "/audit.yaml"
+
+func TestControlPlaneDoesNotJoinWithoutItsFiles(t *testing.T) {
+	s := load(t, release, nodetest.Fresh)
+	s.EditObjects("kubeadm-config", `apiServer: {}`, `apiServer: {extraArgs: [{name: audit-policy-file, value: `+storedPolicy+`}]}`)
+	assert.Contains(t, s.refuses(joinAs(RoleControlPlane), ErrUnhealthy).Message, storedPolicy)
+	s.Put(storedPolicy, "rules: []")
+	s.changes(joinAs(RoleControlPlane))
+}
+
+func promoteAhead(s *subject) (*Outcome, error) {
+	return s.node.TestJoinAhead(s.t.Context(), kubeadmwrap.JoinOptions{ExtraArgs: []string{nodetest.Endpoint, "--control-plane"}})
+}
+
+func TestPromotionIsTestedAheadOfTheReset(t *testing.T) {
+	onEachRelease(t, nodetest.Worker, func(t *testing.T, s *subject) {
+		whole := s.Clone()
+		outcome, err := s.test(promoteAhead)
+		require.NoError(t, err)
+		assert.True(t, outcome.Tested)
+
+		for code, damage := range map[kubeadmwrap.Code]func(){
+			kubeadmwrap.ErrNoControlPlaneEndpoint: func() {
+				s.EditStored(document.ClusterKind, func(d document.Document) { d.Set("controlPlaneEndpoint", nil) })
+			},
+			ErrUnhealthy:   func() { s.storeFlag("apiServer.extraArgs", "audit-policy-file", storedPolicy) },
+			ErrVersionSkew: func() { s.Kubeadm = "1.22.4" },
+			kubeadmwrap.ErrPreflight: func() {
+				s.OnKubeadm = func(cmd kubeadmwrap.Command) (int, bool) {
+					fmt.Fprintln(cmd.Stderr, "\t[ERROR NumCPU]: the number of available CPUs 1 is less than the required 2")
+					return 1, true
+				}
+			},
+		} {
+			s.Recording = whole.Clone()
+			s.Kubeadm = s.release
+			s.OnKubeadm = nil
+			damage()
+			s.testFails(promoteAhead, code)
+		}
 	})
 }

@@ -1,8 +1,8 @@
 // Package node says what this machine is to its cluster, and brings it to a goal.
 //
 // Each Ensure method does nothing when its goal holds already, finishes an interrupted run where
-// that is safe, and otherwise refuses with the way out. Two at once on one machine take turns.
-// They return no secret, and all but Status need root.
+// that is safe, and otherwise refuses with the way out. Two at once on one machine take turns, as do
+// control planes that stop their etcd members or API servers. They return no secret, and all but Status need root.
 //
 // Start at [Node], and at [Node.Status] or [Node.EnsureInit].
 package node
@@ -28,6 +28,13 @@ type Node struct {
 
 	// DiscardDrift lets EnsureConfig and EnsureUpgrade erase what was edited on the node.
 	DiscardDrift bool
+
+	// Merge has EnsureConfig keep the stored settings that a call leaves out, and Prune has it remove
+	// them. With neither, such a call fails with ErrWouldRemove.
+	Merge, Prune bool
+
+	// ForceRemove lets EnsureRemove evict an etcd member that is healthy.
+	ForceRemove bool
 
 	host host.Host // Nil for this machine. The tests put a recorded one here.
 }
@@ -79,7 +86,8 @@ const (
 	ErrImmutable        kubeadmwrap.Code = "immutable"          // The setting cannot change in place.
 	ErrRolledBack       kubeadmwrap.Code = "rolled_back"        // The change was tried, failed, and is undone.
 	ErrBadSnapshot      kubeadmwrap.Code = "bad_snapshot"       // The snapshot is damaged, or does not suit this node.
-	ErrBusy             kubeadmwrap.Code = "busy"               // Another run has kept the lock for too long.
+	ErrWouldRemove      kubeadmwrap.Code = "would_remove"       // The new settings leave out some that the cluster stores.
+	ErrBusy             kubeadmwrap.Code = "busy"               // Another run has kept the lock, or another node its turn, for too long.
 )
 
 // An Outcome is what an Ensure method did, or under Test would do. It is never nil; with an error
@@ -106,9 +114,10 @@ type Outcome struct {
 	Upgrade *UpgradeOutcome `json:"upgrade,omitempty"`
 	Certs   *CertsOutcome   `json:"certs,omitempty"`
 
-	Snapshot  *Snapshot `json:"snapshot,omitempty"`   // The one that was taken, kept or restored.
-	NextSteps []string  `json:"next_steps,omitempty"` // What a restore leaves to do on the other nodes.
-	Removed   []Removal `json:"removed,omitzero"`     // Of EnsureRemove.
+	Snapshot     *Snapshot `json:"snapshot,omitempty"`      // The one that was taken, kept or restored.
+	NextSteps    []string  `json:"next_steps,omitempty"`    // What a restore leaves to do on the other nodes.
+	OtherServers []string  `json:"other_servers,omitempty"` // Where the control planes answer for which a restore is refused.
+	Removed      []Removal `json:"removed,omitzero"`        // Of EnsureRemove.
 }
 
 // A Difference is a setting that was asked for and that the running node does not have.

@@ -38,7 +38,7 @@ func TestNoDamageOpensAGuard(t *testing.T) {
 		{"reset", reset},
 		{"snapshot", snapshotWith(SnapshotOptions{Keep: 1})},
 		{"restore", restoreFrom(plainFile)},
-		{"removal of a healthy node", remove("cp1")},
+		{"removal of a healthy node", forcing(remove("cp1"))},
 	}
 	seeds := uint64(60)
 	if testing.Short() {

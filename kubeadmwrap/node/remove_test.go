@@ -17,6 +17,14 @@ func remove(name string) goalCall {
 	return func(s *subject) (*Outcome, error) { return s.node.EnsureRemove(s.t.Context(), name) }
 }
 
+func forcing(call goalCall) goalCall {
+	return func(s *subject) (*Outcome, error) {
+		s.node.ForceRemove = true
+		defer func() { s.node.ForceRemove = false }()
+		return call(s)
+	}
+}
+
 func (s *subject) member(name string) EtcdMember {
 	members := s.status().Etcd.Members
 	i := slices.IndexFunc(members, func(m EtcdMember) bool { return m.Name == name })
@@ -97,4 +105,27 @@ func TestLeaderHandsOverBeforeItLeaves(t *testing.T) {
 			assert.Less(t, handedOver, left)
 		})
 	}
+}
+
+func TestRemoveEvictsAHealthyMemberOnlyByForce(t *testing.T) {
+	s := load(t, release, nodetest.SecondOfThree)
+	for _, name := range []string{"cp1", s.member("cp1").ID} {
+		hint := s.refuses(remove(name), kubeadmwrap.ErrNeedsConfirmation).Hint
+		assert.Regexp(t, "ensure reset.*pass --force", hint)
+	}
+	assert.Len(t, s.changes(forcing(remove("cp3"))).Removed, 1)
+
+	s = load(t, release, nodetest.OneDead)
+	s.refuses(forcing(remove("cp1")), ErrQuorum)
+}
+
+func TestRemoveNamesWhatWasPerhapsMeant(t *testing.T) {
+	s := load(t, release, nodetest.OneDead)
+	for _, answers := range s.Objects {
+		answers["/api/v1/nodes?resourceVersion=0"] = nodetest.Answer{Code: http.StatusOK, Body: `{"items": [{"metadata": {"name": "worker7.example"}}]}`}
+	}
+	for name, meant := range map[string]string{"cp3.example": "have cp3, cp1 and cp2", "worker7": "worker7.example", "wrker7.example": "worker7.example"} {
+		assertWarns(t, s.holds(remove(name)).Warnings, meant)
+	}
+	assert.Empty(t, s.holds(remove("gone")).Warnings)
 }

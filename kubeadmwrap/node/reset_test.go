@@ -216,3 +216,50 @@ func TestResetThatLeavesFilesFails(t *testing.T) {
 	_, err := reset(s)
 	assert.Contains(t, requireCode(t, err, ErrPartial).Message, facts.KubeletConf)
 }
+
+func TestResetDeletesNoSnapshot(t *testing.T) {
+	for _, recording := range []string{nodetest.Single, nodetest.SecondOfThree} {
+		onEachRelease(t, recording, func(t *testing.T, s *subject) {
+			s.Put("/var/lib/etcd/snapshot.db", "of etcdctl")
+			taken := s.changes(snapshotWith(SnapshotOptions{Dir: "/var/lib/etcd/backups"})).Snapshot.Path
+			s.changes(reset)
+			assert.NotContains(t, s.Files, etcdData)
+			assert.Contains(t, s.Files, "/var/lib/etcd/snapshot.db")
+			assert.Contains(t, s.Files, taken+"/etcd.db")
+
+			s.Unplug(nodetest.Endpoint)
+			s.changes(initWith("--ignore-preflight-errors=Swap"))
+			assert.Contains(t, s.lastCall("init"), "Swap,DirAvailable--var-lib-etcd")
+		})
+	}
+	for _, dir := range []string{etcdData, facts.KubeletDir, pki} {
+		s := load(t, release, nodetest.Single)
+		taken := s.changes(snapshotWith(SnapshotOptions{Dir: dir + "/backups"})).Snapshot.Path
+		assert.Contains(t, s.refuses(reset, kubeadmwrap.ErrUsage).Message, taken)
+		require.NoError(t, s.Rename(dir+"/backups", "/srv/backups"))
+		s.changes(reset)
+	}
+}
+
+func TestResetKeepsTheOperatorsFilesOnlyForAJoin(t *testing.T) {
+	for _, recording := range []string{nodetest.SecondOfThree, nodetest.Worker} {
+		s := load(t, release, recording)
+		s.Put(pki+"/site/keys.yaml", "mine")
+		whole := s.Clone()
+		s.refuses(resetWith(ResetOptions{Rejoin: true, NoBackup: true}), kubeadmwrap.ErrUsage)
+		s.changes(resetWith(ResetOptions{Rejoin: true}))
+		assert.Equal(t, "mine", s.Files[pki+"/site/keys.yaml"].Text)
+		assert.NotContains(t, s.Files, pki+"/ca.crt")
+
+		s.Recording = whole
+		s.changes(reset)
+		assert.NotContains(t, s.Files, pki+"/site/keys.yaml")
+	}
+
+	s := load(t, release, nodetest.InitStarted)
+	s.Put(pki+"/keys.yaml", "mine")
+	s.OnKubeadm = succeedWithoutEffect(s)
+	_, err := withResetPartial(initWith("--service-cidr=10.96.0.0/12"))(s)
+	require.NoError(t, err)
+	assert.Equal(t, "mine", s.Files[pki+"/keys.yaml"].Text)
+}

@@ -231,27 +231,12 @@ func TestRestoreIsRefused(t *testing.T) {
 
 func TestPlainSnapshotWithEncryptedClusterInfoGoesByTheNode(t *testing.T) {
 	s := load(t, release, nodetest.Single)
+	s.encryptWith(keysFor("configmaps", "key1"))
 	encrypt := func(d *etcddb.Summary) {
-		d.Values["/registry/configmaps/kube-public/cluster-info"] = []byte("k8s:enc:aescbc:v1:a:")
+		d.Values["/registry/configmaps/kube-public/cluster-info"] = []byte(sealedWith("key1"))
 	}
 	s.refuses(s.savePlain(func(d *etcddb.Summary) { encrypt(d); d.PeerURLs = []string{"https://192.0.2.99:2380"} }), ErrOtherCluster)
 	assertWarns(t, s.changes(s.savePlain(encrypt)).Warnings, "CA was not compared")
-}
-
-func TestRestoreNeedsTheKeysOfItsData(t *testing.T) {
-	s := load(t, release, nodetest.Single)
-	const keys = "resources:\n- providers:\n  - aescbc: {keys: [{name: first, secret: c2VjcmV0}]}\n  - identity: {}\n"
-	s.Put("/srv/keys.yaml", keys)
-	s.Edit(facts.ManifestPath(facts.APIServer), "    - kube-apiserver\n", "    - kube-apiserver\n    - --encryption-provider-config=/srv/keys.yaml\n")
-	restore := restoreFrom(s.takeSnapshot())
-
-	s.Edit("/srv/keys.yaml", "c2VjcmV0", "b3RoZXI=")
-	refusal := s.refuses(restore, ErrBadSnapshot)
-	assert.Contains(t, refusal.Message, "aescbc:first")
-	assert.NotContains(t, refusal.Message+refusal.Hint, "c2VjcmV0")
-
-	s.Put("/srv/keys.yaml", strings.Replace(keys, "[{", "[{name: second, secret: b3RoZXI=}, {", 1))
-	s.changes(restore)
 }
 
 func TestRestoreWaitsUntilNoOtherControlPlaneServes(t *testing.T) {
@@ -304,8 +289,7 @@ func TestNoGoalFillsTheDiskOfARunningEtcd(t *testing.T) {
 	}
 
 	s.FreeBytes = 150 << 20 // It would hold the unpacked snapshot, and leave etcd too little.
-	_, err := restore(s)
-	assert.Contains(t, requireCode(t, err, kubeadmwrap.ErrSystem).Message, "takes 128 MiB")
+	assert.Contains(t, s.refuses(restore, kubeadmwrap.ErrSystem).Message, "takes 128 MiB")
 	assert.Empty(t, s.Unpacked)
 
 	s.SmallDisk = "/var/lib/etcd" // A snapshot to another disk takes nothing from etcd.
@@ -340,7 +324,7 @@ func TestCutOffRestoreLosesNothing(t *testing.T) {
 				s.Put(database, "writes after the restore")
 			}
 			if s.journal().Restore != nil {
-				for _, other := range []goalCall{withResetPartial(initWith()), renewAll, snapshotWith(SnapshotOptions{})} {
+				for _, other := range []goalCall{withResetPartial(initWith()), renewAll} {
 					require.Contains(t, s.testFails(other, ErrPartial).Hint, "ensure restore", cutAfter)
 				}
 			}

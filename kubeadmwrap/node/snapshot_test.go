@@ -129,7 +129,8 @@ func TestSnapshotWithoutAQuorumIsLabelledAndDisplacesNone(t *testing.T) {
 		assert.False(t, outcome.Snapshot.Quorum)
 		assertWarns(t, outcome.Warnings, "no quorum")
 		assert.Contains(t, s.snapshots(), good)
-		s.holds(hourly)
+		s.Time = s.Time.Add(time.Minute)
+		s.changes(hourly)
 
 		s.EtcdCalls = healthy.EtcdCalls
 		s.Time = s.Time.Add(time.Minute)

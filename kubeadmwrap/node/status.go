@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
@@ -46,10 +45,11 @@ type Status struct {
 
 	Etcd *Etcd `json:"etcd,omitempty"` // On a control plane with a stacked etcd that can be read.
 
-	Snapshot *NewestSnapshot `json:"snapshot,omitempty"` // If this node has one of its cluster.
+	Snapshot *NewestSnapshot `json:"snapshot,omitempty"` // If this node has a good one of its cluster.
 }
 
-// NewestSnapshot is in the default directory, or in the one that EnsureSnapshot was last given. Status does not verify it.
+// NewestSnapshot is the newest good one in the default directory, or in the one that EnsureSnapshot was last given.
+// Status does not verify it.
 type NewestSnapshot struct {
 	Snapshot
 	AgeSeconds int64 `json:"age_seconds"`
@@ -128,8 +128,10 @@ func (n *Node) Status(ctx context.Context) (*Status, error) {
 		s.addCertificates(f)
 		s.addEtcd(f)
 	}
-	if newest, ok := f.NewestSnapshot(); ok {
-		s.Snapshot = &NewestSnapshot{*snapshotOf(newest), int64(f.Now.Sub(newest.Taken).Seconds())}
+	for _, e := range f.KnownSnapshots() {
+		if e.IsGood() {
+			s.Snapshot = &NewestSnapshot{*snapshotOf(e), int64(f.Now.Sub(e.Taken).Seconds())}
+		}
 	}
 	if a.State == goal.Complete && s.Kubeadm.Version.String() != "" && n.engine().Host.IsRoot() {
 		s.addDrift(f)
@@ -187,7 +189,7 @@ func (s *Status) addDrift(f *facts.Facts) {
 	s.Drift = orEmpty(driftOf(edits))
 	s.Behind = orEmpty(driftOf(behind))
 	for _, edit := range edits {
-		s.Warnings = append(s.Warnings, "drift: "+mask.Masker{}.Text(edit.String()))
+		s.Warnings = append(s.Warnings, "drift: "+edit.String())
 	}
 }
 

@@ -154,16 +154,6 @@ func TestInterruptedChangeComesFirst(t *testing.T) {
 	assert.Contains(t, s.manifest(facts.Scheduler), "--v=5")
 }
 
-func TestUndoKeepsTheKeyOfWhatIsEncrypted(t *testing.T) {
-	s := load(t, release, nodetest.Single)
-	s.Put(pki+"/first.yaml", firstKey)
-	s.EtcdValues = map[string]string{"/registry/secrets/a/b": encryptedSecret}
-	outcome, err := configOf(kubeletDoc+"providerID: "+nodetest.Fatal, "--apiserver-extra-args=encryption-provider-config="+pki+"/first.yaml")(s)
-	requireCode(t, err, ErrRolledBack)
-	assertWarns(t, outcome.Warnings, "kube-apiserver is left as it is")
-	assert.Contains(t, s.manifest(facts.APIServer), "first.yaml")
-}
-
 func TestUndoThatFailsSaysSo(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	s.OnSleep = func() { s.Stop(facts.Scheduler) }

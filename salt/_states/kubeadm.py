@@ -34,7 +34,7 @@ def _own(arguments: Dict[str, Any]) -> Dict[str, Any]:
 
 
 def _ensure(name: str, goal: str, arguments: Dict[str, Any]) -> Dict[str, Any]:
-    test = bool(__opts__["test"] or arguments.get("dry_run"))
+    test = bool(__opts__["test"] or arguments.get("dry_run") or arguments.get("ahead"))
     try:
         reply = __salt__["kubeadm_shim.call"]("ensure_" + goal, **{**_own(arguments), "test": test})
     except CommandExecutionError as error:
@@ -70,6 +70,8 @@ def joined(name: str, **kwargs: Any) -> Dict[str, Any]:
         token, discovery_token_ca_cert_hash and certificate_key.
     control_plane
         Join as a control plane.
+    ahead
+        Only test, on a node that is still in the cluster, as if it had been reset.
     reset_partial
         Reset a half-finished node that cannot be finished.
     """
@@ -83,6 +85,10 @@ def configured(name: str, **kwargs: Any) -> Dict[str, Any]:
 
     config
         The path of a kubeadm config file, or its text.
+    merge
+        Keep the stored settings that these leave out.
+    prune
+        Remove them. With neither, such a change is refused.
     discard_drift
         Erase what was edited on this node.
     """
@@ -116,9 +122,11 @@ def snapshot_taken(name: str, **kwargs: Any) -> Dict[str, Any]:
     dir
         Where snapshots are kept (/var/backups/kubeadm-shim/snapshots).
     max_age
-        Take none if a verified one is younger. Without it, every run takes one.
+        Take none if a good one is younger. Without it, every run takes one.
     keep
-        How many of this node's snapshots stay. Without it, all do.
+        How many of this node's good snapshots stay, and how many others. Without it, all do.
+    accept_revision
+        Confirm that etcd's revision has gone back on purpose.
     """
     return _ensure(name, "snapshot", kwargs)
 
@@ -130,6 +138,10 @@ def restored(name: str, snapshot: Any = None, **kwargs: Any) -> Dict[str, Any]:
 
     snapshot
         Its path, which may also be given as ``from``. The default is the state's name.
+    again
+        Restore it although it has been restored here before.
+    accept_unreadable
+        Restore it although this node has no key for some of its objects.
     """
     path = snapshot or kwargs.pop("from", name)
     return _ensure(name, "restore", {"snapshot": path, **kwargs})
@@ -141,6 +153,8 @@ def removed(name: str, node: Any = None, **kwargs: Any) -> Dict[str, Any]:
 
     node
         Its name. The default is the state's name.
+    force
+        Evict even a healthy etcd member, on a machine that nobody can log in to.
     """
     return _ensure(name, "remove", {"node": node or name, **kwargs})
 
@@ -153,6 +167,8 @@ def reset(name: str, **kwargs: Any) -> Dict[str, Any]:
         Even the last control plane of a cluster that has other nodes, or at the cost of the quorum.
     no_backup
         Keep no copy of the last control plane's keys and etcd data.
+    rejoin
+        Keep your own files among the certificates, for a join that follows.
     """
     return _ensure(name, "reset", kwargs)
 

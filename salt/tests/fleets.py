@@ -36,6 +36,7 @@ class Fleet:
             **pillar,
         }
         self.answers, self.objects, self.members, self.jobs = {}, {}, {}, []
+        self.refused, self.passed = {}, set()  # Each by the minion and the function.
         recorded = json.loads(recording("control-plane"))
         for number, name in enumerate(control_planes):
             self.members[name] = {**recorded["status"]["etcd"]["members"][0], "name": name}
@@ -61,6 +62,11 @@ class Fleet:
         error = code and {"code": code, "message": "the cause", "hint": "the remedy"}
         self.answers[name].setdefault("trial", {"comment": "", "warnings": []})
         self.answers[name]["trial"].update(error=error, changed=changed)
+        return self
+
+    def trial_of(self, goal, name, code):
+        """Have a node refuse one goal, whatever it says of the others."""
+        self.refused[name, "ensure_" + goal] = code
         return self
 
     def silence(self, *names):
@@ -91,8 +97,15 @@ class Fleet:
             trial = questions["trials"][questions["trial_of"][name]]
             if not trial or answer["status"]["state"] not in trial["states"]:
                 answer.pop("trial", None)
+            elif (name, trial["function"]) in self.refused:
+                code = self.refused[name, trial["function"]]
+                error = {"code": code, "message": "the cause", "hint": "the remedy"}
+                answer["trial"] = {"error": error, "changed": False} if code else {}
+            if answer.get("trial") and not answer["trial"]["error"]:
+                self.passed.add((name, trial["function"]))
             if answer.get("nodes"):
                 answer["nodes"] = self.objects
+            if "etcd" in answer["status"]:
                 answer["status"]["etcd"]["members"] = list(self.members.values())
         return answers
 

@@ -4,6 +4,7 @@ import yaml
 from fleets import CONFIG, Fleet, planner
 
 ALL = ("cp1", "cp2", "cp3", "w1", "w2")
+PROMOTED = {"control_planes": ["cp1", "cp2", "cp3", "w1"], "workers": ["w2"]}
 OTHER_CA = "sha256:" + "0" * 64
 
 
@@ -25,6 +26,24 @@ def without_kubectl(fleet):
     return fleet
 
 
+def promoting(**pillar):
+    fleet = Fleet(promote=["w1"], **pillar)
+    return listing(fleet, **PROMOTED)
+
+
+def sicken(fleet, name):
+    """Its minion still answers."""
+    fleet.objects[name]["ready"] = False
+    fleet.members.get(name, {})["healthy"] = False
+    return fleet.status(name, healthy=False, fault="sick")
+
+
+def without_members(fleet):
+    for answer in fleet.answers.values():
+        answer["status"].pop("etcd", None)
+    return fleet
+
+
 def changing(**pillar):
     fleet = Fleet(config=CONFIG, **pillar)
     for name in fleet.pillar["control_planes"]:
@@ -34,7 +53,6 @@ def changing(**pillar):
 
 class Steps(unittest.TestCase):
     def test_each_fleet_gets_its_steps(self):
-        promotion = {"control_planes": ["cp1", "cp2", "cp3", "w1"], "workers": ["w2"]}
         for fleet, want in [
             (Fleet(), ""),
             (Fleet(config=CONFIG), ""),
@@ -69,9 +87,15 @@ class Steps(unittest.TestCase):
                 "joined cp2; drain cp3; reset cp3; removed cp3",
             ),
             (
-                listing(Fleet(promote=["w1"]), **promotion),
-                "drain w1; reset w1; removed w1; joined w1",
+                promoting(),
+                "test the join of w1; drain w1; reset w1; removed w1; joined w1",
             ),
+            (
+                unlist(promoting(removed=["cp3"]), "cp3").kill("cp3"),
+                "removed cp3; test the join of w1; drain w1; reset w1; removed w1; joined w1",
+            ),
+            (sicken(unlist(Fleet(removed=["w2"]), "w2"), "w2"), "reset w2; removed w2"),
+            (sicken(unlist(Fleet(removed=["cp3"]), "cp3"), "cp3"), "removed cp3; reset cp3"),
             (
                 changing(),
                 "configured cp1; configured cp2; configured cp3; configured w1; configured w2",
@@ -108,6 +132,24 @@ class Steps(unittest.TestCase):
                 Fleet(config=CONFIG).trial("cp2", "drift").trial("w1", "patches_missing"),
                 "(?s)cp2: the cause.*the remedy.*w1: the cause",
             ),
+            (Fleet(config=CONFIG).trial("cp1", "would_remove"), "cp1: the cause"),
+            (Fleet(merge=True, prune=True), "set one"),
+            (Fleet(prune="no"), "prune is neither True nor False"),
+            (sicken(promoting(), "cp3"), r"etcd member is down \(cp3\)"),
+            (without_members(promoting()), "needs etcd's members"),
+            (promoting().trial_of("join", "w1", "unhealthy"), "w1 cannot be promoted.*the cause"),
+            (promoting().trial_of("reset", "w1", "usage"), "w1 cannot be promoted"),
+            (promoting(config=CONFIG).trial("cp2", "unhealthy"), "w1 cannot be promoted: cp2"),
+            (
+                promoting(states={"prepare": "p"}).trial("w1", "no_control_plane_endpoint"),
+                "w1 cannot be promoted",
+            ),
+            (unlist(Fleet(removed=["cp3"]), "cp3").silence("cp3"), "ensure remove cp3 --force"),
+            (unlist(Fleet(removed=["cp3"]), "cp3").trial("cp3", "quorum"), "cp3 cannot be reset"),
+            (
+                listing(Fleet().become("w1", "empty"), **PROMOTED),
+                "a Node that is Ready has its name",
+            ),
             (Fleet(endpoint="").empty(*ALL), "neither endpoint nor config"),
             (Fleet([], []), "control_planes is missing"),
             (listing(Fleet(), workers="w1"), "workers is not a list"),
@@ -124,6 +166,18 @@ class Steps(unittest.TestCase):
         ]:
             with self.subTest(want):
                 self.assertRegex(fleet.refusal("cluster"), want)
+
+    def test_what_this_run_may_cure_is_left_for_the_next(self):
+        fleet = unlist(unlist(Fleet(removed=["cp2", "cp3"]), "cp2"), "cp3").kill("cp3")
+        self.assertEqual("removed cp3", fleet.trial("cp2", "quorum").titles("cluster"))
+        self.assertRegex(fleet.plan("cluster")["problems"][0], "cp2 cannot be reset.*run it again")
+        fleet = promoting(states={"prepare": "p"}).trial_of("join", "w1", "unhealthy")
+        self.assertEqual("prepare", fleet.titles("cluster"))
+
+    def test_a_sick_node_that_cannot_be_reset_is_named(self):
+        fleet = sicken(unlist(Fleet(removed=["w2"]), "w2"), "w2").trial("w2", "usage")
+        self.assertEqual("removed w2", fleet.titles("cluster"))
+        self.assertIn("w2 keeps its keys", fleet.plan("cluster")["problems"][0])
 
     def test_any_healthy_control_plane_leads(self):
         fleet = Fleet().status("cp1", healthy=False, fault="sick").empty("w1")
@@ -219,6 +273,16 @@ class Arguments(unittest.TestCase):
             fleet.arguments("cluster", "configured cp2", "cp2"),
         )
         self.assertEqual({}, fleet.arguments("cluster", "configured w1", "w1"))
+
+    def test_a_change_says_what_becomes_of_settings_that_are_left_out(self):
+        init = {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "InitConfiguration"}
+        for switch in "merge", "prune":
+            fleet = changing(**{switch: True})
+            fleet.pillar["config"] = [{**init, "skipPhases": ["addon/kube-proxy"]}, CONFIG]
+            arguments = fleet.arguments("cluster", "configured cp2", "cp2")
+            self.assertEqual({switch}, {"merge", "prune"} & set(arguments))
+            self.assertEqual(["addon/kube-proxy"], arguments["skip_phases"])
+            self.assertEqual({}, fleet.arguments("cluster", "configured w1", "w1"))
 
 
 class Marks(unittest.TestCase):

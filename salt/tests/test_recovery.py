@@ -22,12 +22,36 @@ def left_behind(fleet, name):
     return fleet
 
 
+def with_result(fleet, **result):
+    fleet.answers["cp2"]["trial"]["result"] = result
+    for number, name in enumerate(["cp1", "cp2", "cp3"], 1):
+        fleet.answers.get(name, {})["addresses"] = [f"192.0.2.{number}", f"2001:db8::{number}"]
+    return fleet
+
+
+def without_members(fleet):
+    del fleet.answers["cp2"]["status"]["etcd"]
+    return fleet
+
+
 class Restore(unittest.TestCase):
     def test_each_fleet_gets_its_steps(self):
         middle = "restored cp2; restart the kubelet w1; removed cp1; removed cp3"
         for fleet, want in [
             (restoring("quorum"), f"reset cp1; reset cp3; {middle}; joined cp1; joined cp3"),
             (restoring().reinstall("cp1").kill("cp3"), f"{middle}; joined cp1"),
+            (restoring("quorum").kill("cp3"), f"reset cp1; {middle}; joined cp1"),
+            (
+                with_result(
+                    restoring("quorum").kill("cp3"),
+                    other_servers=["192.0.2.1:2379", "[2001:db8::1]:6443"],
+                ),
+                f"reset cp1; {middle}; joined cp1",
+            ),
+            (
+                restoring("quorum").empty("cp3").become("cp3", "worker"),
+                "reset cp1; restored cp2; restart the kubelet cp3, w1; removed cp1; joined cp1",
+            ),
             (restoring(changed=False), ""),
             (restoring(changed=False).silence("cp3"), ""),
             (restoring(changed=False).empty("cp1"), "joined cp1"),
@@ -45,10 +69,35 @@ class Restore(unittest.TestCase):
             (restoring(force="False"), "Set restore:force"),
             (restoring(node="w1"), "one of control_planes"),
             (restoring().status("cp3", ca_cert_hash="sha256:0"), "2 clusters"),
+            (restoring(again="no"), "again is neither True nor False"),
+            (restoring("quorum").silence("cp3"), "cp3 may serve the old data"),
+            (restoring("quorum").kill("cp1").kill("cp3"), "cp2: the cause"),
+            (restoring("quorum").trial("cp3", "usage"), "cp3: the cause"),
+            (
+                with_result(restoring("quorum").kill("cp3"), other_servers=["192.0.2.3:6443"]),
+                "192.0.2.3:6443 may serve the old data",
+            ),
+            (
+                with_result(restoring(), snapshot={"ca_cert_hash": "sha256:0"}),
+                "cp1 is of another cluster than the snapshot",
+            ),
+            (without_members(restoring(changed=False)), "cannot list etcd's members"),
+            (left_behind(restoring(changed=False), "cp3").kill("cp1"), "a member is down (cp1)"),
+            (
+                left_behind(restoring(changed=False), "cp3").status("cp2", healthy=False),
+                "it is not healthy",
+            ),
         ]:
             with self.subTest(want):
                 self.assertIn(want, fleet.refusal("restore"))
         self.assertIn("restored cp2", restoring(force=False).titles("restore", test=True))
+
+    def test_again_reaches_the_test_and_the_restore(self):
+        fleet = restoring("quorum", again=True)
+        self.assertTrue(fleet.arguments("restore", "restored cp2", "cp2")["again"])
+        job = fleet.jobs[0]
+        self.assertTrue(job["trials"][job["trial_of"]["cp2"]]["arguments"]["again"])
+        self.assertNotIn("again", restoring().arguments("restore", "restored cp2", "cp2"))
 
 
 class Upkeep(unittest.TestCase):
@@ -79,6 +128,7 @@ class Upkeep(unittest.TestCase):
             (due(), "cp1"),
             (due().status("cp1", healthy=False), "cp2"),
             (due().trial("cp2", changed=False), "cp2"),
+            (with_result(due().trial("cp2", changed=False), snapshot={"flaw": "a key"}), "cp1"),
             (due().trial("cp2", "unhealthy").status("cp1", healthy=False), "cp1"),
         ]:
             self.assertEqual("snapshot_taken " + want, fleet.titles("snapshot"))

@@ -34,6 +34,7 @@ var layers = []string{
 	"kubeadmwrap/node/internal/host",
 	"kubeadmwrap/node/internal/document",
 	"kubeadmwrap/node/internal/drift",
+	"kubeadmwrap/node/internal/encryption",
 	"kubeadmwrap/node/internal/render",
 	"kubeadmwrap/node/internal/journal",
 	"kubeadmwrap/node/internal/snapshot",
@@ -65,7 +66,7 @@ var (
 
 	withoutIO = []string{
 		"flagmap", "flagmap/internal/component", "flagmap/configfile",
-		"kubeadmwrap/node/internal/document", "kubeadmwrap/node/internal/drift", "kubeadmwrap/node/internal/goal",
+		"kubeadmwrap/node/internal/document", "kubeadmwrap/node/internal/drift", "kubeadmwrap/node/internal/encryption", "kubeadmwrap/node/internal/goal",
 	}
 	ioPackages = []string{"os", "os/exec", "net/http", "io/fs", "syscall"}
 )

@@ -55,6 +55,7 @@ type rangeRequest struct {
 	End      []byte `json:"range_end,omitempty"`
 	Limit    int    `json:"limit,omitempty"`
 	KeysOnly bool   `json:"keys_only"`
+	Local    bool   `json:"serializable,omitempty"` // The member answers from its own data, without a quorum too.
 }
 
 // ConfirmQuorum makes a read that the member can answer only as part of a quorum.
@@ -78,9 +79,9 @@ func (c Client) Keys(ctx context.Context, url string, limit int) (keys []string,
 	return keys, answer.More, nil
 }
 
-// Scan visits each key with its value, until visit returns false.
+// Scan visits each key with its value, until visit returns false. It needs no quorum.
 func (c Client) Scan(ctx context.Context, url string, visit func(key string, value []byte) bool) error {
-	page := rangeRequest{Key: []byte{0}, End: []byte{0}, Limit: 256}
+	page := rangeRequest{Key: []byte{0}, End: []byte{0}, Limit: 256, Local: true}
 	for {
 		var answer struct {
 			KVs  []struct{ Key, Value []byte }

@@ -37,32 +37,66 @@ func Inspect(path string, keys ...string) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	db, err := bbolt.Open(path, 0o400, &bbolt.Options{ReadOnly: true, Timeout: 5 * time.Second})
-	if err != nil {
-		return Summary{}, damaged(path, err.Error())
-	}
-	defer db.Close()
-
 	s := Summary{Digest: digest}
-	err = db.View(func(tx *bbolt.Tx) error {
-		revisions := tx.Bucket([]byte("key"))
-		if revisions == nil {
-			return damaged(path, "it is the database of another program")
-		}
+	err = view(path, func(tx *bbolt.Tx, revisions *bbolt.Bucket) {
 		last, _ := revisions.Cursor().Last()
 		s.Revision = max(revisionOf(last), revisionOf(get(tx, "meta", "finishedCompactRev")))
 		s.Version = string(get(tx, "cluster", "clusterVersion"))
 		s.PeerURLs = peerURLs(tx)
 		s.Values = lookUp(revisions, keys)
-		return nil
 	})
 	return s, err
+}
+
+// Replay visits each write that a verified snapshot has kept, the oldest first. The value of a
+// deletion is nil, and any other is valid only during the visit.
+func Replay(path string, visit func(key string, value []byte)) error {
+	// The file is mapped anew after so many bytes, since the pages that were read count as this program's memory.
+	const stretch = 4 << 20
+	next := []byte{}
+	for next != nil {
+		err := view(path, func(_ *bbolt.Tx, revisions *bbolt.Bucket) {
+			cursor := revisions.Cursor()
+			revision, record := cursor.Seek(next)
+			for read := 0; revision != nil && read < stretch; revision, record = cursor.Next() {
+				visit(string(protobuf.Bytes(record, keyField)), protobuf.Bytes(record, valueField))
+				read += len(record)
+			}
+			next = bytes.Clone(revision)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// The fields of etcd's message KeyValue.
+const keyField, valueField = 1, 5
+
+func view(path string, read func(tx *bbolt.Tx, revisions *bbolt.Bucket)) error {
+	db, err := bbolt.Open(path, 0o400, &bbolt.Options{ReadOnly: true, Timeout: 5 * time.Second})
+	if err != nil {
+		return damaged(path, err.Error())
+	}
+	defer db.Close()
+	return db.View(func(tx *bbolt.Tx) error {
+		revisions := tx.Bucket([]byte("key"))
+		if revisions == nil {
+			return damaged(path, "it is the database of another program")
+		}
+		read(tx, revisions)
+		return nil
+	})
 }
 
 func damaged(path, why string) error { return fmt.Errorf("%s %w: %s", path, ErrDamaged, why) }
 
 // sector divides the size of every database.
 const sector = 512
+
+// HasSizeOfSnapshot reports whether a file is as long as a database of at least four pages, and a hash.
+func HasSizeOfSnapshot(size int64) bool { return size >= 4*4096 && size%sector == sha256.Size }
 
 // verify checks the hash at the end of the file, and returns that of the whole.
 func verify(path string) (digest string, _ error) {
@@ -128,7 +162,6 @@ func peerURLs(tx *bbolt.Tx) (urls []string) {
 
 // lookUp reads the history from its end, since the database has no index by key.
 func lookUp(revisions *bbolt.Bucket, keys []string) map[string][]byte {
-	const keyField, valueField = 1, 5 // Of etcd's message KeyValue.
 	wanted := map[string]bool{}
 	for _, key := range keys {
 		wanted[key] = true

@@ -4,7 +4,7 @@ import "slices"
 
 // Metadata is the part of an object's metadata that the shim reads.
 type Metadata struct {
-	Name                string
+	Name, UID           string
 	ResourceVersion     string
 	DeletionTimestamp   string
 	Labels, Annotations map[string]string
@@ -42,7 +42,10 @@ type Pod struct {
 	Metadata Metadata
 	Spec     struct {
 		NodeName   string
-		Containers []struct{ Image string }
+		Containers []struct {
+			Image   string
+			Command []string
+		}
 	}
 	Status struct {
 		Conditions        conditions

@@ -84,6 +84,8 @@ def describe_node(binary: str) -> Dict[str, Any]:
     trial = questions["trials"][questions["trial_of"][__opts__["id"]]]
     if trial and status["state"] in trial["states"]:
         answer["trial"] = call(binary, trial["function"], {**trial["arguments"], "test": True})
+    if status["role"] == "control-plane":
+        answer["addresses"] = __salt__["network.ip_addrs"]() + __salt__["network.ip_addrs6"]()
     if status["role"] == "control-plane" and status["healthy"]:
         try:
             answer["nodes"] = read_nodes()

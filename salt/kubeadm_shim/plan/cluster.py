@@ -2,7 +2,7 @@
 
 from typing import Dict, List, Optional, Set
 
-from . import configuring, joining
+from . import configuring, joining, leaving
 from .fleet import (
     ANY_STATE,
     CONTROL_PLANE,
@@ -26,6 +26,8 @@ def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
     promoted = check_roles(plan, fleet)
     if pillar.removed or promoted or any(any(marks) for marks in pillar.marks.values()):
         fleet.check_has_objects(plan, "removing a node, or giving it labels and taints,")
+    if pillar.removed or promoted:
+        fleet.check_has_members(plan, "removing or promoting a node")
     if fleet.members and not fleet.leader:
         fleet.refuse_for_lack_of_leader(plan)
     leader = fleet.leader if fleet.members else choose_founder(plan, fleet)
@@ -38,15 +40,20 @@ def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
     start(plan, fleet, leader, ask)
 
     # etcd takes no new member while one is down. A node that works leaves after the new ones came.
-    leaving = [name for name in pillar.removed if name in fleet.objects or name in fleet.etcd]
-    dead = [name for name in leaving if not is_alive(fleet, name)]
+    leavers = leaving.ask_leavers(fleet, leader, ask)
+    dead = [name for name in leaving.dead_members(fleet) if name in pillar.removed]
     for name in dead:
         plan.remove(name, leader.minion)
-    new = add_nodes(plan, fleet, leader, promoted)
-    reconfigured = configuring.roll(plan, fleet, leader, new)
+    dead += remove_earlier_lives(plan, fleet, leader)
+    new = add_nodes(plan, fleet, leader)
+    for node in leaving.check_promotions(plan, fleet, ask, promoted, dead):
+        leaving.promote(plan, fleet, leader, node)
+        new.add(node)
+    reconfigured = configuring.roll(plan, fleet, leader, new, set(promoted) - new)
     staying = [node for node in fleet.members if node not in new and node.name in fleet.objects]
     joining.mark(plan, fleet, leader, {node: fleet.objects[node.name] for node in staying})
-    take_out(plan, fleet, leader, ask, leaving, dead)
+    for leaver in leavers:
+        leaving.take_out(plan, fleet, leader, leaver, may_be_cured=bool(dead))
     plan.ready([n.minion for n in fleet.members if not n.is_ready and n not in new], pillar.wait)
 
     if any(node in new or node in reconfigured for node in fleet.control_planes):
@@ -113,8 +120,8 @@ def choose_founder(plan: Plan, fleet: Fleet) -> Optional[Node]:
     if len(begun) > 1 or (begun and begun[0] not in fleet.control_planes):
         plan.refuse(
             f"no control plane works, and half of a node is on {listed(minions_of(begun))}, which "
-            "may be of a cluster. Restore that cluster, or run `kubeadm-shim ensure reset --force` "
-            "there"
+            "may be of a cluster. Restore that cluster, or give it up with `kubeadm-shim ensure "
+            "reset --force` there, which erases the node's keys and its etcd data"
         )
         return None
     if not fleet.pillar.endpoint and not fleet.pillar.config:
@@ -149,63 +156,34 @@ def try_init(plan: Plan, fleet: Fleet, founder: Node, ask: Ask) -> str:
     return tried.trial_text()
 
 
-def is_alive(fleet: Fleet, name: str) -> bool:
-    """A Node stays Ready for a while after its machine has died, and etcd's word comes at once."""
-    if name in fleet.etcd:
-        return bool(fleet.etcd[name]["healthy"])
-    return bool(fleet.objects[name]["ready"])
-
-
-def add_nodes(plan: Plan, fleet: Fleet, leader: Node, promoted: List[Node]) -> Set[Node]:
+def add_nodes(plan: Plan, fleet: Fleet, leader: Node) -> Set[Node]:
     """Join the nodes that are missing, and return them."""
     missing = [n for n in fleet.answering if not n.is_member and n is not leader]
-    control_planes = [node for node in fleet.control_planes if node in missing]
-    for node in control_planes:
-        if node.state == "absent":
-            remove_earlier_life(plan, fleet, leader, node)
-    for node in control_planes:
-        joining.join(plan, fleet, leader, [node])
+    for node in fleet.control_planes:
+        if node in missing:
+            joining.join(plan, fleet, leader, [node])
     workers = set(fleet.workers)
     joining.join(plan, fleet, leader, [node for node in missing if node in workers])
-    for node in promoted:
-        plan.drain([node.name], leader.minion, fleet.pillar.drain)
-        plan.state("reset", {node.minion: {"force": True}})
-        plan.remove(node.name, leader.minion)
-        joining.join(plan, fleet, leader, [node])
-    return {*missing, *promoted}
+    return set(missing)
 
 
-def remove_earlier_life(plan: Plan, fleet: Fleet, leader: Node, node: Node) -> None:
+def remove_earlier_lives(plan: Plan, fleet: Fleet, leader: Node) -> List[str]:
     """An empty control plane whose name the cluster still has was reinstalled or reset."""
-    if node.name not in fleet.etcd and node.name not in fleet.objects:
-        return
-    if node.name in fleet.etcd and is_alive(fleet, node.name):
-        plan.refuse(
-            f"{node.minion} is empty, and a healthy member of etcd has its name {node.name}. "
-            "Give it another node_name under nodes, or list the minion that is that member"
-        )
-    plan.remove(node.name, leader.minion)
-
-
-def take_out(
-    plan: Plan, fleet: Fleet, leader: Node, ask: Ask, leaving: List[str], dead: List[str]
-) -> None:
-    """Remove the nodes that still work. A minion is reset only if it shows that it is that node."""
-    alive = [name for name in leaving if name not in dead]
-    renamed = {fleet.pillar.node_name(minion).lower(): minion for minion in fleet.pillar.nodes}
-    answers = ask_nodes(fleet.pillar, ask, {renamed.get(name, name): None for name in alive})
-    for name, node in zip(alive, answers):
-        if fleet.objects.get(name, {}).get("ready") and node.state != "absent":
-            plan.drain([name], leader.minion, fleet.pillar.drain)
-        if node.name == name and node.hashes & leader.hashes:
-            plan.install([node.minion])
-            plan.state("reset", {node.minion: {"force": True}})
-        elif node.state != "absent":
-            plan.notes.append(
-                f"No minion {node.minion} answers as the node {name}, so that machine is not "
-                "reset. Run `kubeadm-shim ensure reset --force` there, or it registers again"
+    empty = [node for node in fleet.control_planes if node.state == "absent"]
+    stale = [node for node in empty if node.name in fleet.etcd or node.name in fleet.objects]
+    if stale:
+        fleet.check_has_members(plan, "replacing a control plane")
+    for node in stale:
+        if leaving.is_alive(fleet, node.name):
+            other = (
+                "a healthy member of etcd" if node.name in fleet.etcd else "a Node that is Ready"
             )
-        plan.remove(name, leader.minion)
+            plan.refuse(
+                f"{node.minion} is empty, and {other} has its name {node.name}. If it has just "
+                "been reset, run this again in a minute; else give it another node_name under nodes"
+            )
+        plan.remove(node.name, leader.minion)
+    return [node.name for node in stale]
 
 
 def note_what_stays(plan: Plan, fleet: Fleet, leader: Node) -> None:

@@ -7,7 +7,7 @@ from .pillar import Pillar
 from .steps import Plan, batches
 
 # No earlier step of the run can cure these.
-HOPELESS = ("drift", "immutable", "untranslatable")
+HOPELESS = ("drift", "immutable", "untranslatable", "would_remove")
 # The removal of a dead node may cure these, or time.
 PASSING = ("quorum", "unhealthy", "cluster_unreachable")
 
@@ -17,11 +17,16 @@ def trial_for(pillar: Pillar, minion: str) -> Trial:
 
 
 def changes_of(node: Node) -> List[Dict[str, Any]]:
-    return list(((node.trial.get("result") or {}).get("config") or {}).get("changes", []))
+    return list((node.trial_result().get("config") or {}).get("changes", []))
 
 
-def roll(plan: Plan, fleet: Fleet, leader: Node, joined: Set[Node]) -> List[Node]:
-    """Add the steps, and return the nodes that have to change. Without `config` there are none."""
+def roll(
+    plan: Plan, fleet: Fleet, leader: Node, joined: Set[Node], held_back: Set[Node]
+) -> List[Node]:
+    """
+    Add the steps, and return the nodes that have to change. Without `config` there are none.
+    A worker whose promotion is held back is left alone.
+    """
     pillar = fleet.pillar
     if not pillar.config:
         return []
@@ -38,7 +43,7 @@ def roll(plan: Plan, fleet: Fleet, leader: Node, joined: Set[Node]) -> List[Node
         return node.is_member and (has_own or cluster_changes)
 
     due = []
-    for node in fleet.control_planes:
+    for node in [node for node in fleet.control_planes if node not in held_back]:
         arguments = {node.minion: pillar.config_arguments(node.minion)}
         if is_due(node, cluster_changes=node in joined and (is_unsure or bool(stored))):
             due.append(node)

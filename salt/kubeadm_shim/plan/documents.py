@@ -56,6 +56,11 @@ def patches_in(documents: List[Document], kind: str) -> Optional[str]:
     return patches[0].get("directory") if patches else None
 
 
+def skipped_phases(documents: List[Document]) -> Optional[List[str]]:
+    """Return those of init. Skipping an addon is a setting of the cluster."""
+    return next((d.fields.get("skipPhases") or None for d in of_kinds(documents, INIT)), None)
+
+
 def with_node_ip(documents: List[Document], kind: str, address: str) -> List[Document]:
     """Give the kubelet its address, in the document of a kind. That is added if need be."""
     versions = [d.fields["apiVersion"] for d in documents]

@@ -51,7 +51,16 @@ class Node:
         """Return the code with which the goal is refused, or ""."""
         return self.trial["error"]["code"] if self.trial.get("error") else ""
 
+    def has_passed(self) -> bool:
+        """Whether the node has tested its goal, and is not refused."""
+        return bool(self.trial) and not self.failed_trial()
+
+    def trial_result(self) -> Dict[str, Any]:
+        return self.trial.get("result") or {}
+
     def trial_text(self) -> str:
+        if not self.trial:
+            return f"{self.minion} has made no test: {self.silence or 'it is ' + self.state}"
         error = self.trial.get("error")
         text = "{message} ({code}); {hint}".format(**error) if error else self.trial["comment"]
         return f"{self.minion}: {text}"
@@ -107,7 +116,7 @@ class Fleet:
         self.leader = min(able, key=lambda node: "nodes" not in node.answer, default=None)
         of_leader = self.leader.answer if self.leader else {}
         self.objects: Dict[str, Dict[str, Any]] = of_leader.get("nodes", {})  # The Nodes, by name.
-        self.objects_error: str = of_leader.get("nodes_error", "")
+        self.objects_error = "" if "nodes" in of_leader else of_leader.get("nodes_error", "no list")
         self.etcd = etcd_of(self.leader) if self.leader else {}
 
     def check_is_one_cluster(self, plan: Plan) -> None:
@@ -135,7 +144,8 @@ class Fleet:
         )
         plan.refuse(
             f"no listed control plane is healthy ({faults}). Fix one; kubeadm_shim.orch.certs "
-            "renews expired certificates, and kubeadm_shim.orch.restore restores a snapshot"
+            "renews expired certificates, and kubeadm_shim.orch.restore goes back to a snapshot, "
+            "which loses all that was written since"
         )
 
     def check_has_objects(self, plan: Plan, purpose: str) -> None:
@@ -143,6 +153,14 @@ class Fleet:
             plan.refuse(
                 f"{purpose} needs kubectl on a control plane, and on {self.leader.minion} it fails "
                 f"({self.objects_error}). Install it, and check that the endpoint answers"
+            )
+
+    def check_has_members(self, plan: Plan, purpose: str) -> None:
+        """Without the list, a member that is alive or in the way would pass for none."""
+        if self.leader and not self.etcd and not has_external_etcd(self.leader):
+            plan.refuse(
+                f"{purpose} needs etcd's members, and {self.leader.minion} cannot list them. "
+                "`kubeadm-shim status` there says why"
             )
 
     def report_silent(self, plan: Plan) -> None:
@@ -163,8 +181,14 @@ class Fleet:
 
 
 def etcd_of(node: Node) -> Dict[str, Dict[str, Any]]:
-    """Return etcd's members by name, as a control plane sees them."""
-    return {m["name"].lower(): m for m in node.status.get("etcd", {}).get("members", [])}
+    """Return etcd's members by name, or by id until they have one, as a control plane sees them."""
+    members = node.status.get("etcd", {}).get("members", [])
+    return {(member["name"] or member["id"]).lower(): member for member in members}
+
+
+def has_external_etcd(node: Node) -> bool:
+    components = node.status.get("components", [])
+    return any(c["name"] == "etcd" and c["health"] == "skipped" for c in components)
 
 
 def survey(pillar: Pillar, ask: Ask, trial_for: Callable[[str], Trial] = lambda _: None) -> Fleet:

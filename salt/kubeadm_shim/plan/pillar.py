@@ -18,6 +18,7 @@ CLUSTER_WIDE = (
     "pod_network_cidr",
     "service_cidr",
     "service_dns_domain",
+    "skip_phases",
 )
 
 
@@ -36,6 +37,12 @@ def mapping_in(parent: Dict[str, Any], key: str) -> Dict[str, Any]:
     if not isinstance(parent[key] or {}, dict):
         raise PillarError(f"{key} is not a mapping")
     return {str(name): value for name, value in (parent[key] or {}).items()}
+
+
+def switch_in(parent: Dict[str, Any], key: str) -> bool:
+    if parent.get(key) not in (True, False, None):
+        raise PillarError(f"{key} is neither True nor False")
+    return bool(parent.get(key))
 
 
 class Pillar:
@@ -58,6 +65,8 @@ class Pillar:
         self.batch = read_batch(cluster["batch"], len(self.workers))
         self.wait = cluster["wait"]
         self.drain = cluster["drain"]
+        self.merge = switch_in(cluster, "merge")
+        self.prune = switch_in(cluster, "prune")
         self.min_valid = cluster["min_valid"]
         try:
             self.config = documents.read(cluster["config"] or [])
@@ -75,6 +84,8 @@ class Pillar:
         for name in self.removed:
             if not re.fullmatch(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?", name):
                 raise PillarError(f"{name!r} in removed is not the name of a node")
+        if self.merge and self.prune:
+            raise PillarError("merge keeps what config leaves out and prune removes it, so set one")
         has_path = any("config" in own for own in [self.init, self.join, *self.nodes.values()])
         if has_path and (self.config or any("node_ip" in own for own in self.nodes.values())):
             raise PillarError("the path of a config file cannot stand beside config or a node_ip")
@@ -126,11 +137,14 @@ class Pillar:
     def config_arguments(self, minion: str) -> Dict[str, Any]:
         """A worker gets its settings from what the control planes have stored."""
         own = self.nodes.get(minion, {})
-        arguments = {"patches": self.patches(minion)}
+        arguments: Dict[str, Any] = {"patches": self.patches(minion)}
         if minion in self.control_planes:
             stored = documents.of_kinds(self.config, *documents.STORED)
             arguments["config"] = documents.text_of(stored)
             arguments["control_plane_endpoint"] = self.endpoint or None
+            arguments["skip_phases"] = documents.skipped_phases(self.config)
+            arguments["merge"] = self.merge or None
+            arguments["prune"] = self.prune or None
             arguments.update({k: v for k, v in {**self.init, **own}.items() if k in CLUSTER_WIDE})
         return without_none(arguments)
 

@@ -83,6 +83,9 @@ class Plan:
         data = {"state": "removed", "arguments": {leader: {"node": name}}}
         self.apply("removed " + name, [leader], "kubeadm_shim.node", data)
 
+    def reset(self, minion: str, arguments: Dict[str, Any]) -> None:
+        self.state("reset", {minion: arguments})
+
     def drain(self, names: Sequence[str], leader: str, flags: str) -> None:
         data = {"nodes": list(names), "flags": flags}
         self.apply("drain " + listed(names), [leader], "kubeadm_shim.node.drain", data)

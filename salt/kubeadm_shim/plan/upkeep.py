@@ -11,9 +11,9 @@ def plan_snapshot(plan: Plan, pillar: Pillar, ask: Ask) -> None:
     snapshot = trial("snapshot", pillar.snapshot, IN_A_CLUSTER)
     fleet = survey(pillar.without_workers(), ask, lambda _: snapshot)
     fleet.check_is_one_cluster(plan)
-    able = [node for node in fleet.members if not node.failed_trial()]
-    # One that has a recent snapshot goes first. One without a quorum is better than none.
-    node = min(able, key=lambda n: (not n.is_healthy, n.trial["changed"]), default=None)
+    able = [node for node in fleet.members if node.has_passed()]
+    # One that has a recent snapshot goes first. One that is not good is better than none.
+    node = min(able, key=lambda n: (not gives_a_good_one(n), n.trial["changed"]), default=None)
     if node is None:
         for node in fleet.nodes:
             plan.refuse(node.trial_text() if node.trial else f"{node.minion}: {node.fault()}")
@@ -23,6 +23,10 @@ def plan_snapshot(plan: Plan, pillar: Pillar, ask: Ask) -> None:
         plan.notes.append(node.trial_text())
     else:
         plan.state("snapshot_taken", {node.minion: pillar.snapshot}, would=node.trial_text())
+
+
+def gives_a_good_one(node: Node) -> bool:
+    return node.is_healthy and not node.trial_result().get("snapshot", {}).get("flaw")
 
 
 def plan_certs(plan: Plan, pillar: Pillar, ask: Ask) -> None:

@@ -104,7 +104,7 @@ func statusText(s *node.Status) string {
 		row("first to expire", first.Name+", on "+first.Expires.Format(time.DateOnly))
 	}
 	if s.Snapshot != nil {
-		row("newest snapshot", fmt.Sprint(s.Snapshot.Path, ", ", words.Duration(time.Duration(s.Snapshot.AgeSeconds)*time.Second), " old"))
+		row("newest good snapshot", fmt.Sprint(s.Snapshot.Path, ", ", words.Duration(time.Duration(s.Snapshot.AgeSeconds)*time.Second), " old"))
 	}
 	_ = w.Flush()
 	return text.String()

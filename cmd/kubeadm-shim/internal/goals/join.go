@@ -28,7 +28,9 @@ func joinInfo(ctx context.Context, r *Request, opts node.JoinInfoOptions) (Repor
 	return Report{Result: info, Outcome: *outcome}, nil
 }
 
-func ensureJoin(ctx context.Context, r *Request, data JoinData) (Report, error) {
+type joinFunc func(context.Context, kubeadmwrap.JoinOptions) (*node.Outcome, error)
+
+func ensureJoin(ctx context.Context, r *Request, data JoinData, join joinFunc) (Report, error) {
 	source := r.Entrance.Spell(joinDataParam())
 	if strings.HasPrefix(data.Endpoint, "-") {
 		return Report{}, usageError("the endpoint in "+source+" starts with a dash", "give it as HOST:PORT")
@@ -38,7 +40,7 @@ func ensureJoin(ctx context.Context, r *Request, data JoinData) (Report, error) 
 	if call.Operands() == nil {
 		opts.Endpoint = data.Endpoint
 	}
-	report, err := ensured(r.Node.EnsureJoin(ctx, opts))
+	report, err := ensured(join(ctx, opts))
 
 	mayBeControlPlane := call.On("control-plane", "experimental-control-plane") || call.Has("config")
 	if data.CertificateKey != "" && !mayBeControlPlane {

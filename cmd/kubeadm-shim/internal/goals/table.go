@@ -99,9 +99,13 @@ func Table() []Goal {
 			Define: func(p *ParamSet) RunFunc {
 				data := p.JoinData(stdinHelp)
 				resetPartial := p.Switch(Param{Name: "reset-partial", Help: resetPartialHelp})
+				ahead := p.Switch(Param{Name: "ahead", Help: "only test, on a node that is still in the cluster, as if it had been reset"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					r.Node.ResetPartial = *resetPartial
-					return ensureJoin(ctx, r, *data)
+					if *ahead {
+						return ensureJoin(ctx, r, *data, r.Node.TestJoinAhead)
+					}
+					return ensureJoin(ctx, r, *data, r.Node.EnsureJoin)
 				}
 			},
 		},
@@ -109,18 +113,23 @@ func Table() []Goal {
 			Name:    "config",
 			Summary: "Change the settings of a running cluster",
 			Details: "It changes one component at a time, and rolls back if one does not come back healthy.\n" +
+				"It refuses to remove a stored setting that is only left out: pass --merge or --prune.\n" +
 				"With no settings, it brings this node to what the cluster stores.",
 			Examples: []string{
 				"kubeadm-shim ensure config --config kubeadm.yaml --test",
-				"kubeadm-shim ensure config --apiserver-cert-extra-sans api.example",
+				"kubeadm-shim ensure config --merge --apiserver-cert-extra-sans api.example",
 				"kubeadm-shim ensure config",
 			},
 			Next:    "run `kubeadm-shim ensure config` on each other node that lacks the change, one at a time",
 			Kubeadm: "init",
 			Define: func(p *ParamSet) RunFunc {
 				discardDrift := p.Switch(Param{Name: "discard-drift", Help: discardDriftHelp})
+				merge := p.Switch(Param{Name: "merge", Help: "keep the stored settings that these leave out"})
+				prune := p.Switch(Param{Name: "prune", Help: "remove the stored settings that these leave out"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					r.Node.DiscardDrift = *discardDrift
+					r.Node.Merge = *merge
+					r.Node.Prune = *prune
 					return ensured(r.Node.EnsureConfig(ctx, kubeadmwrap.InitOptions{ExtraArgs: r.KubeadmArgs}))
 				}
 			},
@@ -176,7 +185,8 @@ func Table() []Goal {
 		{
 			Name:    "snapshot",
 			Summary: "Back up etcd, with the keys and files that a bare machine needs",
-			Details: "A snapshot holds the cluster's keys and every Secret.",
+			Details: "A snapshot holds the cluster's keys and every Secret. One that may not bring the cluster\n" +
+				"back is labelled and warned of, and displaces no good one.",
 			Examples: []string{
 				"kubeadm-shim ensure snapshot",
 				"kubeadm-shim ensure snapshot --max-age 1d --keep 7",
@@ -184,10 +194,11 @@ func Table() []Goal {
 			Next: "copy it to another machine",
 			Define: func(p *ParamSet) RunFunc {
 				dir := p.Text(Param{Name: "dir", Help: "keep snapshots in this `directory` (default /var/backups/kubeadm-shim/snapshots)"})
-				maxAge := p.Duration(Param{Name: "max-age", Help: "take no snapshot if a verified one is younger than this"})
-				keep := p.Count(Param{Name: "keep", Help: "keep this `number` of this node's snapshots, and delete older ones"})
+				maxAge := p.Duration(Param{Name: "max-age", Help: "take no snapshot if a good one is younger than this"})
+				keep := p.Count(Param{Name: "keep", Help: "keep this `number` of this node's good snapshots, and delete older ones"})
+				accept := p.Switch(Param{Name: "accept-revision", Help: "confirm that etcd's revision has gone back on purpose"})
 				return func(ctx context.Context, r *Request) (Report, error) {
-					return ensured(r.Node.EnsureSnapshot(ctx, node.SnapshotOptions{Dir: *dir, MaxAge: *maxAge, Keep: *keep}))
+					return ensured(r.Node.EnsureSnapshot(ctx, node.SnapshotOptions{Dir: *dir, MaxAge: *maxAge, Keep: *keep, AcceptRevision: *accept}))
 				}
 			},
 		},
@@ -202,9 +213,10 @@ func Table() []Goal {
 			Define: func(p *ParamSet) RunFunc {
 				from := p.Text(Param{Name: "from", Argument: "snapshot", Required: true, Example: "/var/backups/kubeadm-shim/snapshots/NAME", Help: "the `path` of a snapshot, the shim's or etcdctl's"})
 				force := p.Switch(Param{Name: "force", Help: "confirm that all that was written since the snapshot is lost"})
-				again := p.Switch(Param{Name: "again", Help: "restore even if etcd's data came from this snapshot already"})
+				again := p.Switch(Param{Name: "again", Help: "restore even if this snapshot has been restored here before"})
+				accept := p.Switch(Param{Name: "accept-unreadable", Help: "restore even if this node has no key for some of the snapshot's objects"})
 				return func(ctx context.Context, r *Request) (Report, error) {
-					return ensured(r.Node.EnsureRestore(ctx, node.RestoreOptions{From: *from, Force: *force, Again: *again}))
+					return ensured(r.Node.EnsureRestore(ctx, node.RestoreOptions{From: *from, Force: *force, Again: *again, AcceptUnreadable: *accept}))
 				}
 			},
 		},
@@ -212,14 +224,16 @@ func Table() []Goal {
 			Name:    "remove",
 			Summary: "Take another node out of the cluster: its Node and its etcd member",
 			Details: "Run it on a healthy control plane. NODE may also be the id of an etcd member.\n" +
-				"It does not drain the node.",
+				"It does not drain the node, and refuses one whose etcd member is healthy: reset that first.",
 			Examples: []string{
 				"kubeadm-shim ensure remove cp3",
 			},
 			Next: "if that machine still runs, run `kubeadm-shim ensure reset --force` on it",
 			Define: func(p *ParamSet) RunFunc {
 				name := p.Text(Param{Name: "node", Operand: true, Required: true, Example: "cp3", Help: "the `node` to take out of the cluster, or the id of an etcd member"})
+				force := p.Switch(Param{Name: "force", Help: "evict even a healthy etcd member, on a machine that nobody can log in to"})
 				return func(ctx context.Context, r *Request) (Report, error) {
+					r.Node.ForceRemove = *force
 					return ensured(r.Node.EnsureRemove(ctx, *name))
 				}
 			},
@@ -238,11 +252,13 @@ func Table() []Goal {
 			Define: func(p *ParamSet) RunFunc {
 				last := p.Switch(Param{Name: "last-control-plane", Help: "reset even the last control plane of other nodes, or at the cost of etcd's quorum"})
 				noBackup := p.Switch(Param{Name: "no-backup", Help: "keep no copy of the last control plane's keys and etcd data"})
+				rejoin := p.Switch(Param{Name: "rejoin", Help: "keep your own files among the certificates, for a join that follows"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					return ensured(r.Node.EnsureReset(ctx, node.ResetOptions{
 						ResetOptions:     kubeadmwrap.ResetOptions{ExtraArgs: r.KubeadmArgs},
 						LastControlPlane: *last,
 						NoBackup:         *noBackup,
+						Rejoin:           *rejoin,
 					}))
 				}
 			},

@@ -23,7 +23,7 @@ func Text(s *node.Status) string {
 		p.sample(c.Expires.Unix(), "name", c.Name)
 	}
 	if s.Snapshot != nil {
-		p.family("snapshot_timestamp_seconds", "When the newest snapshot on the node was taken.")
+		p.family("snapshot_timestamp_seconds", "When the newest good snapshot on the node was taken.")
 		p.sample(s.Snapshot.Taken.Unix())
 	}
 	return p.text.String()

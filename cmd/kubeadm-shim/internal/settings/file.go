@@ -19,6 +19,8 @@ import (
 // DefaultFile is where the settings are, unless KUBEADM_SHIM_CONFIG names another file.
 const DefaultFile = "/etc/kubeadm-shim/config.yaml"
 
+const largestFile = 1 << 20
+
 // File returns the path of the settings file, which need not exist.
 func File() string { return cmp.Or(os.Getenv(EnvPrefix+"CONFIG"), DefaultFile) }
 
@@ -36,7 +38,7 @@ func readTrusted(path string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return os.ReadFile(path)
+	return private.ReadAtMost(path, largestFile)
 }
 
 func (s *Settings) readFile() (warnings []string, _ error) {

@@ -168,6 +168,9 @@ func (d Document) Flags(path string) (flags []Flag) {
 // mappedFlagsIn are the API versions in which extraArgs are a mapping. Later ones have a list.
 var mappedFlagsIn = []string{"kubeadm.k8s.io/v1beta1", "kubeadm.k8s.io/v1beta2", "kubeadm.k8s.io/v1beta3"}
 
+// IsBeforeV1beta4 reports whether one of kubeadm's documents has such an API version.
+func (d Document) IsBeforeV1beta4() bool { return slices.Contains(mappedFlagsIn, d.Text("apiVersion")) }
+
 // SetFlags replaces the extraArgs at a path, in the shape of the document's API version.
 func (d Document) SetFlags(path string, flags []Flag) {
 	mapping, list := map[string]any{}, []any{}
@@ -178,7 +181,7 @@ func (d Document) SetFlags(path string, flags []Flag) {
 	switch {
 	case len(flags) == 0:
 		d.Set(path, nil)
-	case slices.Contains(mappedFlagsIn, d.Text("apiVersion")):
+	case d.IsBeforeV1beta4():
 		d.Set(path, mapping)
 	default:
 		d.Set(path, list)

@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 )
 
 // A Change is one setting that differs. An empty value says that the setting is not there.
 type Change struct{ Component, Setting, From, To string }
 
+// String shows no secret.
 func (c Change) String() string {
+	c = c.Masked()
 	switch {
 	case c.From == "":
 		return c.Component + " has " + c.Setting + "=" + c.To
@@ -17,6 +22,20 @@ func (c Change) String() string {
 		return c.Component + " lacks " + c.Setting + "=" + c.From
 	}
 	return c.Component + " has " + c.Setting + "=" + c.To + " in place of " + c.From
+}
+
+// Masked hides the value of a variable or an HTTP header, which may be anything, and each secret that shows by its shape.
+func (c Change) Masked() Change {
+	isSecret := strings.HasPrefix(c.Setting, "env[") || strings.Contains(c.Setting, ".extraEnvs[") || strings.HasPrefix(c.Setting, "staticPodURLHeader")
+	hide := func(value string) string {
+		if value != "" && (isSecret || strings.Contains(value, `"env":`)) { // Another container is one value.
+			return mask.Hidden
+		}
+		return mask.Masker{}.Text(value)
+	}
+	c.From = hide(c.From)
+	c.To = hide(c.To)
+	return c
 }
 
 // Reversed returns the change that undoes this one.
@@ -42,6 +61,17 @@ func Compare(component string, from, to Settings) (changes []Change) {
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.Setting, b.Setting) })
 	return changes
+}
+
+// BetweenDocuments is Compare for two stored documents of a kind. One that cannot be read differs in everything.
+func BetweenDocuments(name, kind, from, to string) []Change {
+	flatten := OfKubelet
+	if kind == document.ClusterKind {
+		flatten = OfCluster
+	}
+	before, _ := flatten(from)
+	after, _ := flatten(to)
+	return Compare(name, before, after)
 }
 
 // Keeps reports whether the settings have what an edit made. A flag that a patch repeats keeps it

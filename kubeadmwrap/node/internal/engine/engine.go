@@ -1,4 +1,4 @@
-// Package engine carries a goal's plan out. It takes the lock, applies the guards, makes the backup,
+// Package engine carries a goal's plan out. It takes the locks, applies the guards, makes the backup,
 // and keeps the journal and the transcript. It is the only code that knows of --test.
 //
 // Start at [Engine.Ensure].
@@ -58,6 +58,7 @@ type run struct {
 	facts      *facts.Facts // The newest.
 	masker     mask.Masker
 	transcript transcript
+	turn       turn
 	result     Result
 }
 
@@ -85,6 +86,7 @@ func (r *run) ensure() error {
 	}
 	defer unlock()
 	defer r.closeFacts()
+	defer r.endTurn()
 
 	decide := func(f *facts.Facts) goal.Plan { return r.goal.Decide(f, r.request) }
 	for {
@@ -114,7 +116,17 @@ func (r *run) decide(decide func(*facts.Facts) goal.Plan) (goal.Plan, error) {
 		if err != nil {
 			return plan, err
 		}
-		plan = guarded(decide(f), f)
+		plan = decide(f)
+		if !r.test && r.turn.release == nil && needsTurn(plan) {
+			isStale, err := r.takeTurn(plan)
+			if err != nil {
+				return plan, err
+			}
+			if isStale {
+				continue
+			}
+		}
+		plan = guarded(plan, f)
 		if plan.Refusal == nil || !waiter.pauses(plan.Patience, plan.Refusal) {
 			break
 		}
@@ -242,7 +254,9 @@ func (r *run) tidyJournal() error {
 		return nil
 	}
 	j.Steps = nil
-	j.Reset = nil
+	if resetIsVoid {
+		j.Reset = nil
+	}
 	return journal.Write(r.host, j)
 }
 

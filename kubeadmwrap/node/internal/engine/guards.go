@@ -17,7 +17,8 @@ import (
 // guardPatience lets a guard outlast the choice of a new etcd leader.
 const guardPatience = 5 * time.Second
 
-const overrideHint = "`kubeadm-shim ensure reset --force --last-control-plane` resets this node all the same"
+const overrideHint = "`kubeadm-shim ensure reset --force --last-control-plane` resets this node all the same, " +
+	"after which the cluster may need a restore"
 
 // guarded returns the plan, refused if one of its steps may do harm. The guards hold for every goal.
 func guarded(plan goal.Plan, f *facts.Facts) goal.Plan {
@@ -37,7 +38,7 @@ func guarded(plan goal.Plan, f *facts.Facts) goal.Plan {
 
 	plan.Refusal = refusal
 	plan.Patience = max(guardPatience, plan.GuardPatience)
-	if errors.Is(refusal, failure.LastControlPlane) || errors.Is(refusal, failure.Partial) {
+	if errors.Is(refusal, failure.LastControlPlane) || errors.Is(refusal, failure.Partial) || errors.Is(refusal, failure.Immutable) {
 		plan.Patience = 0
 	}
 	return plan
@@ -53,18 +54,38 @@ func firstKnown(first, second error) error {
 
 // guardStep applies the guards that depend on the moment at which a step is taken.
 func guardStep(risk step.Risk, plan goal.Plan, f *facts.Facts) error {
-	isLostAlready := risk.FixesEtcd && f.Component(facts.Etcd).Health != facts.Healthy
+	isLostAlready := risk.Undoes && f.Component(facts.Etcd).Health != facts.Healthy
 	if !plan.GivesUpCluster && !isLostAlready {
 		if err := guardQuorum(risk.Etcd, f); err != nil {
 			return err
 		}
 	}
-	return cmp.Or(guardEviction(risk.Evicts, f), guardWayBack(risk.Restarts, f))
+	if risk.Undoes { // The undo has checked the keys, and itself brings back what would start the component.
+		return nil
+	}
+	if err := cmp.Or(guardEviction(risk.Evicts, f), guardWayBack(risk.Restarts, f)); err != nil {
+		return err
+	}
+	return guardEncryption(risk, f)
+}
+
+// guardEncryption lets an API server be started again only on keys that read what it reads now.
+// A restore checks them against its snapshot.
+func guardEncryption(risk step.Risk, f *facts.Facts) error {
+	if !slices.Contains(risk.Restarts, facts.APIServer) || risk.ReplacesData {
+		return nil
+	}
+	present := f.Manifest(facts.APIServer).Value
+	next := *cmp.Or(risk.APIServer, &present)
+	return goal.RefusalOfKeys(f.UnreadableWith(next), next)
 }
 
 // checkAgain guards a step once more, since the steps before it may have taken minutes.
 func (r *run) checkAgain(risk step.Risk, plan goal.Plan) error {
 	waiter := newWaiter(r.ctx, r.host, r.client.Progress, "the next step to be safe")
+	if err := r.keepTurn(risk, plan); err != nil {
+		return err
+	}
 	for {
 		refusal := guardStep(risk, plan, r.facts)
 		if refusal == nil || !waiter.pauses(max(3*guardPatience, plan.GuardPatience), refusal) {
@@ -124,13 +145,13 @@ func guardLastControlPlane(f *facts.Facts) error {
 		return nil
 	case other.Known() && (isOnlyMember || f.OtherAPIServer().Absent()):
 		return failure.New(failure.LastControlPlane, "this is the last working control plane of a cluster that still has other nodes, such as "+other.Value,
-			"reset and delete the other nodes first, or pass --last-control-plane")
+			"reset and delete the other nodes first; or pass --last-control-plane, which ends the cluster and leaves only the backup on this machine")
 	case guardData(f) == nil: // It holds nothing of a cluster.
 		return nil
 	}
 	return failure.New(failure.UnknownState,
 		"cannot tell whether this is the last control plane of a cluster with other nodes: "+cmp.Or(other.Err, f.OtherAPIServer().Err).Error(),
-		"pass --last-control-plane to reset it all the same")
+		"pass --last-control-plane to reset it all the same; if it is the last, that ends the cluster and leaves only the backup on this machine")
 }
 
 // guardQuorum keeps a step from taking away a quorum that exists.
@@ -225,7 +246,7 @@ func (r *run) withBackup(plan goal.Plan) goal.Plan {
 	}
 	lastCopy := !f.EtcdData().Absent() && !othersKeepTheData(f)
 	mayBeLast := f.MayBeControlPlane() && (lastCopy || !f.OtherAPIServer().Known())
-	if plan.NoBackup || (erasure == step.ErasesAsAsked && !mayBeLast) {
+	if plan.NoBackup || (erasure == step.ErasesAsAsked && !mayBeLast && !plan.NeedsBackup) {
 		return plan
 	}
 	plan.Steps = slices.Concat([]step.Step{step.BackupBeforeReset(f.Now, lastCopy)}, plan.Steps)

@@ -4,6 +4,8 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,6 +40,9 @@ type CertificateFile struct {
 // IsCA reports whether the certificate is that of a CA.
 func (c CertificateFile) IsCA() bool { return c.Path == c.CA+".crt" }
 
+// Key returns the path of the certificate's key. A kubeconfig has no such file.
+func (c CertificateFile) Key() string { return strings.TrimSuffix(c.Path, ".crt") + ".key" }
+
 // IsKubelets reports whether the kubelet, and not kubeadm, looks after the certificate.
 func (c CertificateFile) IsKubelets() bool {
 	return c.Path == KubeletConf || c.Path == KubeletServingCert
@@ -47,8 +52,10 @@ func (c CertificateFile) IsKubelets() bool {
 func (c CertificateFile) IsEtcds() bool { return strings.HasSuffix(c.CA, "/etcd/ca") }
 
 // CertificateFiles lists them all, whether they are there or not.
-func (f *Facts) CertificateFiles() []CertificateFile {
-	dir := f.CertDir() + "/"
+func (f *Facts) CertificateFiles() []CertificateFile { return certificatesIn(f.CertDir()) }
+
+func certificatesIn(certDir string) []CertificateFile {
+	dir := certDir + "/"
 	ca, proxyCA, etcdCA := dir+"ca", dir+"front-proxy-ca", dir+"etcd/ca"
 	return []CertificateFile{
 		{"ca", ca + ".crt", ca, ""},
@@ -144,12 +151,31 @@ func (f *Facts) brokenCertificate(component string) error {
 		if cert.Unreadable() && !errors.Is(cert.Err, kubeapi.ErrNoCertificate) {
 			return cert.Err
 		}
-		key := f.Content(strings.TrimSuffix(c.Path, ".crt") + ".key")
+		key := f.Content(c.Key())
 		if c.IsCA() || !cert.Known() || !key.Known() {
 			continue
 		}
 		if err := f.host.CheckKey(f.Content(c.Path).Value, key.Value); err != nil {
 			return fmt.Errorf("%s does not fit its key, as after a `kubeadm certs renew` that was cut off: %w", c.Path, err)
+		}
+	}
+	return nil
+}
+
+// BrokenKeys returns why one of the node's certificates or keys is of no use, or nil. One that is not there is no fault.
+func (f *Facts) BrokenKeys() error {
+	if _, err := f.Certificates(); err != nil {
+		return err
+	}
+	certs := map[string][]byte{f.CertDir() + "/sa.key": nil}
+	for _, c := range f.CertificateFiles() {
+		certs[c.Key()] = f.Content(c.Path).Value
+	}
+	for _, file := range slices.Sorted(maps.Keys(certs)) {
+		if key := f.Content(file); key.Known() {
+			if err := f.host.CheckKey(certs[file], key.Value); err != nil {
+				return fmt.Errorf("%s: %w", file, err)
+			}
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 
 	"gopkg.in/yaml.v3"
 
@@ -80,20 +81,30 @@ func (f *Facts) loginWith(file string) Fact[Login] {
 
 // login reads the stored configuration, since that shows at once that etcd answers too.
 func (f *Facts) login(k *kubeapi.Kubeconfig, address string) Fact[Login] {
-	api, err := f.host.API(k, address)
-	if err != nil {
-		return unreadable[Login](err)
+	login := f.connect(k, address)
+	if !login.Known() {
+		return login
 	}
-	f.closers = append(f.closers, api.Close)
 	var object configMap
-	err = api.Get(f.ctx, configPath, &object)
+	err := login.Value.api.Get(f.ctx, configPath, &object)
 	switch code := kubeapi.Status(err); {
 	case code == http.StatusUnauthorized:
 		return unreadable[Login](err)
 	case err != nil && code != http.StatusNotFound && code != http.StatusForbidden:
 		return unreadable[Login](noAnswer{err})
 	}
-	return known(Login{Address: address, api: api, config: derive(fromRead(object, err), parseStoredConfig)})
+	login.Value.config = derive(fromRead(object, err), parseStoredConfig)
+	return login
+}
+
+// connect asks the server nothing yet.
+func (f *Facts) connect(k *kubeapi.Kubeconfig, address string) Fact[Login] {
+	api, err := f.host.API(k, address)
+	if err != nil {
+		return unreadable[Login](err)
+	}
+	f.closers = append(f.closers, api.Close)
+	return known(Login{Address: address, api: api})
 }
 
 // get reads an object. Without a login it is unreadable, never absent.
@@ -222,6 +233,23 @@ func (f *Facts) OtherNode() Fact[string] {
 		}
 	}
 	return absent[string](errors.New("the cluster has no other Node"))
+}
+
+// NodeNames returns those of all Nodes.
+func (f *Facts) NodeNames() Fact[[]string] {
+	type node struct{ Metadata struct{ Name string } }
+	return derive(items(getOwn[list[node]](f, "/api/v1/nodes?resourceVersion=0")), func(nodes []node) (names []string, _ error) {
+		for _, node := range nodes {
+			names = append(names, node.Metadata.Name)
+		}
+		return names, nil
+	})
+}
+
+// ClusterUID returns that of the namespace kube-system, which an API server makes anew on an empty etcd.
+func (f *Facts) ClusterUID() Fact[string] {
+	type namespace struct{ Metadata kubeapi.Metadata }
+	return derive(getOwn[namespace](f, path.Clean(system)), func(n namespace) (string, error) { return n.Metadata.UID, nil })
 }
 
 // MirrorPod returns what the cluster knows of one of this node's static pods.

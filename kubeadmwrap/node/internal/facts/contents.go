@@ -90,6 +90,7 @@ var initKeys = []struct{ dir, names string }{
 	{"events/", "default/* kube-system/*"},
 	{"flowschemas/", "catch-all endpoint-controller exempt global-default kube-* probes service-accounts system-* workload-leader-election"},
 	{"ipaddresses/", "*"},
+	{"kubeadm-shim/", "turn"},
 	{"leases/", "kube-node-lease/NODE kube-system/apiserver-* kube-system/kube-*"},
 	{"masterleases/", "*"},
 	{"minions/", "NODE"},

@@ -1,28 +1,19 @@
 package facts
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
 	"slices"
 	"strings"
 
-	"gopkg.in/yaml.v3"
-
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/encryption"
 )
-
-// An encryptionFile is an EncryptionConfiguration.
-type encryptionFile struct {
-	Resources []struct {
-		Resources []string
-		Providers []map[string]struct {
-			Name string // Of a KMS plugin.
-			Keys []struct{ Name, Secret string }
-		}
-	}
-}
 
 // EncryptionFile returns the host's file with an API server's keys for encryption at rest, or "".
 func (m Manifest) EncryptionFile() string {
@@ -33,75 +24,148 @@ func (m Manifest) EncryptionFile() string {
 	return cmp.Or(m.hostPath(inContainer), inContainer)
 }
 
-// encryptionKeys returns the secret of each "PROVIDER:NAME" in a file. One that cannot be read has none.
-func (f *Facts) encryptionKeys(file string) map[string]string {
-	var config encryptionFile
-	_ = yaml.Unmarshal(f.Content(file).Value, &config)
-	keys := map[string]string{}
-	for _, resource := range config.Resources {
-		for _, providers := range resource.Providers {
-			for provider, settings := range providers {
-				if settings.Name != "" {
-					keys[provider+":"+settings.Name] = "held by the plugin"
-				}
-				for _, key := range settings.Keys {
-					keys[provider+":"+key.Name] = key.Secret
-				}
-			}
-		}
-	}
-	return keys
+// EtcdPrefix returns what begins the keys of an API server's objects.
+func (m Manifest) EtcdPrefix() string {
+	return path.Join("/", cmp.Or(m.Flag("etcd-prefix"), "/registry"))
 }
 
-// LacksEncryptionKeysOf names each key that the API server has in another look, and not in this one.
-func (f *Facts) LacksEncryptionKeysOf(other *Facts) (names []string) {
-	ours := f.encryptionKeys(f.Manifest(APIServer).Value.EncryptionFile())
-	for name, secret := range other.encryptionKeys(other.Manifest(APIServer).Value.EncryptionFile()) {
-		if ours[name] != secret {
-			names = append(names, name)
+// Encryption returns what an API server with that manifest would load. If its file is missing, that has no keys.
+func (f *Facts) Encryption(m Manifest) Fact[encryption.Config] {
+	file := m.EncryptionFile()
+	if file == "" || f.Content(file).Absent() {
+		return known(encryption.Config{})
+	}
+	return derive(f.Content(file), func(text []byte) (encryption.Config, error) {
+		config, err := encryption.Parse(text)
+		if err != nil {
+			return config, fmt.Errorf("%s: %w", file, err)
 		}
-	}
-	slices.Sort(names)
-	return names
-}
-
-// UnreadableWith returns the key of an object in etcd that an API server with that manifest could not decrypt.
-// It is absent if there is none. It may read all of etcd.
-func (f *Facts) UnreadableWith(next Manifest) Fact[string] {
-	none := absent[string](errors.New("no object is encrypted with a key that would go"))
-	present := f.Manifest(APIServer).Value
-	if present.EncryptionFile() == "" || present.EncryptionFile() == next.EncryptionFile() {
-		return none
-	}
-	client, url := f.apiServersEtcd()
-	if !client.Known() {
-		return unreadable[string](client.Err)
-	}
-	before := f.encryptionKeys(present.EncryptionFile())
-	after := f.encryptionKeys(next.EncryptionFile())
-	found := none
-	err := client.Value.Scan(f.ctx, url, func(object string, value []byte) bool {
-		// An encrypted value begins k8s:enc:PROVIDER:VERSION:NAME:
-		if parts := bytes.SplitN(value, []byte(":"), 6); bytes.HasPrefix(value, []byte("k8s:enc:")) && len(parts) == 6 {
-			if key := fmt.Sprintf("%s:%s", parts[2], parts[4]); after[key] == "" || after[key] != before[key] {
-				found = known(object)
-			}
-		}
-		return !found.Known()
+		return config, nil
 	})
-	if err != nil {
-		return unreadable[string](err)
+}
+
+var errAllIsRead = errors.New("no object would become unreadable")
+
+// UnreadableWith returns an object that this node's API server can read, and could not once it is
+// started with that manifest and the files as they are now. It is absent if there is none. It may read all of etcd.
+func (f *Facts) UnreadableWith(next Manifest) Fact[encryption.Object] {
+	present := f.Manifest(APIServer).Value
+	if present.EncryptionFile() == "" && next.EncryptionFile() == "" {
+		return absent[encryption.Object](errAllIsRead)
+	}
+	config := f.Encryption(next)
+	if !config.Known() {
+		return unreadable[encryption.Object](config.Err)
+	}
+	// The file may have been edited since the process read it, so the process has the last word.
+	written := f.File(present.EncryptionFile())
+	runsItsFile := f.Process(APIServer).Absent() || (written.Known() && f.StartedAfter(APIServer, written.Value.ModTime()))
+	isLostAlready := func(o encryption.Object) bool {
+		if f.Encryption(present).Value.Reads(o) {
+			return false
+		}
+		served := f.Serves(o)
+		return served.Absent() || (served.Unreadable() && runsItsFile)
+	}
+	found := f.firstUnreadable(f.EtcdOf(present), next, isLostAlready)
+	if found.Unreadable() && runsItsFile && next.EncryptionFile() == present.EncryptionFile() {
+		return absent[encryption.Object](errAllIsRead)
 	}
 	return found
 }
 
-// apiServersEtcd returns a way to the etcd that the API server uses, which may be external.
-func (f *Facts) apiServersEtcd() (_ Fact[etcdapi.Client], url string) {
-	if !f.UsesExternalEtcd() {
-		return f.EtcdClient(), f.OwnEtcdURL()
-	}
+// Undecryptable returns an object in etcd that this node's encryption file cannot read. It is absent if there is none.
+func (f *Facts) Undecryptable() Fact[encryption.Object] {
 	pod := f.Manifest(APIServer).Value
-	read := func(flag string) []byte { return f.Content(pod.hostPath(pod.Flag(flag))).Value }
-	url, _, _ = strings.Cut(pod.Flag("etcd-servers"), ",")
-	return f.connectEtcd(etcdapi.Credentials{CA: read("etcd-cafile"), Cert: read("etcd-certfile"), Key: read("etcd-keyfile")}), url
+	return f.firstUnreadable(f.EtcdOf(pod), pod, func(encryption.Object) bool { return false })
+}
+
+func (f *Facts) firstUnreadable(etcd Fact[EtcdAccess], server Manifest, isExcused func(encryption.Object) bool) Fact[encryption.Object] {
+	if !etcd.Known() {
+		return unreadable[encryption.Object](etcd.Err)
+	}
+	config, prefix := f.Encryption(server).Value, server.EtcdPrefix()
+	found := absent[encryption.Object](errAllIsRead)
+	err := etcd.Value.Try(func(url string) error {
+		return etcd.Value.Client.Scan(f.ctx, url, func(key string, value []byte) bool {
+			if o, isObject := encryption.ObjectAt(prefix, key, value); isObject && !config.Reads(o) && !isExcused(o) {
+				found = known(o)
+			}
+			return !found.Known()
+		})
+	})
+	if err != nil {
+		return unreadable[encryption.Object](err)
+	}
+	return found
+}
+
+// A SealedObject is one in a snapshot that an API server could not read.
+type SealedObject struct {
+	encryption.Object
+	OpensWithOther bool
+}
+
+// SealedIn returns the objects in a snapshot's database that this node's API server could not read, in
+// the order of their keys. Each says whether another configuration could.
+func (f *Facts) SealedIn(database string, other encryption.Config) Fact[[]SealedObject] {
+	server := f.Manifest(APIServer).Value
+	config, prefix := f.Encryption(server).Value, server.EtcdPrefix()
+	byKey := map[string]SealedObject{}
+	err := f.host.ReplaySnapshot(database, func(key string, value []byte) {
+		delete(byKey, key)
+		if o, isObject := encryption.ObjectAt(prefix, key, value); isObject && value != nil && !config.Reads(o) {
+			byKey[key] = SealedObject{o.WithoutValue(), other.Reads(o)}
+		}
+	})
+	if err != nil {
+		return unreadable[[]SealedObject](err)
+	}
+	return known(slices.SortedFunc(maps.Values(byKey), func(a, b SealedObject) int { return strings.Compare(a.Key, b.Key) }))
+}
+
+// Serves is known if this node's running API server can read an object, and absent if it fails at that.
+func (f *Facts) Serves(o encryption.Object) Fact[struct{}] {
+	login := once(f, "login here", func() Fact[Login] {
+		credentials := f.Kubeconfig(cmp.Or(f.Login().Value.File, AdminConf))
+		if !credentials.Known() {
+			return unreadable[Login](credentials.Err)
+		}
+		return f.connect(credentials.Value, f.Manifest(APIServer).Value.healthAddress(APIServer).String())
+	})
+	return f.servesTo(login, o)
+}
+
+func (f *Facts) servesTo(login Fact[Login], o encryption.Object) Fact[struct{}] {
+	err := errors.New("the API server has no path for " + o.Key)
+	for _, root := range f.apiRoots(login, o.Group) {
+		if o.Namespace != "" {
+			root += "/namespaces/" + url.PathEscape(o.Namespace)
+		}
+		answer := get[struct{}](f, login, root+"/"+o.Resource+"/"+url.PathEscape(o.Name))
+		switch {
+		case answer.Known():
+			return answer
+		case kubeapi.Status(answer.Err) == http.StatusInternalServerError:
+			return absent[struct{}](answer.Err)
+		}
+		err = answer.Err
+	}
+	return unreadable[struct{}](err)
+}
+
+// apiRoots returns the path of each version of a group.
+func (f *Facts) apiRoots(login Fact[Login], group string) []string {
+	if group == "" {
+		return []string{"/api/v1"}
+	}
+	return once(f, "versions "+group, func() (roots []string) {
+		type discovery struct {
+			Versions []struct{ GroupVersion string }
+		}
+		for _, version := range get[discovery](f, login, "/apis/"+url.PathEscape(group)).Value.Versions {
+			roots = append(roots, "/apis/"+version.GroupVersion)
+		}
+		return roots
+	})
 }

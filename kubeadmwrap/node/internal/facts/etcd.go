@@ -14,6 +14,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/panics"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
 
 // EtcdData returns the directory in which kubeadm's etcd has its data. It is absent if there is none.
@@ -36,11 +37,7 @@ func (f *Facts) EtcdDir() string {
 	if reset := f.Journal.Reset; pod.Absent() && reset != nil && reset.EtcdDir != "" {
 		return reset.EtcdDir
 	}
-	inContainer := pod.Value.Flag("data-dir")
-	if inContainer == "" {
-		return defaultEtcdDir
-	}
-	return cmp.Or(pod.Value.hostPath(inContainer), inContainer)
+	return cmp.Or(pod.Value.HostPathOf("data-dir"), pod.Value.Flag("data-dir"), DefaultEtcdDir)
 }
 
 // UsesExternalEtcd reports whether the API server is known to keep its data in an etcd that is not
@@ -105,6 +102,61 @@ func (f *Facts) connectEtcd(credentials etcdapi.Credentials) Fact[etcdapi.Client
 	client := etcdapi.Client{Transport: transport}
 	f.closers = append(f.closers, client.Close)
 	return known(client)
+}
+
+// An EtcdAccess is a way to the etcd of an API server, be it stacked or external.
+type EtcdAccess struct {
+	Client etcdapi.Client
+	URLs   []string
+}
+
+// Try makes a call at one URL after another, until it succeeds.
+func (a EtcdAccess) Try(call func(url string) error) error {
+	err := errors.New("no member's address is known")
+	for _, url := range a.URLs {
+		if err = call(url); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+// EtcdOf returns a way to the etcd that an API server with that manifest would use on this node.
+func (f *Facts) EtcdOf(server Manifest) Fact[EtcdAccess] {
+	urls := strings.Split(cmp.Or(server.Flag("etcd-servers"), f.OwnEtcdURL()), ",")
+	client := f.EtcdClient()
+	if f.UsesExternalEtcd() || slices.ContainsFunc(urls, func(url string) bool { return !f.IsOwnAddress(url) }) {
+		client = f.connectEtcd(f.etcdCredentialsOf(server))
+	}
+	return derive(client, func(client etcdapi.Client) (EtcdAccess, error) { return EtcdAccess{client, urls}, nil })
+}
+
+func (f *Facts) etcdCredentialsOf(server Manifest) etcdapi.Credentials {
+	read := func(flag string) []byte { return f.Content(server.HostPathOf(flag)).Value }
+	return etcdapi.Credentials{CA: read("etcd-cafile"), Cert: read("etcd-certfile"), Key: read("etcd-keyfile")}
+}
+
+// MembersAt returns the IDs of the members of the etcd at a URL.
+func (f *Facts) MembersAt(client etcdapi.Client, url string) Fact[[]etcdapi.ID] {
+	members, err := client.Members(f.ctx, url)
+	if err != nil {
+		return unreadable[[]etcdapi.ID](err)
+	}
+	var ids []etcdapi.ID
+	for _, member := range members {
+		ids = append(ids, member.ID)
+	}
+	return known(ids)
+}
+
+// EtcdProcesses returns those of this node's member, also one that has closed its ports or not yet opened them.
+// A pod may run another etcd, which has another name.
+func (f *Facts) EtcdProcesses() []host.Process {
+	own := f.Manifest(Etcd).Value.Flag("name")
+	return slices.DeleteFunc(slices.Clone(f.Running(Etcd)), func(p host.Process) bool {
+		words := f.Content(fmt.Sprintf("/proc/%d/cmdline", p.PID)).Value
+		return len(words) > 0 && Manifest{Command: strings.Split(string(words), "\x00")}.Flag("name") != own
+	})
 }
 
 // OwnEtcdURL returns where this node's member answers.

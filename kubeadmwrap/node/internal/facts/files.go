@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
 
 // Where kubeadm keeps a node.
@@ -33,7 +34,7 @@ const (
 	KubeletClientCert  = KubeletDir + "/pki/kubelet-client-current.pem"
 	KubeletServingCert = KubeletDir + "/pki/kubelet.crt"
 
-	defaultEtcdDir = "/var/lib/etcd"
+	DefaultEtcdDir = "/var/lib/etcd"
 )
 
 // Where the shim keeps what lasts until the next boot.
@@ -66,6 +67,14 @@ func (f *Facts) Names(dir string) Fact[[]string] {
 		}
 		return fromRead(names, err)
 	})
+}
+
+// FreeSpace returns the bytes that are left on the disk which has a directory, or would have it.
+func (f *Facts) FreeSpace(dir string) Fact[int64] {
+	for f.File(dir).Absent() && dir != "/" {
+		dir = path.Dir(dir)
+	}
+	return derive(fromRead(f.host.Disk(dir)), func(disk host.Disk) (int64, error) { return disk.Free, nil })
 }
 
 // Kubeconfig returns a kubeconfig file.

@@ -239,6 +239,11 @@ func (f *Facts) StartFault(component string) error {
 	if err := cmp.Or(kubelet.Fault(), f.Manifest(component).Err, f.MissingInput(component), f.brokenCertificate(component)); err != nil {
 		return err
 	}
+	return f.RuntimeFault()
+}
+
+// RuntimeFault returns nil if the kubelet's container runtime answers.
+func (f *Facts) RuntimeFault() error {
 	if err := f.host.DialSocket(f.ctx, strings.TrimPrefix(f.RuntimeSocket(), "unix://")); err != nil {
 		return fmt.Errorf("the container runtime does not answer: %w", err)
 	}

@@ -147,15 +147,36 @@ func (pod podFile) manifest() Manifest {
 	return m
 }
 
+// A flag is one on a component's command line, named without its dashes.
+type flag struct{ name, value string }
+
+// flags reads both --name=value and --name value. No component takes an operand.
+func (m Manifest) flags() (all []flag) {
+	for i, word := range m.Command {
+		text, isFlag := strings.CutPrefix(word, "--")
+		name, value, hasValue := strings.Cut(text, "=")
+		if !hasValue && i+1 < len(m.Command) && !strings.HasPrefix(m.Command[i+1], "-") {
+			value = m.Command[i+1]
+		}
+		if isFlag {
+			all = append(all, flag{name, value})
+		}
+	}
+	return all
+}
+
 // Flag returns the last value of a flag, or "".
 func (m Manifest) Flag(name string) (value string) {
-	for _, word := range m.Command {
-		if v, ok := strings.CutPrefix(word, "--"+name+"="); ok {
-			value = v
+	for _, given := range m.flags() {
+		if given.name == name {
+			value = given.value
 		}
 	}
 	return value
 }
+
+// HostPathOf returns where the path in a flag is on the host, or "" if it is not mounted from there.
+func (m Manifest) HostPathOf(flag string) string { return m.hostPath(m.Flag(flag)) }
 
 // hostPath returns where a path of the container is on the host, or "" if it is not mounted from there.
 func (m Manifest) hostPath(inContainer string) string {
@@ -166,37 +187,6 @@ func (m Manifest) hostPath(inContainer string) string {
 		}
 	}
 	return ""
-}
-
-// inputSuffixes end the names of the flags that name a file which a component reads as it starts.
-var inputSuffixes = []string{"-file", "-cafile", "-certfile", "-keyfile", "-certificate", "-key", "kubeconfig", "-config"}
-
-// inputFiles returns the host's files without which the component cannot start.
-func (m Manifest) inputFiles() (files []string) {
-	for _, word := range m.Command {
-		flag, value, _ := strings.Cut(word, "=")
-		isInput := slices.ContainsFunc(inputSuffixes, func(suffix string) bool { return strings.HasSuffix(flag, suffix) })
-		file := m.hostPath(value)
-		if isInput && flag != "--log-file" && file != "" && !slices.Contains(files, file) {
-			files = append(files, file)
-		}
-	}
-	return files
-}
-
-// MissingInput returns why a component would not start with the files as they are now, or nil.
-func (f *Facts) MissingInput(component string) error {
-	for _, path := range f.Manifest(component).Value.inputFiles() {
-		switch file := f.File(path); {
-		case file.Absent():
-			return fmt.Errorf("%s needs %s, which is missing", component, path)
-		case file.Unreadable():
-			return fmt.Errorf("%s needs %s: %w", component, path, file.Err)
-		case file.Value.Size() == 0:
-			return fmt.Errorf("%s needs %s, which is empty", component, path)
-		}
-	}
-	return nil
 }
 
 // Twin returns another file that the kubelet reads as the component's pod, or "". Either may win.

@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"strings"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
@@ -57,7 +56,7 @@ func (f *Facts) Irreplaceable() []string {
 	isFilled := func(path string) bool { return len(f.Content(path).Value) > 0 }
 	certificates, _ := f.Certificates() // One that is broken is of no use.
 	for _, c := range certificates {
-		key := strings.TrimSuffix(c.Path, ".crt") + ".key"
+		key := c.Key()
 		switch {
 		case c.CA == "" || !f.Certificate(c.CA+".crt").Known() || (!c.IsCA() && !c.External):
 		case isFilled(key):

@@ -40,7 +40,7 @@ func (f *Facts) Identity() Fact[render.Identity] {
 	if !name.Known() {
 		return unreadable[render.Identity](name.Err)
 	}
-	id := render.Identity{Name: name.Value, Socket: f.RuntimeSocket(), Address: f.unusedAddress()}
+	id := render.Identity{Name: name.Value, Socket: f.RuntimeSocket(), Address: f.StoredConfig().Value.UnusedAddress()}
 	if f.kubeletSetting("", "resolvConf") == SystemdResolvConf {
 		id.ResolvConf = SystemdResolvConf
 	}
@@ -70,9 +70,9 @@ func (f *Facts) Identity() Fact[render.Identity] {
 	return known(id)
 }
 
-// unusedAddress is for a worker. kubeadm wants an address of the cluster's family, and writes it nowhere.
-func (f *Facts) unusedAddress() string {
-	if first, _, _ := strings.Cut(f.StoredConfig().Value.Networking.ServiceSubnet, ","); strings.Contains(first, ":") {
+// UnusedAddress is for a rendering in which the node's address plays no part. kubeadm wants one of the cluster's family.
+func (c StoredConfig) UnusedAddress() string {
+	if first, _, _ := strings.Cut(c.Networking.ServiceSubnet, ","); strings.Contains(first, ":") {
 		return "2001:db8::1"
 	}
 	return "192.0.2.1"

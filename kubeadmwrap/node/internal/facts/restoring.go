@@ -11,7 +11,9 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
@@ -63,6 +65,15 @@ type Mark struct {
 	Digest   string `json:"sha256"`   // Of the snapshot's database.
 	ID       string `json:"id"`       // Of the try that unpacked it, in lower-case letters and digits.
 	Revision int64  `json:"revision"` // From which etcd went on.
+}
+
+// MarkID returns the ID of a try that begins at that time.
+func MarkID(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 36) }
+
+// Time returns when the try began.
+func (m Mark) Time() time.Time {
+	millis, _ := strconv.ParseInt(m.ID, 36, 64) // A damaged ID is long ago.
+	return time.UnixMilli(millis)
 }
 
 // Restored returns the mark in etcd's present data.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcddb"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/snapshot"
 )
 
@@ -17,18 +18,50 @@ import (
 func (f *Facts) Snapshots(dir string) Fact[[]snapshot.Entry] {
 	return once(f, "snapshots "+dir, func() Fact[[]snapshot.Entry] {
 		all, err := snapshot.List(f.host, dir)
-		isForeign := func(e snapshot.Entry) bool { return !SharesHash(e.CAHashes, f.CAHashes()) }
+		isForeign := func(e snapshot.Entry) bool { return e.CAHashes != nil && !SharesHash(e.CAHashes, f.CAHashes()) }
 		return fromRead(slices.DeleteFunc(all, isForeign), err)
 	})
 }
 
-// NewestSnapshot looks in the default directory, and in the one that `ensure snapshot` was last given.
-func (f *Facts) NewestSnapshot() (snapshot.Entry, bool) {
-	all := slices.Concat(f.Snapshots(snapshot.DefaultDir).Value, f.Snapshots(cmp.Or(f.Journal.SnapshotDir, snapshot.DefaultDir)).Value)
-	if len(all) == 0 {
-		return snapshot.Entry{}, false
+// KnownSnapshots returns those in the default directory, in the one that `ensure snapshot` was last given,
+// and in some more, the oldest first.
+func (f *Facts) KnownSnapshots(more ...string) (all []snapshot.Entry) {
+	dirs := append(more, snapshot.DefaultDir, cmp.Or(f.Journal.SnapshotDir, snapshot.DefaultDir))
+	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
+		all = append(all, f.Snapshots(dir).Value...)
 	}
-	return slices.MaxFunc(all, func(a, b snapshot.Entry) int { return a.Taken.Compare(b.Taken) }), true
+	slices.SortStableFunc(all, func(a, b snapshot.Entry) int { return a.Taken.Compare(b.Taken) })
+	return all
+}
+
+// FilesIn returns the files of the node that a snapshot lists, less those that are empty.
+func (f *Facts) FilesIn(e snapshot.Entry) []string { return snapshot.FilesIn(f.host, e) }
+
+// SnapshotBelow returns a file below a directory that may be a snapshot of etcd, by any tool, or "".
+func (f *Facts) SnapshotBelow(dir string) string {
+	// These hold etcd's own data, and the volumes and sockets of pods.
+	if slices.Contains([]string{f.EtcdDir() + "/member/snap", f.EtcdDir() + "/member/wal", KubeletDir + "/pods", KubeletDir + "/plugins"}, dir) {
+		return ""
+	}
+	for _, name := range f.Names(dir).Value {
+		at := path.Join(dir, name)
+		switch file := f.File(at); {
+		case !file.Known():
+		case file.Value.IsDir():
+			if found := f.SnapshotBelow(at); found != "" {
+				return found
+			}
+		case file.Value.Mode().IsRegular() && looksLikeSnapshot(name, file.Value.Size()):
+			return at
+		}
+	}
+	return ""
+}
+
+func looksLikeSnapshot(name string, size int64) bool {
+	isNamedSo := slices.ContainsFunc([]string{"etcd", "snapshot", "backup"}, func(word string) bool { return strings.Contains(name, word) })
+	isArchive := slices.Contains([]string{".db", ".gz", ".tgz", ".xz", ".zst", ".bz2", ".zip", ".tar"}, path.Ext(name))
+	return (isNamedSo && isArchive) || (etcddb.HasSizeOfSnapshot(size) && !strings.Contains(name, "checkpoint"))
 }
 
 // Snapshot verifies one, and looks some keys up in it. That reads all of it.
@@ -51,7 +84,8 @@ func (f *Facts) Exposure(path string) error {
 }
 
 // OwnFiles returns what a bare machine needs to become this node, beside etcd's data and the packages.
-func (f *Facts) OwnFiles() Fact[[]string] {
+// The error is for the first file that cannot be read. The list has all the others.
+func (f *Facts) OwnFiles() (files []string, err error) {
 	named := []string{KubeletConfig, KubeletEnv, KubeletInstance, f.RotatedCertificate(), f.Manifest(APIServer).Value.EncryptionFile()}
 	for _, file := range f.KubeletFlagFiles() {
 		if strings.HasPrefix(file, "/etc/") { // The rest comes with the packages.
@@ -59,24 +93,32 @@ func (f *Facts) OwnFiles() Fact[[]string] {
 		}
 	}
 	for _, component := range StaticPods {
-		named = append(named, f.Manifest(component).Value.inputFiles()...)
+		named = append(named, f.Manifest(component).Value.InputFiles()...)
 	}
 
 	found := map[string]bool{}
-	var err error
+	for _, file := range named {
+		if f.Exists(file) && f.File(file).Value.Mode().IsRegular() { // Whatever its size.
+			found[file] = true
+		}
+	}
 	for _, root := range append(named, KubernetesDir, f.CertDir(), f.Journal.Patches) {
 		err = cmp.Or(err, f.findFiles(root, found))
 	}
-	if err != nil {
-		return unreadable[[]string](err)
+	for _, file := range slices.Sorted(maps.Keys(found)) {
+		if content := f.Content(file); content.Known() {
+			files = append(files, file)
+		} else {
+			err = cmp.Or(err, content.Err)
+		}
 	}
-	return known(slices.Sorted(maps.Keys(found)))
+	return files, err
 }
 
 // largestSetting keeps logs and copies of databases, which people leave in KubernetesDir, out of a snapshot.
 const largestSetting = 1 << 20
 
-func (f *Facts) findFiles(at string, found map[string]bool) error {
+func (f *Facts) findFiles(at string, found map[string]bool) (err error) {
 	file := f.File(at)
 	switch {
 	case at == "" || at == KubernetesDir+"/tmp" || at == BootstrapConf || file.Absent():
@@ -95,9 +137,7 @@ func (f *Facts) findFiles(at string, found map[string]bool) error {
 		if strings.HasPrefix(name, ".") || strings.Contains(name, "\n") {
 			continue
 		}
-		if err := f.findFiles(path.Join(at, name), found); err != nil {
-			return err
-		}
+		err = cmp.Or(err, f.findFiles(path.Join(at, name), found))
 	}
-	return nil
+	return err
 }

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"reflect"
+	"slices"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
@@ -40,7 +42,11 @@ func (f *Facts) Stored(kind string) Fact[StoredDocument] {
 	if plain.Known() {
 		return plain
 	}
-	versioned := f.storedIn(fmt.Sprint("kubelet-config-1.", f.StoredConfig().Value.Release().Minor()), "kubelet")
+	minor := f.StoredConfig().Value.Release().Minor()
+	versioned := f.storedIn(fmt.Sprint("kubelet-config-1.", minor), "kubelet")
+	if versioned.Absent() && f.Journal.Upgrading() { // An upgrade stores the version first.
+		versioned = f.storedIn(fmt.Sprint("kubelet-config-1.", minor-1), "kubelet")
+	}
 	if versioned.Absent() {
 		return plain
 	}
@@ -84,6 +90,11 @@ func (f *Facts) History() Fact[[]render.Configuration] {
 		}
 		return history, nil
 	})
+}
+
+// HistoryHasSecrets reports whether the history is known to have one, as an earlier release left them there.
+func (f *Facts) HistoryHasSecrets() bool {
+	return slices.ContainsFunc(f.History().Value, func(c render.Configuration) bool { return !reflect.DeepEqual(c, c.WithoutSecrets()) })
 }
 
 // Applied returns the configuration from which the shim last had this node's files written.

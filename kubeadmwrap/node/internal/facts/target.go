@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/encryption"
 )
 
 // ForeignAPIServer returns nil if no API server answers at the address, or only this node's own.
@@ -156,7 +157,7 @@ func (f *Facts) TargetCAs(t Target) Fact[[2]Signer] {
 		}
 		return derive(f.Content(f.CertDir()+"/ca.crt"), func([]byte) ([2]Signer, error) { return [2]Signer{read("/ca"), read("/etcd/ca")}, nil })
 	}
-	secret := once(f, "target's certs", func() Fact[kubeapi.Secret] { return get[kubeapi.Secret](f, t.login, uploadedCertsPath) })
+	secret := f.certsUploadedTo(t)
 	if !secret.Known() {
 		return Fact[[2]Signer]{Err: secret.Err, absent: secret.absent}
 	}
@@ -170,24 +171,76 @@ func (f *Facts) TargetCAs(t Target) Fact[[2]Signer] {
 	return known([2]Signer{open("ca"), open("etcd-ca")})
 }
 
-// TargetEtcd returns the members of the etcd that this node would join. Like the join, it signs
-// itself certificates with the cluster's CAs; these stay in memory and last a few minutes.
-func (f *Facts) TargetEtcd(t Target) Fact[EtcdCluster] {
-	cas := f.TargetCAs(t)
-	if !cas.Known() {
-		return unreadable[EtcdCluster](cas.Err)
+// targetAdmin logs in to the cluster that this node would join. Like the join, it signs itself a
+// certificate with the cluster's CA; that stays in memory and lasts a few minutes.
+func (f *Facts) targetAdmin(t Target) Fact[Login] {
+	return once(f, "target's admin", func() Fact[Login] {
+		cas := f.TargetCAs(t)
+		if !cas.Known() {
+			return unreadable[Login](cas.Err)
+		}
+		admin, err := cas.Value[0].issue(f.Now, "system:masters")
+		if err != nil {
+			return unreadable[Login](err)
+		}
+		return f.loginTo(t, map[string]any{"client-certificate-data": admin.Cert, "client-key-data": admin.Key})
+	})
+}
+
+// stackedEtcdOf returns a way to the etcd that this node would join, with a certificate of the same kind.
+func (f *Facts) stackedEtcdOf(t Target) Fact[EtcdAccess] {
+	pods := items(get[list[kubeapi.Pod]](f, f.targetAdmin(t), podsPath(Etcd)))
+	etcdCA := f.TargetCAs(t).Value[1]
+	member, err := etcdCA.issue(f.Now)
+	if err := cmp.Or(pods.Err, err); err != nil {
+		return unreadable[EtcdAccess](err)
 	}
-	clusterCA, etcdCA := cas.Value[0], cas.Value[1]
-	admin, adminErr := clusterCA.issue(f.Now, "system:masters")
-	member, memberErr := etcdCA.issue(f.Now)
-	if err := cmp.Or(adminErr, memberErr); err != nil {
-		return unreadable[EtcdCluster](err)
-	}
-	login := f.loginTo(t, map[string]any{"client-certificate-data": admin.Cert, "client-key-data": admin.Key})
-	pods := items(get[list[kubeapi.Pod]](f, login, podsPath(Etcd)))
 	client := f.connectEtcd(etcdapi.Credentials{CA: etcdCA.Cert, Cert: member.Cert, Key: member.Key})
-	if err := cmp.Or(pods.Err, client.Err); err != nil {
-		return unreadable[EtcdCluster](err)
+	return derive(client, func(client etcdapi.Client) (EtcdAccess, error) {
+		return EtcdAccess{client, etcdURLsOf(pods.Value)}, nil
+	})
+}
+
+// TargetEtcd returns the members of the etcd that this node would join.
+func (f *Facts) TargetEtcd(t Target) Fact[EtcdCluster] {
+	etcd := f.stackedEtcdOf(t)
+	if !etcd.Known() {
+		return unreadable[EtcdCluster](etcd.Err)
 	}
-	return f.readEtcd(client.Value, etcdURLsOf(pods.Value))
+	return f.readEtcd(etcd.Value.Client, etcd.Value.URLs)
+}
+
+// externalEtcdOf returns a way to the external etcd that an API server which joins would use.
+func (f *Facts) externalEtcdOf(t Target, server Manifest) Fact[EtcdAccess] {
+	credentials := f.etcdCredentialsOf(server)
+	if key := t.invitation.CertificateKey; key != "" {
+		uploaded := UploadedCerts{files: f.certsUploadedTo(t).Value.Data}
+		credentials = etcdapi.Credentials{
+			CA: uploaded.Decrypt("external-etcd-ca.crt", key), Cert: uploaded.Decrypt("external-etcd.crt", key), Key: uploaded.Decrypt("external-etcd.key", key),
+		}
+	}
+	return derive(f.connectEtcd(credentials), func(client etcdapi.Client) (EtcdAccess, error) {
+		return EtcdAccess{client, strings.Split(server.Flag("etcd-servers"), ",")}, nil
+	})
+}
+
+// UnreadableInTarget is UnreadableWith for an API server that joins a cluster.
+func (f *Facts) UnreadableInTarget(t Target, server Manifest) Fact[encryption.Object] {
+	admin := f.targetAdmin(t)
+	// The others may have the flag by hand.
+	othersEncrypt := slices.ContainsFunc(items(get[list[kubeapi.Pod]](f, admin, podsPath(APIServer))).Value, func(pod kubeapi.Pod) bool {
+		return len(pod.Spec.Containers) > 0 && Manifest{Command: pod.Spec.Containers[0].Command}.EncryptionFile() != ""
+	})
+	if server.EncryptionFile() == "" && !othersEncrypt {
+		return absent[encryption.Object](errAllIsRead)
+	}
+	isLostAlready := func(o encryption.Object) bool { return f.servesTo(admin, o).Absent() }
+	if t.Config.Value.Etcd.External != nil {
+		return f.firstUnreadable(f.externalEtcdOf(t, server), server, isLostAlready)
+	}
+	return f.firstUnreadable(f.stackedEtcdOf(t), server, isLostAlready)
+}
+
+func (f *Facts) certsUploadedTo(t Target) Fact[kubeapi.Secret] {
+	return once(f, "target's certs", func() Fact[kubeapi.Secret] { return get[kubeapi.Secret](f, t.login, uploadedCertsPath) })
 }

@@ -27,6 +27,7 @@ const (
 	Immutable        kubeadmwrap.Code = "immutable"
 	RolledBack       kubeadmwrap.Code = "rolled_back"
 	Busy             kubeadmwrap.Code = "busy"
+	WouldRemove      kubeadmwrap.Code = "would_remove"
 	BadSnapshot      kubeadmwrap.Code = "bad_snapshot"
 )
 

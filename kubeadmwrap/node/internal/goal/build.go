@@ -3,15 +3,26 @@ package goal
 import (
 	"cmp"
 	"errors"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
+)
+
+// The hints for a node that has to leave its cluster. The Node goes last, since the reset's guards ask the cluster.
+const (
+	leave = "drain it, run `kubeadm-shim ensure reset --force`, which erases its keys, its manifests and its pods' local data, " +
+		"and on a control plane run `kubeadm-shim ensure remove NODE`, which takes its labels and taints"
+	rejoin = leave + "; then join again"
 )
 
 // A builder is what differs between init and join.
@@ -72,7 +83,7 @@ func (b build) decide(f *facts.Facts) Plan {
 func (b build) checkIdentity(f *facts.Facts) error {
 	if wanted := b.kind.role(b.request); f.Role() != wanted {
 		return failure.New(failure.RoleMismatch, "this node is a "+string(f.Role())+" node, and was asked to be a "+string(wanted)+" node",
-			"kubeadm cannot change a node's role: drain and delete it, run `kubeadm-shim ensure reset --force`, then "+b.kind.Name()+" again")
+			"kubeadm cannot change a node's role: "+leave+", then "+b.kind.Name()+" again")
 	}
 	return b.kind.checkCluster(f, b.request)
 }
@@ -106,7 +117,7 @@ func (b build) confirm(p Plan, f *facts.Facts, a Assessment) Plan {
 }
 
 func cannotLogIn(f *facts.Facts, cause error) error {
-	hint := "drain and delete the Node, run `kubeadm-shim ensure reset --force`, then join again"
+	hint := rejoin
 	if f.KubeletHasExpired() {
 		hint = renewByToken
 	}
@@ -130,7 +141,7 @@ func (b build) start(p Plan, f *facts.Facts) Plan {
 		}
 		return ended(after, p.Done, err)
 	}
-	return b.withPatches(b.kind.start(p, f, b.request, false), f)
+	return b.withPatches(b.kind.start(p, f, b.besideSnapshots(f), false), f)
 }
 
 // withPatches makes a plan foresee that kubeadm will not find the patches.
@@ -237,11 +248,27 @@ func (b build) cannotFinish(p Plan, f *facts.Facts, a Assessment, why string) Pl
 		options.ExtraArgs = []string{"--cert-dir=" + dir}
 	}
 	provided := b.providedFiles(f)
-	p = addReset(p, f, b.request.with(options.Args()), step.ErasesUnasked, provided)
+	putBack := slices.Concat(provided, without(f.AddedToCertDir(), provided))
+	p = addReset(p, f, b.request.with(options.Args()), step.ErasesUnasked, putBack)
 	p.Steps = append(p.Steps, b.recordStart(f, provided))
 	p.Done, p.Would = b.kind.comments(b.request)
 	p.Next = func(after *facts.Facts, err error) Plan { return ended(after, p.Done, err) }
-	return b.withPatches(b.kind.start(p, f, b.request, true), f)
+	if p.Refusal != nil {
+		return p
+	}
+	return b.withPatches(b.kind.start(p, f, b.besideSnapshots(f), true), f)
+}
+
+// besideSnapshots lets kubeadm use a directory for etcd in which a reset has left, or will leave, only snapshots.
+func (b build) besideSnapshots(f *facts.Facts) Request {
+	dir := path.Clean(cmp.Or(b.request.Settings.Fields(document.ClusterKind)[dataDirField], f.EtcdDir()))
+	hasData := !f.File(dir+"/member").Absent() && (!b.resetPartial || f.Role() == facts.NoRole)
+	if b.kind.role(b.request) != facts.ControlPlane || hasData || f.SnapshotBelow(dir) == "" {
+		return b.request
+	}
+	call := cmdline.Parse(b.request.Args)
+	call.Set("ignore-preflight-errors", b.request.ignoring("DirAvailable-"+strings.ReplaceAll(dir, "/", "-")))
+	return b.request.with(call.Words())
 }
 
 // providedFiles returns the keys that the operator put there, or may have, for this very goal.

@@ -29,7 +29,7 @@ type change struct {
 	proxy    *step.Store // kube-proxy's document has to be stored before it can be tried.
 }
 
-func newChange(f *facts.Facts, r Request) (c change, err error) {
+func newChange(f *facts.Facts, r Request, merge bool) (c change, err error) {
 	c.request = r
 	table, err := runningTable(f, r.Kubeadm)
 	if err != nil {
@@ -39,7 +39,7 @@ func newChange(f *facts.Facts, r Request) (c change, err error) {
 	if err != nil {
 		return c, err
 	}
-	c.wish, err = readWish(c.survey, r, table)
+	c.wish, err = readWish(c.survey, r, table, merge)
 	if err != nil {
 		return c, err
 	}
@@ -80,14 +80,8 @@ func (c *change) compareDocument(kind, present, wanted string) {
 	if present == wanted {
 		return
 	}
-	flatten := drift.OfKubelet
-	if kind == document.ClusterKind {
-		flatten = drift.OfCluster
-	}
-	from, _ := flatten(present) // One that cannot be read differs in everything.
-	to, _ := flatten(wanted)
 	store := step.Store{Old: c.node.Stored(kind).Value, Text: wanted}
-	changes := drift.Compare(store.Old.Path(), from, to)
+	changes := drift.BetweenDocuments(store.Old.Path(), kind, present, wanted)
 	c.ofStored = append(c.ofStored, changes...)
 	switch {
 	case changes == nil:
@@ -130,7 +124,9 @@ func (c change) addSteps(p Plan) Plan {
 	}
 	p.Steps = append(p.Steps, c.records(trials != nil)...)
 	if c.stores != nil {
-		p.Steps = append(p.Steps, step.KeepHistory{Configuration: c.stored})
+		p.Steps = append(p.Steps, step.KeepHistory{Configuration: &c.stored})
+	} else if c.id.ControlPlane && f.HistoryHasSecrets() {
+		p.Steps = append(p.Steps, step.KeepHistory{})
 	}
 	for _, store := range c.stores {
 		p.Steps = append(p.Steps, store)
@@ -217,7 +213,19 @@ func (c change) reconfigure(component string) (step.Reconfigure, error) {
 	if component == facts.Etcd || movesPods {
 		s.Risk.Etcd = step.EtcdRestarts
 	}
+	if movesPods && c.id.ControlPlane {
+		s.Risk.Restarts = []string{facts.APIServer}
+	}
+	if s.Risk.Restarts != nil {
+		s.Risk.APIServer = manifestIn(c.rendering, facts.APIServer)
+	}
 	return s, nil
+}
+
+// manifestIn returns a static pod as it was rendered. One that the rendering lacks has no flags.
+func manifestIn(r render.Rendering, component string) *facts.Manifest {
+	m, _ := facts.ParseManifest("", []byte(r.Files[component]))
+	return &m
 }
 
 // records returns the steps that keep what this node now runs, unless all that is on record.

@@ -1,6 +1,7 @@
 package goal
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -16,6 +17,7 @@ import (
 type Config struct {
 	Options      kubeadmwrap.InitOptions
 	DiscardDrift bool
+	Merge, Prune bool // Keep, or remove, the stored settings that the call leaves out.
 
 	hasRecorded bool // This run has brought the shim's own records up to date.
 }
@@ -32,17 +34,20 @@ func (g Config) Decide(f *facts.Facts, r Request) Plan {
 	if err := checkInitWords(r); err != nil {
 		return Plan{}.refuse(err)
 	}
+	if g.Merge && g.Prune {
+		return Plan{}.refuse(failure.Usage("--merge keeps the settings that are left out, and --prune removes them", "pass one of the two"))
+	}
 	if f.Journal.Change != nil {
 		return undoInterrupted(f, func(after *facts.Facts) Plan { return g.Decide(after, r) })
 	}
-	if receipt, isValid := f.ValidReceipt(r.essentials()); isValid {
+	if receipt, isValid := f.ValidReceipt(g.essentials(r)); isValid {
 		return Plan{Warnings: receipt.Warnings, Report: Report{State: Complete, Detail: ConfigDetail{}}}.holds(configHolds)
 	}
 	p := awaitStoredConfig(planFor(f), f)
 	if p.Refusal != nil {
 		return p
 	}
-	c, err := newChange(f, r)
+	c, err := newChange(f, r, g.Merge)
 	p.Warnings = slices.Concat(p.Warnings, c.wish.warnings, c.rendering.Warnings)
 	if err != nil {
 		return p.refuseOrWait(err)
@@ -59,10 +64,15 @@ func (g Config) Decide(f *facts.Facts, r Request) Plan {
 	return p
 }
 
+// essentials returns what tells one call from another.
+func (g Config) essentials(r Request) any {
+	return []any{r.Args, r.Config, r.WorkDir, r.Kubeadm, g.Merge, g.Prune}
+}
+
 // withReceipt is for a plan that changes nothing. If that updates the shim's records, the receipt has to come after them.
 func (g Config) withReceipt(p Plan, f *facts.Facts, r Request) Plan {
 	if p.Steps == nil {
-		if receipt, ok := f.NewReceipt(r.essentials(), p.Warnings); ok {
+		if receipt, ok := f.NewReceipt(g.essentials(r), p.Warnings); ok {
 			p.Steps = []step.Step{step.KeepReceipt{Receipt: receipt}}
 		}
 	} else if !g.hasRecorded {
@@ -98,10 +108,15 @@ func (g Config) check(p Plan, c change) Plan {
 		return p.refuse(failure.New(failure.RoleMismatch, "the cluster stores another configuration, and a worker cannot change that: "+listed(c.ofStored),
 			"run this on a control plane first"))
 	}
+	if !g.Merge && !g.Prune {
+		if err := c.checkRemovesNothing(); err != nil {
+			return p.refuseOrWait(err)
+		}
+	}
 	if c.ofNode == nil {
 		return p
 	}
-	if err := checkFixedSettings(c.ofNode); err != nil {
+	if err := cmp.Or(checkKeepsData(f, c.rendering, c.changing()), checkFixedSettings(c.ofNode), checkEtcdMinor(c.ofNode)); err != nil {
 		return p.refuse(err)
 	}
 	for _, component := range c.changing() {
@@ -117,9 +132,5 @@ func (g Config) check(p Plan, c change) Plan {
 	p.warnOfUnsure(unsure)
 	edits = append(edits, c.erasedNames(c.ofNode)...)
 	e := erasure{survey: c.survey, edits: edits, wanted: c.wish.Configuration, patchDir: c.wish.patchDir, where: "in the config file"}
-	p = e.guard(p, g.DiscardDrift)
-	if p.Refusal != nil {
-		return p
-	}
-	return p.refuse(checkEncryption(f, c.rendering.Files[facts.APIServer]))
+	return e.guard(p, g.DiscardDrift)
 }

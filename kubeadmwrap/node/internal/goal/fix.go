@@ -56,7 +56,7 @@ func (g Fix) Decide(f *facts.Facts, _ Request) Plan {
 		}
 	}
 	if stored := f.StoredConfiguration(); p.Steps != nil && stored.Known() {
-		p.Steps = slices.Insert(p.Steps, 0, step.Step(step.KeepHistory{Configuration: stored.Value}))
+		p.Steps = slices.Insert(p.Steps, 0, step.Step(step.KeepHistory{Configuration: &stored.Value}))
 	}
 	for _, path := range f.KubeletFlagFiles() {
 		if before, after := string(f.Content(path).Value), m.flagFile(path); after != before {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
@@ -49,9 +50,6 @@ func (r Request) with(args []string) Request {
 	return r
 }
 
-// essentials returns what tells one call of `ensure config` from another.
-func (r Request) essentials() any { return []any{r.Args, r.Config, r.WorkDir, r.Kubeadm} }
-
 func (r Request) operands() []string { return cmdline.Parse(r.Args).Operands() }
 
 func (r Request) skipped() []string { return r.Settings.List("skip-phases") }
@@ -61,6 +59,15 @@ func (r Request) skipping(phases ...string) []string {
 	call := cmdline.Parse(r.Args)
 	call.Set("skip-phases", cmdline.JoinList(slices.Concat(r.skipped(), phases)))
 	return call.Words()
+}
+
+// ignoring returns the preflight errors that the caller ignores, and some more, as the flag's value.
+func (r Request) ignoring(checks ...string) string {
+	given := r.Settings.List("ignore-preflight-errors")
+	if slices.ContainsFunc(given, func(check string) bool { return strings.EqualFold(check, "all") }) { // kubeadm takes no other beside it.
+		return "all"
+	}
+	return cmdline.JoinList(slices.Concat(given, checks))
 }
 
 // canSkip reports whether the installed kubeadm can skip a phase of the call's command.
@@ -112,6 +119,7 @@ type Plan struct {
 
 	GivesUpCluster bool // The caller lets a reset take the cluster with it.
 	NoBackup       bool
+	NeedsBackup    bool // Files return from it.
 
 	Done, Would string // The comment after the steps, and in their place.
 	Warnings    []string

@@ -61,6 +61,9 @@ func Warnings(f *facts.Facts, a Assessment) []string {
 		warnings = append(warnings, fmt.Sprintf("the cluster stores kubernetesVersion %v, and this control plane runs %v; "+
 			"finish the upgrade, or correct it with `kubectl -n kube-system edit configmap kubeadm-config`", stored, running))
 	}
+	if all := f.KnownSnapshots(); all != nil && !all[len(all)-1].IsGood() {
+		warnings = append(warnings, "the newest snapshot is not a good one: "+all[len(all)-1].FlawText())
+	}
 	for _, file := range f.StrayManifests() {
 		warnings = append(warnings, "the kubelet reads "+file+" as a static pod too; move it out of that directory")
 	}

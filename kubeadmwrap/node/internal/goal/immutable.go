@@ -29,7 +29,7 @@ var fixedFields = []struct{ field, why string }{
 	{"controlPlaneEndpoint", "every node's kubeconfigs and certificates have it"},
 	{"clusterName", "the kubeconfigs have it"},
 	{"certificatesDir", "the certificates are there"},
-	{"etcd.local.dataDir", isWhereTheDataIs},
+	{dataDirField, isWhereTheDataIs},
 	{"featureGates.RootlessControlPlane", "it decides who owns the keys and etcd's data"},
 	{"featureGates.UnversionedKubeletConfigMap", "it decides where the kubelets' configuration is stored"},
 }
@@ -44,26 +44,25 @@ var fixedSettings = []struct{ component, setting, why string }{
 	{facts.ControllerManager, "service-cluster-ip-range", servicesHaveAddresses},
 	{facts.Etcd, "name", isWhoTheNodeIs},
 	{facts.Etcd, "initial-advertise-peer-urls", isWhoTheNodeIs},
-	{facts.Etcd, "data-dir", isWhereTheDataIs},
-	{facts.Etcd, "wal-dir", isWhereTheDataIs},
-	{facts.Etcd, "volumes[etcd-data]", isWhereTheDataIs},
-	{facts.Etcd, "force-new-cluster", "it would drop the other members at each start"},
 	{facts.Kubelet, "staticPodPath", "kubeadm keeps the control plane there"},
 }
 
 func immutable(setting, from, to, why string) error {
 	return failure.New(failure.Immutable, fmt.Sprintf("%s cannot change in place from %q to %q: %s", setting, from, to, why),
-		"leave it as it is; another value needs a new cluster, or for a setting of one node, a reset and a new join")
+		"leave it as it is, in the stored configuration too; another value needs a new cluster, or for a setting of one node, a new node in its place")
 }
 
 // keepFixedFields gives the fixed fields their stored values, and refuses one that says otherwise.
-func keepFixedFields(cluster, stored document.Document) error {
+func keepFixedFields(f *facts.Facts, cluster, stored document.Document) error {
 	if err := keepKindOfEtcd(cluster, stored); err != nil {
 		return err
 	}
 	for _, row := range fixedFields {
 		given := cluster.Text(row.field)
 		kept := stored.Text(row.field)
+		if row.field == dataDirField && path.Clean(given) == f.EtcdData().Value { // It follows the data, as after a restore by hand.
+			continue
+		}
 		if given != "" && plainField(row.field, given) != plainField(row.field, kept) {
 			return immutable(row.field, kept, given, row.why)
 		}
@@ -135,6 +134,16 @@ func checkFixedSettings(changes []drift.Change) error {
 				return immutable(change.Component+"'s "+change.Setting, change.From, change.To, row.why)
 			}
 		}
+		if change.Component == facts.Etcd && change.Setting == "force-new-cluster" && change.To != "" && change.To != "false" {
+			return immutable("etcd's "+change.Setting, change.From, change.To, "it would drop the other members at each start")
+		}
+	}
+	return nil
+}
+
+// checkEtcdMinor leaves a new minor release of etcd to an upgrade.
+func checkEtcdMinor(changes []drift.Change) error {
+	for _, change := range changes {
 		isEtcdImage := change.Component == facts.Etcd && change.Setting == drift.Image
 		if isEtcdImage && facts.ImageVersion(change.From).Minor() != facts.ImageVersion(change.To).Minor() {
 			return failure.New(failure.Immutable, "etcd cannot go from "+change.From+" to "+change.To+" in place: there may be no way back from another minor release",

@@ -18,12 +18,18 @@ import (
 type Join struct {
 	Options      kubeadmwrap.JoinOptions
 	ResetPartial bool
+
+	// Ahead is for a test that is made before the node is reset.
+	Ahead bool
 }
 
 func (Join) Name() string     { return journal.Join }
 func (g Join) Args() []string { return g.Options.Args() }
 
 func (g Join) Decide(f *facts.Facts, r Request) Plan {
+	if g.Ahead {
+		return g.decideAhead(f, r)
+	}
 	return build{kind: g, request: r, resetPartial: g.ResetPartial}.decide(f)
 }
 
@@ -43,7 +49,7 @@ func (g Join) comments(r Request) (done, would string) {
 func (Join) checkCluster(f *facts.Facts, r Request) error {
 	own := f.CAHashes()
 	other := failure.New(failure.OtherCluster, "this node is in another cluster, at "+f.Endpoint()+" with the CA "+strings.Join(own, ","),
-		"to move it, drain and delete it there, run `kubeadm-shim ensure reset --force`, then join again")
+		"check the address and the CA hash; to move the node out of that cluster, "+rejoin)
 
 	in := invitationOf(r)
 	if file := r.path("discovery-file"); file != "" && f.Kubeconfig(file).Known() {
@@ -69,7 +75,6 @@ func (Join) checkCluster(f *facts.Facts, r Request) error {
 }
 
 func (Join) checkMember(f *facts.Facts) error {
-	const rejoin = "run `kubeadm-shim ensure reset --force`, then join again"
 	switch node := f.Node(); {
 	case node.Absent():
 		return failure.New(failure.NotInCluster, "this node has joined, and the cluster no longer has the Node "+f.Name().Value,
@@ -95,7 +100,10 @@ func (g Join) start(p Plan, f *facts.Facts, r Request, afterReset bool) Plan {
 	p.Steps = append(p.Steps, step.Kubeadm{Action: "run kubeadm join", Call: call})
 	p.Foresee = func(warn func(string)) error { return foreseeJoin(f, r, g.role(r), warn) }
 	if g.role(r) == facts.ControlPlane {
-		return refuseBlockedJoin(p, f, r, afterReset)
+		p = refuseBlockedJoin(p, f, r, afterReset)
+	}
+	if g.role(r) == facts.ControlPlane && p.Refusal == nil && in.Address != "" {
+		return refuseWithoutFiles(p, f, r, f.Target(in))
 	}
 	return p
 }

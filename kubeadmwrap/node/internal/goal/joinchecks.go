@@ -170,7 +170,8 @@ func blockedBy(f *facts.Facts, member facts.EtcdMember, cluster facts.EtcdCluste
 func WayOutFor(member facts.EtcdMember, cluster facts.EtcdCluster) string {
 	if !cluster.HasQuorum() {
 		return "bring " + member.String() + " back: without a quorum, etcd cannot remove a member; if the others are gone for good, " +
-			"run `kubeadm-shim ensure snapshot` and `kubeadm-shim ensure restore` on the control plane that is left"
+			"run `kubeadm-shim ensure snapshot` on the control plane that is left, and `kubeadm-shim ensure restore` from that very snapshot, " +
+			"which loses the writes that had not reached it"
 	}
 	name := cmp.Or(member.Name, member.ID.String())
 	return "bring " + member.String() + " back, or if it is gone for good, run `kubeadm-shim ensure remove " + name + "` on a healthy control plane"

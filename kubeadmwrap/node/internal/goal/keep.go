@@ -36,11 +36,11 @@ func (e erasure) refusal() error {
 	if commands, dir := e.asPatches(); commands != nil {
 		ways = append(ways, "as a patch: run `"+strings.Join(commands, " && ")+"`, and then this again with --patches "+dir)
 	}
-	hint := "if patches made this, pass their directory as --patches"
+	hint := "if patches made this, or you write one that does, pass their directory as --patches"
 	if ways != nil {
 		hint = "keep it " + strings.Join(ways, "; or ") + "; " + hint
 	}
-	return failure.New(failure.Drift, "this would erase what was edited on this node: "+listed(e.edits), hint+"; to let it go, pass --discard-drift")
+	return failure.New(failure.Drift, "this would erase what was edited on this node: "+listed(e.edits), hint+"; to let all of that go, pass --discard-drift")
 }
 
 func listed(changes []drift.Change) string {
@@ -67,14 +67,26 @@ func (e erasure) asSettings() (settings []string) {
 				field = c.field
 			}
 		}
+		if name, isVariable := strings.CutPrefix(edit.Setting, "env["); isVariable && edit.To != "" {
+			field = extraEnvsOf(edit.Component) + "[" + name
+		}
 		if edit.Component == facts.Kubelet && edit.To != "" {
 			field = "KubeletConfiguration." + edit.Setting
 		}
 		if field != "" {
-			settings = append(settings, field+": "+edit.To)
+			settings = append(settings, field+": "+edit.Masked().To)
 		}
 	}
 	return settings
+}
+
+func extraEnvsOf(component string) (field string) {
+	for _, source := range extraArgsOf {
+		if source.component == component {
+			field = strings.TrimSuffix(source.prefix, "extraArgs.") + "extraEnvs"
+		}
+	}
+	return field
 }
 
 // asPatches returns commands that write a patch for each component, if kubeadm shows that this keeps its edits.
@@ -87,7 +99,7 @@ func (e erasure) asPatches() (commands []string, dir string) {
 		edits := slices.DeleteFunc(slices.Clone(e.edits), func(edit drift.Change) bool {
 			return edit.Component != component || slices.ContainsFunc(namedCertificates, func(c namedCertificate) bool { return c.has(edit) })
 		})
-		if len(edits) == 0 {
+		if len(edits) == 0 || slices.ContainsFunc(edits, func(edit drift.Change) bool { return edit != edit.Masked() }) { // A hint is shown and logged.
 			continue
 		}
 		name := freePatchName(component, present)
@@ -139,18 +151,4 @@ func (p *Plan) warnOfUnsure(unsure []drift.Change) {
 	if len(unsure) > 0 {
 		p.warn("these differences go, and nothing shows whether kubeadm or a person made them: " + listed(unsure))
 	}
-}
-
-// checkEncryption refuses a manifest with which the API server could not read all that etcd holds.
-func checkEncryption(f *facts.Facts, manifest string) error {
-	next, _ := facts.ParseManifest("", []byte(manifest)) // kubeadm wrote it. A worker has none, and no keys.
-	const hint = "put `identity` first among the providers on every control plane, rewrite the objects as \"Decrypt Confidential Data\" " +
-		"in the Kubernetes documentation says, and only then take the key away"
-	switch object := f.UnreadableWith(next); {
-	case object.Known():
-		return failure.New(failure.Immutable, "etcd still holds objects that the API server could no longer decrypt, such as "+object.Value, hint)
-	case object.Unreadable():
-		return failure.New(failure.Immutable, "keys for encryption at rest would go, and nothing shows that no object needs them: "+object.Err.Error(), hint)
-	}
-	return nil
 }

@@ -61,7 +61,7 @@ func (g Certs) addBootstrap(p Plan, f *facts.Facts) Plan {
 	case !target.Known():
 		return p.refuseAfter(passingTrouble, failure.WithHint(failure.Unreachable(target.Err), "bring the control planes back first, with `kubeadm-shim ensure certs`"))
 	case !target.Value.Pinned:
-		return p.refuse(failure.New(failure.OtherCluster, "another cluster than this node's answers at "+f.Endpoint(), "reset this node, and join it to that cluster"))
+		return p.refuse(failure.New(failure.OtherCluster, "another cluster than this node's answers at "+f.Endpoint(), "check where that name leads; if this node's cluster is gone for good, reset the node, which erases its keys and its pods' local data, and join it to that one"))
 	case target.Value.Config.Unreadable():
 		return p.refuseAfter(passingTrouble, failure.Usage("the cluster does not take the token: "+target.Value.Config.Err.Error(), renewByToken))
 	}

@@ -9,6 +9,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
@@ -17,7 +19,8 @@ import (
 
 // Remove takes another node out of the cluster: its etcd member, its stored endpoint and its Node.
 type Remove struct {
-	Node string // Its name, or the ID of an etcd member.
+	Node  string // Its name, or the ID of an etcd member.
+	Force bool   // Evict a member that is healthy.
 }
 
 func (Remove) Name() string   { return "remove" }
@@ -54,6 +57,9 @@ func (g Remove) Decide(f *facts.Facts, _ Request) Plan {
 	}
 
 	if p.Steps == nil {
+		if similar := similarNames(f, g.Node); similar != nil {
+			p.warn("the cluster has no " + g.Node + ", and does have " + words.List(similar, "and") + "; check the name")
+		}
 		return p.holds("The cluster has nothing of " + g.Node)
 	}
 	if node.Value.Ready() {
@@ -61,7 +67,40 @@ func (g Remove) Decide(f *facts.Facts, _ Request) Plan {
 	}
 	p.Done = "Removed " + g.Node
 	p.Would = "Would remove " + g.Node
-	return p
+	return p.refuse(g.checkIsDead(p))
+}
+
+// checkIsDead refuses to evict a member that works. The plan keeps its steps, so that the quorum's guard speaks first.
+func (g Remove) checkIsDead(p Plan) error {
+	for _, s := range p.Steps {
+		if removal, ok := s.(step.RemoveMember); ok && removal.Member.Fault == nil && !g.Force {
+			return failure.New(kubeadmwrap.ErrNeedsConfirmation, "the etcd member "+removal.Member.String()+" is healthy, so that control plane is alive",
+				"drain it, see that the endpoint does not depend on it, run `kubeadm-shim ensure reset --force` there, and then this again; "+
+					"if nobody can log in to it, pass --force, which stops its API server and leaves the cluster's keys on it")
+		}
+	}
+	return nil
+}
+
+// similarNames returns a few nodes and members whose names are a letter or a domain away.
+func similarNames(f *facts.Facts, name string) []string {
+	all := slices.Clone(f.NodeNames().Value) // It is only for a hint.
+	for _, member := range f.Etcd().Value {
+		all = append(all, member.Name)
+	}
+	hostOf := func(name string) string {
+		host, _, _ := strings.Cut(name, ".")
+		return host
+	}
+	similar := without(all, []string{""})
+	similar = slices.DeleteFunc(similar, func(other string) bool { return words.Distance(hostOf(other), hostOf(name)) > 1 })
+	if len(similar) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(similar, func(a, b string) int {
+		return words.Distance(hostOf(a), hostOf(name)) - words.Distance(hostOf(b), hostOf(name))
+	})
+	return similar[:min(3, len(similar))]
 }
 
 // Before 1.22, kubeadm keeps the address of each API server under this key.
@@ -80,7 +119,7 @@ func (g Remove) checkIsAnother(f *facts.Facts) error {
 }
 
 func (g Remove) isThisNode() error {
-	return failure.Usage(g.Node+" is this node", "run `kubeadm-shim ensure reset --force` here, and then this on another control plane")
+	return failure.Usage(g.Node+" is this node", "to take it out of the cluster, drain it, run `kubeadm-shim ensure reset --force` here, and then this on another control plane")
 }
 
 func (g Remove) addMembers(p Plan, f *facts.Facts, node kubeapi.Node) Plan {

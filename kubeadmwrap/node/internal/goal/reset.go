@@ -16,6 +16,7 @@ type Reset struct {
 	Options          kubeadmwrap.ResetOptions
 	LastControlPlane bool
 	NoBackup         bool
+	Rejoin           bool // Keep the operator's own files among the certificates, for the join that follows.
 }
 
 func (Reset) Name() string     { return "reset" }
@@ -24,6 +25,8 @@ func (g Reset) Args() []string { return g.Options.Args() }
 func (g Reset) Decide(f *facts.Facts, r Request) Plan {
 	p := Plan{GivesUpCluster: g.LastControlPlane, NoBackup: g.NoBackup}
 	switch {
+	case g.Rejoin && g.NoBackup:
+		return p.refuse(failure.Usage("--rejoin puts files back from the backup, and --no-backup makes none", "pass one of the two"))
 	case r.operands() != nil: // kubeadm would ignore them, as in `--force false`, and reset.
 		return p.refuse(failure.Usage(fmt.Sprintf("reset takes no operand, and got %q", r.operands()[0]), "write a switch as --force or --force=false"))
 	case !r.Settings.On("force"):
@@ -39,8 +42,12 @@ func (g Reset) Decide(f *facts.Facts, r Request) Plan {
 	}
 
 	var putBack []string
-	if f.ResetUnderWay() {
+	switch {
+	case f.ResetUnderWay():
 		putBack = f.Journal.Reset.PutBack
+	case g.Rejoin:
+		putBack = f.AddedToCertDir()
+		p.NeedsBackup = len(putBack) > 0
 	}
 	p = addReset(p, f, r, step.ErasesAsAsked, putBack)
 	what := "this " + string(f.Role()) + " node"
@@ -82,6 +89,8 @@ func addReset(p Plan, f *facts.Facts, r Request, erasure step.Erasure, putBack [
 	case record.ExternalEtcd: // That phase empties /var/lib/etcd, whoever's it is.
 		reset.Call.Args = withoutMemberRemoval(r)
 		reset.Risk.Etcd = step.EtcdUntouched
+	case len(cluster.Others()) == 0 && f.SnapshotBelow(f.EtcdDir()) != "": // That phase empties the whole directory.
+		reset.Call.Args = withoutMemberRemoval(r)
 	case len(cluster.Others()) == 0:
 	case !listed:
 		reset.Call.Args = withoutMemberRemoval(r)
@@ -104,7 +113,28 @@ func addReset(p Plan, f *facts.Facts, r Request, erasure step.Erasure, putBack [
 		p.Steps = append(p.Steps, step.PutBack{Files: record.PutBack})
 	}
 	p.Steps = append(p.Steps, step.EndReset{})
-	return p
+	return p.refuse(checkSparesSnapshots(f, r))
+}
+
+// checkSparesSnapshots refuses a reset that cannot help deleting one.
+func checkSparesSnapshots(f *facts.Facts, r Request) error {
+	emptied := []string{facts.KubeletDir, facts.ManifestDir, cmp.Or(r.path("cert-dir"), facts.DefaultCertDir), "/var/run/kubernetes"}
+	switch {
+	case f.UsesExternalEtcd():
+	case r.canSkip(removeMemberPhase):
+		emptied = append(emptied, f.EtcdDir()+"/member")
+	default:
+		emptied = append(emptied, f.EtcdDir())
+	}
+	if r.Settings.On("cleanup-tmp-dir") {
+		emptied = append(emptied, facts.KubernetesDir+"/tmp")
+	}
+	for _, dir := range emptied {
+		if found := f.SnapshotBelow(dir); found != "" {
+			return failure.Usage("a reset empties "+dir+", and would delete the snapshot "+found, "move the snapshots out of that directory, or delete them, and run this again")
+		}
+	}
+	return nil
 }
 
 // withoutMemberRemoval keeps kubeadm from trying for minutes to remove a member that is gone, or

@@ -2,12 +2,13 @@ package goal
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
@@ -21,12 +22,17 @@ type Restore struct {
 	From  string
 	Force bool
 	Again bool // Restore it although the present data came from it.
+
+	AcceptUnreadable bool // Restore it although some of its objects have no key on this node.
 }
 
 // RestoreDetail says what was restored, and what is left to do on the other nodes.
 type RestoreDetail struct {
 	Snapshot  snapshot.Entry
 	NextSteps []string
+
+	Changes      []drift.Change // Of the stored settings, which go back with the data.
+	OtherServers []string       // The addresses of the control planes that stand in the way.
 }
 
 func (Restore) Name() string   { return "restore" }
@@ -47,7 +53,7 @@ func (g Restore) Decide(f *facts.Facts, r Request) Plan {
 	if err := cmp.Or(g.checkCall(), checkCanBeRestored(own)); err != nil {
 		return p.refuse(err)
 	}
-	opened := f.Snapshot(r.absolute(g.From), identityKeys(own)...)
+	opened := f.Snapshot(r.absolute(g.From), append(identityKeys(own), settingsKeys(own)...)...)
 	if !opened.Known() {
 		return p.refuse(opened.Err)
 	}
@@ -62,14 +68,40 @@ func (g Restore) Decide(f *facts.Facts, r Request) Plan {
 	if g.Again {
 		hasData = hasData && underWay != nil && underWay.ID == mark.Value.ID
 	}
-	if hasData && underWay == nil && s.copies == nil {
-		return p.holds("etcd's data came from " + s.snapshot.Path + " already; what was written since is kept")
+	// The mark is lost with the data, so the journal remembers too.
+	if underWay == nil && !g.Again && (hasData || f.Journal.Restored == s.snapshot.Database.Digest) {
+		return s.repeat(p, hasData)
 	}
 
-	if err := s.check(&p, hasData); err != nil {
+	if err := s.check(&p, g.AcceptUnreadable); err != nil {
 		return p.refuse(err)
 	}
-	return s.plan(p, r, hasData)
+	p = s.plan(p, r, hasData)
+	if p.Refusal != nil || hasData { // Other control planes may have joined a node that has the data.
+		return p
+	}
+	return s.refuseUnlessAlone(p)
+}
+
+// repeat is for a snapshot that has been restored here before.
+func (s restoration) repeat(p Plan, hasData bool) Plan {
+	refusal := func(why string) error {
+		return failure.New(failure.Unhealthy, s.snapshot.Path+" has been restored here before, and "+why,
+			"see `kubeadm-shim status`; if other control planes serve, replace this node instead. To go back to that snapshot once more, "+
+				"and lose all that was written since the restore, pass --again")
+	}
+	if !hasData {
+		return p.refuse(refusal("etcd no longer has that data"))
+	}
+	if member, _ := s.now.Etcd().Value.Own(); s.now.Component(facts.Etcd).Health != facts.Healthy && (member.ID == 0 || member.Fault != nil) {
+		cause := cmp.Or(member.Fault, s.now.Component(facts.Etcd).Fault(), s.now.Etcd().Err, errors.New("no member has this node's address"))
+		return p.refuseAfter(passingTrouble, refusal("the restored etcd does not serve: "+cause.Error()))
+	}
+	if err := missingForRestore(s.own); err != nil {
+		return p.refuse(failure.New(failure.Unhealthy, "etcd's data came from "+s.snapshot.Path+" already, and the node has lost a file since: "+err.Error(),
+			"put it back, which loses nothing; a snapshot of the shim's has the node's files in files/"))
+	}
+	return p.holds("etcd's data came from " + s.snapshot.Path + " already; what was written since is kept")
 }
 
 func (g Restore) checkCall() error {
@@ -98,28 +130,34 @@ func newRestoration(f, own *facts.Facts, s snapshot.Snapshot) restoration {
 
 // plan stops nothing until etcd's own program has unpacked the snapshot.
 func (s restoration) plan(p Plan, r Request, hasData bool) Plan {
-	record := journal.Restore{Started: s.now.Now, Backup: step.BackupBeforeRestore(s.now.Now, nil).Dir}
+	record := journal.Restore{Started: s.now.Now, Backup: step.BackupBeforeRestore(s.now.Now, nil, nil).Dir}
 	var backup []step.Step
 	if underWay := s.now.Journal.Restore; underWay != nil {
 		record = *underWay
 	} else {
-		backup = []step.Step{step.BackupBeforeRestore(s.now.Now, slices.Sorted(maps.Keys(s.copies)))}
+		backup = []step.Step{step.BackupBeforeRestore(s.now.Now, slices.Sorted(maps.Keys(s.copies)), s.presentSettings())}
 	}
 	record.Snapshot = s.snapshot.Path
 	record.Rebuilds = s.copies != nil
 
 	repairs := s.repairs(r, hasData)
+	if err := s.checkCanStart(r, repairs); err != nil {
+		return p.refuse(err)
+	}
 	if repairs != nil {
 		p.Steps = slices.Concat(backup, []step.Step{s.record(record)}, repairs)
 		backup = nil
-	} else if err := s.node.StartFault(facts.Etcd); err != nil {
-		return p.refuse(failure.New(failure.Unhealthy, "nothing would start etcd: "+err.Error(), "fix that first; a stopped kubelet needs `systemctl start kubelet`"))
 	}
 
 	dir := s.node.EtcdDir()
+	mark := s.own.Restored().Value
 	if !hasData {
 		unpack := s.unpack()
-		record.ID = unpack.Mark.ID
+		if err := unpack.CheckRoom(s.own); err != nil {
+			return p.refuse(err)
+		}
+		mark = unpack.Mark
+		record.ID = mark.ID
 		p.Steps = slices.Concat(p.Steps, []step.Step{unpack}, backup, []step.Step{
 			s.record(record),
 			step.StopControlPlane{Running: s.running(repairs != nil)},
@@ -128,14 +166,22 @@ func (s restoration) plan(p Plan, r Request, hasData bool) Plan {
 	}
 	p.Steps = append(p.Steps,
 		step.RestartKubelet{}, // It would go on trusting what it has seen of the old data.
-		step.StartControlPlane{},
+		step.StartControlPlane{Since: mark.Time()},
 		step.KeepOldData{EtcdDir: dir, Backup: record.Backup},
 		step.DiscardUnpacked{EtcdDir: dir},
-		step.Record{Change: func(j *journal.Journal) { j.Restore = nil }})
+		step.RecordApplied{}, // What the node has beyond the settings that came back is then an edit, which no goal erases unasked.
+		step.Record{Change: func(j *journal.Journal) {
+			j.Restore = nil
+			j.Restored = mark.Digest
+		}})
 
 	p.Done = fmt.Sprintf("Restored %s; what it replaced is in %s", s.snapshot.Path, record.Backup)
 	p.Would = "Would restore " + s.snapshot.Path
-	p.Detail = RestoreDetail{s.snapshot.Entry, s.nextSteps()}
+	detail := RestoreDetail{Snapshot: s.snapshot.Entry, NextSteps: s.nextSteps()}
+	if !hasData {
+		s.noteSettings(&p, &detail, record.Backup)
+	}
+	p.Detail = detail
 	p.Next = func(after *facts.Facts, err error) Plan {
 		next := Plan{Failure: err, Report: Report{State: Assess(after, nil).State}}.holds(p.Done)
 		if err != nil {
@@ -197,7 +243,7 @@ func (s restoration) unpack() step.Unpack {
 	version := s.etcdVersion()
 	name := etcd.Flag("name")
 	peerURL := etcd.Flag("initial-advertise-peer-urls")
-	mark := facts.Mark{Digest: s.snapshot.Database.Digest, ID: strconv.FormatInt(s.now.Now.UnixMilli(), 36), Revision: s.snapshot.Revision}
+	mark := facts.Mark{Digest: s.snapshot.Database.Digest, ID: facts.MarkID(s.now.Now), Revision: s.snapshot.Revision}
 	u := step.Unpack{Database: s.snapshot.DatabaseFile, Image: etcd.Image, Program: "etcdctl", Flags: []string{
 		"--name=" + name,
 		"--initial-cluster=" + initialCluster(name, peerURL),
@@ -220,7 +266,8 @@ func (s restoration) unpack() step.Unpack {
 func (s restoration) nextSteps() []string {
 	steps := []string{
 		"for each other control plane, run `kubeadm-shim ensure remove NAME` here",
-		"on each one that returns, run `kubeadm-shim ensure reset --force --last-control-plane` before it starts from its old data, and join it again",
+		"on each one that returns, run `kubeadm-shim ensure reset --force --last-control-plane --rejoin` before it starts from its old data, and join it again; " +
+			"that erases its copy of the later writes",
 		"on each worker, run `systemctl restart kubelet`; one that joined after the snapshot registers again by that",
 	}
 	if !canBumpRevision(s.etcdVersion()) {

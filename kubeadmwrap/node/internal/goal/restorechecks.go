@@ -11,9 +11,11 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
 // checkCanBeRestored refuses a node that no snapshot suits.
@@ -30,20 +32,19 @@ func checkCanBeRestored(f *facts.Facts) error {
 	return checkHasOwnEtcd(f, "restore")
 }
 
-// check returns why the snapshot must not be restored here. If the node has its data already,
-// other control planes may have joined it.
-func (s restoration) check(p *Plan, hasData bool) error {
-	checks := []func(*Plan) error{s.checkHasFiles, s.checkCluster, s.checkMachine, s.checkEtcd, s.checkKubernetes, s.checkEncryption}
-	if !hasData {
-		checks = append(checks, s.checkIsAlone)
+// check returns why the snapshot must not be restored here.
+func (s restoration) check(p *Plan, acceptsUnreadable bool) error {
+	checks := []func(*Plan) error{s.checkHasFiles, s.checkCluster, s.checkMachine, s.checkEtcd, s.checkKubernetes}
+	if !acceptsUnreadable {
+		checks = append(checks, s.checkEncryption)
 	}
 	for _, check := range checks {
 		if err := check(p); err != nil {
 			return err
 		}
 	}
-	if !s.snapshot.Quorum {
-		p.warn("the snapshot was taken without a quorum, so it may miss the last writes before that")
+	if !s.snapshot.IsGood() {
+		p.warn("the snapshot was not a good one when it was taken: " + s.snapshot.FlawText())
 	}
 	return nil
 }
@@ -62,7 +63,7 @@ func (s restoration) checkHasFiles(*Plan) error {
 
 // identityKeys returns the objects that show of which cluster a database is: cluster-info, and this node's Node.
 func identityKeys(f *facts.Facts) []string {
-	prefix := strings.TrimSuffix(cmp.Or(f.Manifest(facts.APIServer).Value.Flag("etcd-prefix"), "/registry"), "/")
+	prefix := f.Manifest(facts.APIServer).Value.EtcdPrefix()
 	return []string{prefix + "/configmaps/kube-public/cluster-info", prefix + "/minions/" + f.Name().Value}
 }
 
@@ -72,7 +73,7 @@ func (s restoration) checkCluster(p *Plan) error {
 	if s.snapshot.Plain {
 		theirs = hashesInClusterInfo(s.snapshot.Database.Values[identityKeys(own)[0]])
 	}
-	const hint = "use a snapshot of this cluster; to replace this cluster by that one, reset the node first"
+	const hint = "use a snapshot of this cluster; to give this cluster up for that one, with all its data and its keys, reset the node first"
 	switch {
 	case facts.SharesHash(ours, theirs):
 		return nil
@@ -161,6 +162,9 @@ func canBumpRevision(etcd semver.Version) bool {
 	return etcd.Minor() >= 6
 }
 
+const asBareMachine = "if this is one of the shim's that was taken on this node: install the kubelet of its release, reset the node, and restore again; " +
+	"the node's keys, manifests and settings are then the snapshot's too, and a file of etcdctl's has none of them"
+
 func (s restoration) checkEtcd(*Plan) error {
 	etcd := s.node.Manifest(facts.Etcd).Value
 	ours := s.etcdVersion()
@@ -176,10 +180,10 @@ func (s restoration) checkEtcd(*Plan) error {
 		return failure.New(failure.BadSnapshot, "the snapshot does not say which etcd wrote it", "use another snapshot")
 	case theirs.Major() != 3 || theirs.Minor() > ours.Minor():
 		return failure.New(failure.BadSnapshot, fmt.Sprintf("the snapshot is of etcd %d.%d, which is too new for this node's %v", theirs.Major(), theirs.Minor(), ours),
-			"use an older snapshot, or reset the node and restore a snapshot of the shim's, which brings its own etcd")
+			"use an older snapshot, or "+asBareMachine)
 	case theirs.Minor()+1 < ours.Minor():
 		return failure.New(failure.BadSnapshot, fmt.Sprintf("the snapshot is of etcd 3.%d, which is too old for this node's %v", theirs.Minor(), ours),
-			"use a newer snapshot, or reset the node and restore a snapshot of the shim's, which brings its own etcd")
+			"use a newer snapshot, or "+asBareMachine)
 	}
 	return nil
 }
@@ -196,31 +200,71 @@ func (s restoration) checkKubernetes(p *Plan) error {
 	case ours.Minor() == 0 || minorOf(theirs) == 0:
 	case minorOf(theirs) > ours.Minor():
 		return failure.New(failure.BadSnapshot, fmt.Sprintf("the snapshot is of Kubernetes %s, whose objects this node's %v may not be able to read", theirs, ours),
-			"use an older snapshot, or reset the node, install that release, and restore again")
+			"use an older snapshot, or "+asBareMachine)
 	case minorOf(theirs) < ours.Minor():
 		p.warn(fmt.Sprintf("the snapshot is of Kubernetes %s, and this node stays at %v; `kubeadm-shim ensure upgrade` brings the stored configuration and the addons up again", theirs, ours))
 	}
 	return nil
 }
 
-func (s restoration) checkEncryption(*Plan) error {
+// checkEncryption refuses objects that the node's keys cannot read, unless they are known to be lost already.
+func (s restoration) checkEncryption(p *Plan) error {
+	server := s.node.Manifest(facts.APIServer).Value
 	then := s.now.Filled(s.snapshot.Files)
-	lacking := s.node.LacksEncryptionKeysOf(then)
-	if lacking == nil {
-		return nil
+	serverThen := then.Manifest(facts.APIServer).Value
+	sealed := s.node.SealedIn(s.snapshot.DatabaseFile, then.Encryption(serverThen).Value)
+	if err := cmp.Or(s.node.Encryption(server).Err, sealed.Err); err != nil {
+		return failure.New(failure.Unhealthy, "nothing shows that the API server could read the snapshot: "+err.Error(), "fix that first")
 	}
-	file := s.snapshot.Files[then.Manifest(facts.APIServer).Value.EncryptionFile()]
-	return failure.New(failure.BadSnapshot, "the snapshot's data may be encrypted with keys that this node's API server lacks: "+strings.Join(lacking, ", "),
-		"add them to its encryption configuration; they are in "+file)
+	for _, o := range sealed.Value {
+		served := s.now.Serves(o.Object)
+		// A file of etcdctl's has no keys to show what could be read when it was taken.
+		isLostAlready := served.Absent() || (!served.Known() && !s.snapshot.Plain)
+		if !o.OpensWithOther && isLostAlready {
+			continue
+		}
+		hint := wayToRead(o.Object, server)
+		if file := s.snapshot.Files[serverThen.EncryptionFile()]; o.OpensWithOther && file != "" {
+			hint = "give this node's API server the keys in " + file + " too, for the same resources"
+		}
+		if server.EncryptionFile() == "" {
+			hint += "; " + facts.ManifestPath(facts.APIServer) + " has no --encryption-provider-config"
+		}
+		return failure.New(failure.BadSnapshot, "this node's API server could not read objects in the snapshot, such as "+o.String(),
+			hint+"; to restore it all the same, with those objects unreadable, pass --accept-unreadable")
+	}
+	if len(sealed.Value) > 0 {
+		p.warn("the snapshot has " + words.Plural(len(sealed.Value), "object") + " that could not be read before either, such as " + sealed.Value[0].String())
+	}
+	return nil
 }
 
-// checkIsAlone keeps two control planes from serving two histories of one cluster.
-func (s restoration) checkIsAlone(*Plan) error {
+// checkCanStart refuses a machine on which nothing would start the control plane. The repairs start the kubelet.
+func (s restoration) checkCanStart(r Request, repairs []step.Step) error {
+	fault := s.node.RuntimeFault()
+	if repairs == nil {
+		fault = s.node.StartFault(facts.Etcd)
+	}
+	if fault != nil {
+		return failure.New(failure.Unhealthy, "nothing would start etcd: "+fault.Error(), "fix that first; a stopped kubelet needs `systemctl start kubelet`")
+	}
+	if slices.ContainsFunc(repairs, func(s step.Step) bool { return s.Describe().Call != nil }) {
+		return r.KubeadmErr
+	}
+	return nil
+}
+
+// refuseUnlessAlone keeps two control planes from serving two histories of one cluster. It is the last check, and the
+// guards come before it too, so a caller may rely on all else being in order when it stops the others.
+func (s restoration) refuseUnlessAlone(p Plan) Plan {
 	others := s.node.OtherServers(s.snapshot.Database.PeerURLs)
 	if others == nil {
-		return nil
+		return p
 	}
-	return failure.New(failure.Quorum, "other control planes still serve the old data, at "+strings.Join(others, ", "),
-		"if the cluster has a quorum, replace a node with `ensure remove` and a join; to restore all the same, "+
-			"first run `kubeadm-shim ensure reset --force --last-control-plane` on each of them, or switch them off")
+	detail := p.Detail.(RestoreDetail)
+	p.Detail = RestoreDetail{Snapshot: detail.Snapshot, Changes: detail.Changes, OtherServers: others}
+	return p.refuse(failure.New(failure.Quorum, "other control planes still serve the old data, at "+strings.Join(others, ", "),
+		"if the cluster has a quorum and only this node is at fault, replace it with `ensure remove` and a join, which loses nothing; "+
+			"to take back all that was written since the snapshot, first run `kubeadm-shim ensure reset --force --last-control-plane --rejoin` "+
+			"on each of them, or switch them off"))
 }

@@ -21,6 +21,8 @@ type Snapshot struct {
 	Dir    string
 	MaxAge time.Duration // One that is younger will do. With 0, none will.
 	Keep   int           // With 0, none is deleted.
+
+	AcceptRevision bool // That etcd's data is not what the last snapshot had is meant.
 }
 
 func (Snapshot) Name() string   { return "snapshot" }
@@ -31,22 +33,29 @@ func (g Snapshot) Decide(f *facts.Facts, r Request) Plan {
 		return Plan{}.refuse(failure.Usage("--max-age and --keep cannot be negative", "leave them out to take a snapshot and delete none"))
 	}
 	g.Dir = r.absolute(cmp.Or(g.Dir, snapshot.DefaultDir))
-	p := planFor(f)
-	if err := cmp.Or(p.Refusal, checkHasOwnEtcd(f, "snapshot"), checkSnapshotDir(f, g.Dir)); err != nil {
+	a := Assess(f, nil)
+	p := Plan{Report: Report{State: a.State}, Warnings: a.Warnings}
+	if a.State == Absent {
+		return p.refuse(NotInCluster())
+	}
+	if err := cmp.Or(checkHasOwnEtcd(f, "snapshot"), checkSnapshotDir(f, g.Dir)); err != nil {
 		return p.refuse(err)
 	}
 
 	own, fault := answeringMember(f)
-	// A member that is cut off from a healthy cluster serves old data, so it is its own health that counts.
-	lacksQuorum := fault == nil && own.Fault != nil
-	if recent, ok := g.findRecent(&p, f, lacksQuorum); ok {
-		return g.prune(p, f, recent).holds("The snapshot " + recent.Path + " is younger than " + words.Duration(g.MaxAge))
+	hasToAccept := g.AcceptRevision && fault == nil && g.wentBack(f, own) != ""
+	if recent, ok := g.findRecent(&p, f); ok && !hasToAccept {
+		p.Detail = recent
+		return g.prune(p, f, recent, f.FilesIn(recent)).holds("The snapshot " + recent.Path + " is younger than " + words.Duration(g.MaxAge))
 	}
-	if fault != nil {
+	switch {
+	case fault != nil && a.State == Partial:
+		return p.refuse(a.refusalAsPartial())
+	case fault != nil:
 		return p.refuseAfter(passingTrouble, failure.New(failure.Unhealthy, "this node's etcd can give no snapshot: "+fault.Error(),
 			"`kubeadm-shim status` shows what is wrong with etcd; another control plane may still give one"))
 	}
-	return g.take(p, f, own)
+	return g.take(p, f, a, own)
 }
 
 // checkHasOwnEtcd refuses a node whose cluster keeps its data elsewhere.
@@ -87,11 +96,11 @@ func answeringMember(f *facts.Facts) (facts.EtcdMember, error) {
 	return own, nil
 }
 
-// findRecent returns the newest snapshot that is young enough and whole.
-func (g Snapshot) findRecent(p *Plan, f *facts.Facts, lacksQuorum bool) (snapshot.Entry, bool) {
+// findRecent returns the newest snapshot that is good, young enough and whole.
+func (g Snapshot) findRecent(p *Plan, f *facts.Facts) (snapshot.Entry, bool) {
 	for _, e := range slices.Backward(f.Snapshots(g.Dir).Value) {
 		age := f.Now.Sub(e.Taken)
-		if age < 0 || age >= g.MaxAge || (!e.Quorum && !lacksQuorum) {
+		if age < 0 || age >= g.MaxAge || !e.IsGood() {
 			continue
 		}
 		verified := f.Snapshot(e.Path)
@@ -103,47 +112,62 @@ func (g Snapshot) findRecent(p *Plan, f *facts.Facts, lacksQuorum bool) (snapsho
 	return snapshot.Entry{}, false
 }
 
-func (g Snapshot) take(p Plan, f *facts.Facts, own facts.EtcdMember) Plan {
-	name, files := f.Name(), f.OwnFiles()
-	if err := cmp.Or(name.Err, files.Err, f.Certificate(f.CertDir()+"/ca.crt").Err); err != nil {
-		return p.refuse(failure.New(failure.Unhealthy, "the node's files cannot be saved: "+err.Error(), "put the file back, and run this again"))
-	}
-	if err := missingForRestore(f); err != nil {
-		p.warn("a bare machine cannot be restored from this snapshot alone: " + err.Error())
-	}
-	if own.Fault != nil {
-		p.warn("etcd's member has no quorum (" + own.Fault.Error() + "), so the snapshot may miss the latest writes; it is labelled so")
-	}
-
+func (g Snapshot) take(p Plan, f *facts.Facts, a Assessment, own facts.EtcdMember) Plan {
+	files, filesErr := f.OwnFiles()
 	index := snapshot.Index{
 		Taken:             f.Now.UTC().Truncate(time.Millisecond),
-		Node:              name.Value,
+		Node:              cmp.Or(f.Name().Value, own.Name),
 		CAHashes:          f.CAHashes(),
 		Revision:          own.Revision,
-		Quorum:            own.Fault == nil,
+		Quorum:            own.Fault == nil, // A member that is cut off from a healthy cluster serves old data.
 		EtcdVersion:       own.Version,
 		KubernetesVersion: facts.ImageVersion(f.Manifest(facts.APIServer).Value.Image).String(),
 		KubeletVersion:    kubeletVersion(f),
 		Patches:           f.Journal.Patches,
+		ClusterUID:        cmp.Or(f.ClusterUID().Value, g.lastUID(f, own)),
+		Flaws:             g.flaws(f, a, own, filesErr),
 	}
 	entry := snapshot.Entry{Path: index.PathIn(g.Dir), Index: index}
-	p.Steps = []step.Step{step.TakeSnapshot{Dir: g.Dir, Index: index, Files: files.Value}}
+	p.Detail = entry
+	p.Steps = []step.Step{step.TakeSnapshot{Dir: g.Dir, Index: index, Files: files}}
 	if g.Dir != cmp.Or(f.Journal.SnapshotDir, snapshot.DefaultDir) {
 		p.Steps = append(p.Steps, step.Record{Change: func(j *journal.Journal) { j.SnapshotDir = g.Dir }})
 	}
-	p = g.prune(p, f, entry)
-	p.Done = "Took the snapshot " + entry.Path
+	filled := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return len(f.Content(file).Value) == 0 })
+	p.Steps = append(p.Steps, g.prune(Plan{}, f, entry, filled).Steps...)
 	p.Would = "Would take a snapshot"
-	p.Next = func(after *facts.Facts, err error) Plan {
-		next := Plan{Failure: err, Report: Report{Detail: snapshot.Entry{}}}.holds(p.Done)
-		for _, taken := range after.Snapshots(g.Dir).Value {
-			if taken.Path == entry.Path { // Only now is its revision known.
-				next.Detail = taken
-			}
+	p.Foresee = func(warn func(string)) error {
+		expected := entry
+		if object := f.Undecryptable(); object.Known() {
+			expected.Flaws = append(slices.Clip(entry.Flaws), step.FlawOf(object.Value))
 		}
-		return next
+		for _, warning := range g.afterTaking(f, expected, filled).Warnings {
+			warn(warning)
+		}
+		return nil
+	}
+	p.Next = func(after *facts.Facts, err error) Plan {
+		all := after.Snapshots(g.Dir).Value
+		i := slices.IndexFunc(all, func(e snapshot.Entry) bool { return e.Path == entry.Path })
+		switch {
+		case i < 0:
+			return Plan{Failure: err, Report: Report{Detail: snapshot.Entry{}}}
+		case err != nil:
+			return Plan{Failure: err, Report: Report{Detail: all[i]}}
+		}
+		return g.afterTaking(after, all[i], filled)
 	}
 	return p
+}
+
+// afterTaking goes by what the snapshot has turned out to be. Its revision, and whether its keys read it, show only once it is written.
+func (g Snapshot) afterTaking(f *facts.Facts, taken snapshot.Entry, files []string) Plan {
+	p := Plan{Report: Report{Detail: taken}}.holds("Took the snapshot " + taken.Path)
+	if !taken.IsGood() {
+		p.Done += ", which is not a good one"
+		p.warn("the snapshot may not bring the cluster back, so it is labelled and displaces no good one: " + taken.FlawText())
+	}
+	return g.prune(p, f, taken, files)
 }
 
 // kubeletVersion asks the cluster first, since the kubelet's own answer takes 60 MB.
@@ -152,31 +176,4 @@ func kubeletVersion(f *facts.Facts) string {
 		return version
 	}
 	return f.InstalledKubelet().Value
-}
-
-// missingForRestore names a file that the control plane needs and that the node has lost.
-func missingForRestore(f *facts.Facts) (err error) {
-	for _, component := range facts.StaticPods {
-		err = cmp.Or(err, f.Manifest(component).Err, f.MissingInput(component))
-	}
-	return err
-}
-
-// prune deletes this node's older snapshots beyond Keep, once the newest is verified. One that was
-// taken without a quorum displaces none, since it may be worse than they are.
-func (g Snapshot) prune(p Plan, f *facts.Facts, newest snapshot.Entry) Plan {
-	p.Detail = newest
-	if g.Keep == 0 || !newest.Quorum || newest.Node != f.Name().Value {
-		return p
-	}
-	var older []snapshot.Entry
-	for _, e := range f.Snapshots(g.Dir).Value {
-		if e.Node == newest.Node && e.Taken.Before(newest.Taken) {
-			older = append(older, e)
-		}
-	}
-	for _, e := range older[:max(0, len(older)-(g.Keep-1))] {
-		p.Steps = append(p.Steps, step.DeleteSnapshot{Entry: e})
-	}
-	return p
 }

@@ -55,8 +55,9 @@ func (a Assessment) refusalAsPartial() error {
 }
 
 // WayOutOfDamage is the hint for a node that may have served, and cannot be made whole by a goal.
-const WayOutOfDamage = "put back what is missing, or give the node up with `kubeadm-shim ensure reset --force`, " +
-	"which keeps a backup; a control plane whose cluster cannot be read needs --last-control-plane too"
+const WayOutOfDamage = "put back what is missing, such as etcd's disk; or restore a snapshot, which loses what was written since; " +
+	"or give the node up with `kubeadm-shim ensure reset --force`, which erases its keys and its etcd data, and keeps a backup only of " +
+	"what may be the last control plane. One whose cluster cannot be read needs --last-control-plane too, which may end that cluster"
 
 func (a Assessment) is(state State, evidence string) Assessment {
 	a.State = state

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
+	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
@@ -36,7 +38,10 @@ func newSurvey(f *facts.Facts, kubeadm flagmap.Version) (survey, error) {
 		return survey{}, cannotCompare(id.Err)
 	}
 	s := survey{node: f, id: id.Value, stored: stored.Value, era: drift.Era{Wrote: readVersions(f, kubeadm, kubeadm).from, Renders: kubeadm}}
-	if s.spansMinors() || !s.id.ControlPlane {
+	if f.Journal.Upgrading() { // Some files may be of the release before, though no manifest is any more.
+		s.era.Wrote = readVersions(f, kubeadm, kubeadm).beforeUpgrade()
+	}
+	if s.spansVersions() || !s.id.ControlPlane {
 		s.id.Version = kubeadm.String()
 		s.id.EtcdTag = ""
 	}
@@ -55,6 +60,9 @@ func cannotCompare(cause error) error {
 }
 
 func (s survey) spansMinors() bool { return s.era.Wrote.Minor() != s.era.Renders.Minor() }
+
+// spansVersions reports whether the images of the node's components are not to be compared.
+func (s survey) spansVersions() bool { return s.spansMinors() || s.node.Journal.Upgrading() }
 
 // changeOrder is that in which the components take a change.
 var changeOrder = append(slices.Clone(facts.StaticPods), facts.Kubelet)
@@ -79,7 +87,7 @@ func (s survey) settings(component, text string) (drift.Settings, error) {
 		return drift.OfKubelet(text)
 	}
 	settings, err := drift.OfPod(text)
-	if err == nil && s.spansMinors() {
+	if err == nil && s.spansVersions() {
 		settings = settings.WithoutVersion()
 	}
 	return settings, err
@@ -102,14 +110,18 @@ func (s survey) differences(component string, c render.Configuration, r render.R
 		return nil, nil
 	}
 	rendered, actual, err := s.sides(component, r)
+	if err != nil {
+		return nil, err
+	}
 	var source drift.Settings
 	if component == facts.Kubelet && s.spansMinors() {
 		source, _ = drift.OfKubelet(c.Kubelet) // It has been rendered.
 	}
 	return slices.DeleteFunc(drift.Compare(component, rendered, actual), func(change drift.Change) bool {
 		isForgotten := change.From == "" && source.Values[change.Setting] == change.To // The newer kubeadm has no such field.
-		return isForgotten || s.era.Origin(change) == drift.ByKubeadm
-	}), err
+		isHidden := strings.Contains(change.From, mask.Hidden) && change.To != ""      // The history has no secrets.
+		return isForgotten || isHidden || s.era.Origin(change) == drift.ByKubeadm
+	}), nil
 }
 
 // sources yields the configurations from which the node's files may have been written, the likeliest first.
@@ -139,11 +151,11 @@ func (s survey) sources() iter.Seq[render.Configuration] {
 
 // historySinceApplied leaves out the configurations that this node is known to have left behind.
 func (s survey) historySinceApplied() []render.Configuration {
+	applied := s.node.Applied().Value
 	isApplied := func(c render.Configuration) bool {
-		applied := s.node.Applied().Value
-		return c.Cluster == applied.Cluster && c.Kubelet == applied.Kubelet
+		return reflect.DeepEqual(c.WithoutSecrets(), applied.WithoutSecrets())
 	}
-	if isApplied(s.stored) {
+	if s.stored.Cluster == applied.Cluster && s.stored.Kubelet == applied.Kubelet {
 		return nil
 	}
 	history := s.node.History().Value

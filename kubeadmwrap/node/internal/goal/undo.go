@@ -92,11 +92,11 @@ func undoFiles(f *facts.Facts, record journal.Change) (p Plan) {
 // An API server that does not run has encrypted nothing, unless etcd shows that it has.
 func checkOldKeysWillDo(f *facts.Facts, manifest string) error {
 	old, err := facts.ParseManifest("the backup", []byte(manifest))
-	if err != nil {
-		return nil //nolint:nilerr // Only certificates were changed.
+	if err != nil { // Only certificates were changed.
+		old = f.Manifest(facts.APIServer).Value
 	}
 	if object := f.UnreadableWith(old); object.Known() || (object.Unreadable() && f.Component(facts.APIServer).Fault() == nil) {
-		return errors.New("it may have encrypted objects that it could not read with its earlier manifest")
+		return errors.New("with its earlier files it may be unable to read objects that it has encrypted")
 	}
 	return nil
 }
@@ -123,8 +123,9 @@ func putBack(f *facts.Facts, record journal.Change, component string) (s step.Re
 			isDue = true
 		}
 	}
+	s.Risk = step.Risk{Restarts: []string{component}, Undoes: true}
 	if component == facts.Etcd {
-		s.Risk = step.Risk{Etcd: step.EtcdRestarts, FixesEtcd: true}
+		s.Risk.Etcd = step.EtcdRestarts
 	}
 	return s, isDue, nil
 }

@@ -78,8 +78,8 @@ func (g Upgrade) Decide(f *facts.Facts, r Request) Plan {
 		command = journal.UpgradeApply
 	}
 	call := r.with(upgradeArgs(r, command, v.to))
-	p = g.addSteps(p, f, call, command)
-	p = g.check(p, f, call, v)
+	p, server := g.check(p, f, call, v)
+	p = g.addSteps(p, f, call, command, server)
 	if p.Refusal != nil {
 		return p
 	}
@@ -185,8 +185,8 @@ func upgradeArgs(r Request, command string, to flagmap.Version) []string {
 	return call.Words()
 }
 
-func (g Upgrade) addSteps(p Plan, f *facts.Facts, r Request, command string) Plan {
-	var risk step.Risk
+func (g Upgrade) addSteps(p Plan, f *facts.Facts, r Request, command string, server *facts.Manifest) Plan {
+	risk := step.Risk{APIServer: server}
 	for _, component := range facts.StaticPods {
 		if f.Manifest(component).Absent() || !rewrites(r, component) {
 			continue
@@ -209,7 +209,24 @@ func (g Upgrade) addSteps(p Plan, f *facts.Facts, r Request, command string) Pla
 	return p
 }
 
-func (g Upgrade) check(p Plan, f *facts.Facts, r Request, v versions) Plan {
+// check also returns the manifest that the API server will have, if it comes to know that.
+func (g Upgrade) check(p Plan, f *facts.Facts, r Request, v versions) (Plan, *facts.Manifest) {
+	p = g.checkIsReady(p, f, r, v)
+	if p.Refusal != nil {
+		return p, nil
+	}
+	p = checkStoredSettings(p, f, v.to)
+	if p.Refusal == nil {
+		return g.checkFiles(p, f, r)
+	}
+	if drifted, _ := g.checkFiles(Plan{}, f, r); errors.Is(drifted.Refusal, failure.Drift) { // One run shows both.
+		p.Drift = drifted.Drift
+		p.Refusal = failure.Besides(p.Refusal, drifted.Refusal)
+	}
+	return p, nil
+}
+
+func (g Upgrade) checkIsReady(p Plan, f *facts.Facts, r Request, v versions) Plan {
 	err := v.checkDistance()
 	if err == nil && !g.Ahead {
 		err = v.checkTurn(f)
@@ -223,18 +240,7 @@ func (g Upgrade) check(p Plan, f *facts.Facts, r Request, v versions) Plan {
 	if err := checkEndpoint(f, r); err != nil {
 		return p.refuseAfter(endpointPatience, err)
 	}
-	if err := checkPatchesAreKept(f, r); err != nil {
-		return p.refuse(err)
-	}
-	p = checkStoredSettings(p, f, v.to)
-	if p.Refusal == nil {
-		return g.checkDrift(p, f, r)
-	}
-	if drifted := g.checkDrift(Plan{}, f, r); errors.Is(drifted.Refusal, failure.Drift) { // One run shows both.
-		p.Drift = drifted.Drift
-		p.Refusal = failure.Besides(p.Refusal, drifted.Refusal)
-	}
-	return p
+	return p.refuse(checkPatchesAreKept(f, r))
 }
 
 func checkPatchesExist(f *facts.Facts, dir string) error {

@@ -1,6 +1,7 @@
 package goal
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
@@ -13,18 +14,27 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
-// checkDrift refuses an upgrade that would erase an edit. One that was interrupted has passed this already.
-func (g Upgrade) checkDrift(p Plan, f *facts.Facts, r Request) Plan {
-	if f.Journal.Upgrading() {
-		return p
+// checkFiles refuses an upgrade that would erase an edit, or change what cannot change. The node may have
+// been edited since an earlier try, so that one's checks do not count. It returns the API server's new manifest.
+func (g Upgrade) checkFiles(p Plan, f *facts.Facts, r Request) (Plan, *facts.Manifest) {
+	const discardHint = "or pass --discard-drift to upgrade without looking for edits, and so erase any"
+	e, wanted, err := renderUpgrade(f, r)
+	if err != nil && f.Role() == facts.ControlPlane { // Nothing would show that its data and its keys stay.
+		return p.refuseOrWait(err), nil
 	}
-	e, unsure, err := upgradeErasure(f, r)
+	var unsure []drift.Change
+	if err == nil {
+		if err := cmp.Or(e.checkRemovesNothing(wanted, r), e.checkKeepsFixed(wanted, r)); err != nil {
+			return p.refuse(err), nil
+		}
+		e.edits, unsure, err = e.erasedByUpgrade(wanted, r)
+	}
 	switch {
-	case err != nil && g.DiscardDrift:
-		p.warn("any edit of this node's files is discarded: " + err.Error())
-		return p
+	case err != nil && !g.DiscardDrift:
+		return p.refuse(failure.WithHint(err, discardHint)), nil
 	case err != nil:
-		return p.refuse(failure.WithHint(err, "or pass --discard-drift to upgrade without looking for edits"))
+		p.warn("any edit of this node's files is discarded: " + err.Error())
+		return p, manifestIn(wanted, facts.APIServer)
 	}
 	// The caller has given up patches that can no longer be read, so their work cannot be told from edits.
 	if !f.Applied().Known() && !f.Patches(f.Journal.Patches).Known() && r.path("patches") == "" {
@@ -32,17 +42,62 @@ func (g Upgrade) checkDrift(p Plan, f *facts.Facts, r Request) Plan {
 		e.edits = nil
 	}
 	p.warnOfUnsure(unsure)
-	p = e.guard(p, g.DiscardDrift)
-	if p.Refusal != nil || !rewrites(r, facts.APIServer) {
-		return p
-	}
-	return p.refuse(checkEncryption(f, f.Render(e.wanted, e.id).Value.Files[facts.APIServer]))
+	return e.guard(p, g.DiscardDrift), manifestIn(wanted, facts.APIServer)
 }
 
-func upgradeErasure(f *facts.Facts, r Request) (e erasure, unsure []drift.Change, err error) {
+// checkRemovesNothing is for a config file that replaces the stored documents.
+func (e erasure) checkRemovesNothing(wanted render.Rendering, r Request) error {
+	table, _ := flagmap.For(r.Kubeadm) // The rendering was made with it.
+	merged := e.wanted
+	for given, stored := range map[*string]string{&merged.Cluster: e.stored.Cluster, &merged.Kubelet: e.stored.Kubelet} {
+		if *given != stored {
+			d, _ := document.Parse(*given)
+			earlier := inVersionOf(d, stored, table)
+			earlier.Set("kubernetesVersion", nil) // The upgrade sets it.
+			d.KeepFrom(earlier)
+			*given = d.String()
+		}
+	}
+	const hint = "leave out --config, or put them in the file; to remove them, run `kubeadm-shim ensure config --prune` before the upgrade"
+	whole := e.node.Render(merged, e.id)
+	if !whole.Known() {
+		return wouldRemove("some that do not work with the new ones, since "+whole.Err.Error(), hint)
+	}
+	if lost := leftOut(whole.Value.Complete, wanted.Complete); lost != "" {
+		return wouldRemove(lost, hint)
+	}
+	return nil
+}
+
+// checkKeepsFixed holds an upgrade to what `ensure config` calls immutable, whatever would make the change.
+func (e erasure) checkKeepsFixed(wanted render.Rendering, r Request) error {
+	components := slices.DeleteFunc(e.components(wanted), func(component string) bool { return !rewrites(r, component) })
+	var changes []drift.Change
+	for _, component := range components {
+		found, _ := e.differences(component, e.wanted, wanted) // A file that cannot be read has nothing to keep.
+		for _, change := range found {
+			mayBeKubeadms := e.era.Origin(change) == drift.Unsure && (change.From == "" || change.To == "")
+			if !mayBeKubeadms {
+				changes = append(changes, change.Reversed())
+			}
+		}
+	}
+	if err := cmp.Or(checkKeepsData(e.node, wanted, components), checkFixedSettings(changes)); err != nil {
+		return err
+	}
+	// A patch may keep the data where it is. kubeadm still copies the stored directory first.
+	cluster, _ := document.Parse(wanted.Complete.Cluster)
+	if dir := cluster.Text(dataDirField); slices.Contains(components, facts.Etcd) && e.node.File(dir).Absent() {
+		return failure.New(failure.UpgradeBlocked, "kubeadm would fail to back up "+dir+", since etcd has its data in "+e.node.EtcdDir(), wayToKeepData(e.node.EtcdDir()))
+	}
+	return nil
+}
+
+// renderUpgrade returns the files that the upgrade will write.
+func renderUpgrade(f *facts.Facts, r Request) (e erasure, _ render.Rendering, err error) {
 	e.survey, err = newSurvey(f, r.Kubeadm)
 	if err != nil {
-		return e, nil, err
+		return e, render.Rendering{}, err
 	}
 	// kubeadm takes the proxy variables from its own environment again.
 	e.id.ProxyEnv = slices.DeleteFunc(e.id.ProxyEnv, func(variable string) bool { return !slices.Contains(r.Environ, variable) })
@@ -50,16 +105,19 @@ func upgradeErasure(f *facts.Facts, r Request) (e erasure, unsure []drift.Change
 	e.where = "in the stored configuration (`kubectl -n kube-system edit configmap kubeadm-config`, or kubelet-config)"
 	e.wanted, err = upgradeConfiguration(e.survey, r)
 	if err != nil {
-		return e, nil, err
+		return e, render.Rendering{}, err
 	}
 	wanted := f.Render(e.wanted, e.id)
 	if !wanted.Known() {
-		return e, nil, cannotCompare(wanted.Err)
+		return e, render.Rendering{}, cannotCompare(wanted.Err)
 	}
-	e.edits, unsure, err = e.erased(wanted.Value)
+	return e, wanted.Value, nil
+}
+
+func (e erasure) erasedByUpgrade(wanted render.Rendering, r Request) (edits, unsure []drift.Change, _ error) {
+	edits, unsure, err := e.erased(wanted)
 	isLeftAlone := func(edit drift.Change) bool { return !rewrites(r, edit.Component) }
-	e.edits = slices.DeleteFunc(e.edits, isLeftAlone)
-	return e, slices.DeleteFunc(unsure, isLeftAlone), err
+	return slices.DeleteFunc(edits, isLeftAlone), slices.DeleteFunc(unsure, isLeftAlone), err
 }
 
 // upgradeConfiguration returns what an upgrade writes the node's files from. Until 1.30 its config file could replace the stored documents.

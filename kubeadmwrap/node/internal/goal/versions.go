@@ -51,6 +51,14 @@ func manifestVersions(f *facts.Facts) (oldest, newest flagmap.Version) {
 	return slices.MinFunc(all, flagmap.Version.Compare), slices.MaxFunc(all, flagmap.Version.Compare)
 }
 
+// beforeUpgrade returns the release that an unfinished upgrade began from. The kubelet's turn comes after it.
+func (v versions) beforeUpgrade() flagmap.Version {
+	if v.from.Minor() == v.to.Minor() && v.kubelet.Minor() == v.to.Minor()-1 {
+		return v.kubelet
+	}
+	return v.from
+}
+
 func (v versions) areReached() bool {
 	return v.cluster.Compare(v.to) >= 0 && v.from.Compare(v.to) == 0 && v.newest.Compare(v.to) == 0
 }
@@ -65,9 +73,10 @@ func (v versions) checkDistance() error {
 	case v.from.String() == "" || v.cluster.String() == "":
 		return failure.New(failure.UnknownState, "the version of this node or of its cluster cannot be read", "upgrade with `kubeadm upgrade` itself")
 	case v.to.Compare(v.newest) < 0:
-		return skew("kubeadm cannot go back: restore an etcd snapshot instead", "%v is a downgrade from %v", v.to, v.newest)
+		return skew("kubeadm cannot go back, and a restore on this node does not either: it stays at "+v.newest.String()+
+			"; name that release or a later one", "%v is a downgrade from %v", v.to, v.newest)
 	case v.cluster.Minor() > v.from.Minor()+1: // A node can neither skip a minor nor stop short of its cluster.
-		return skew("drain and delete the Node, run `kubeadm-shim ensure reset --force`, install "+v.cluster.String()+", then join again",
+		return skew(rejoin+", with the kubeadm and the kubelet of "+v.cluster.String(),
 			"this node is at %v and the cluster at %v, so an upgrade skips a minor release", v.from, v.cluster)
 	case v.to.Minor() > v.from.Minor()+1:
 		return skew(fmt.Sprintf("go to 1.%d first", v.from.Minor()+1), "going from %v to %v skips a minor release", v.from, v.to)

@@ -26,7 +26,8 @@ type wish struct {
 	warnings             []string
 }
 
-func readWish(s survey, r Request, table flagmap.Table) (w wish, err error) {
+// readWish puts the call's documents and flags in the place of the stored ones, or with merge lays them over those.
+func readWish(s survey, r Request, table flagmap.Table, merge bool) (w wish, err error) {
 	f := s.node
 	w.patchDir = f.Journal.Patches
 	if r.Settings.Has("patches") {
@@ -59,12 +60,20 @@ func readWish(s survey, r Request, table flagmap.Table) (w wish, err error) {
 	if err := setFlags(cluster, r); err != nil {
 		return w, err
 	}
+	proxy := w.proxyOf(f, given)
+	if merge {
+		storedProxy, _ := document.Parse(f.Stored(document.ProxyKind).Value.Text) // The comparison with it fails if it cannot be read.
+		cluster.KeepFrom(withoutClearedFields(inVersionOf(cluster, s.stored.Cluster, table), r))
+		kubelet.KeepFrom(storedKubelet)
+		proxy.KeepFrom(storedProxy)
+	}
+	disableSkippedAddons(cluster, r)
 	w.keepVersion(cluster, storedCluster)
 	keepMachineSettings(kubelet, storedKubelet)
-	if err := cmp.Or(checkNodeFlags(s, r), keepFixedFields(cluster, storedCluster), checkExternalNames(f, cluster, storedCluster)); err != nil {
+	if err := cmp.Or(checkNodeFlags(s, r), keepFixedFields(f, cluster, storedCluster), checkExternalNames(f, cluster, storedCluster)); err != nil {
 		return w, err
 	}
-	return w, w.translate(s, table, cluster, kubelet, w.proxyOf(f, given))
+	return w, w.translate(s, table, cluster, kubelet, proxy)
 }
 
 func readPatches(f *facts.Facts, dir string) (map[string]string, error) {
@@ -173,6 +182,39 @@ func setFlags(cluster document.Document, r Request) error {
 		}
 	}
 	return nil
+}
+
+// inVersionOf returns a stored document, in the newest API version if a given one has been converted to that.
+func inVersionOf(given document.Document, stored string, table flagmap.Table) document.Document {
+	d, _ := document.Parse(stored) // It has been read before.
+	if d.Text("apiVersion") == given.Text("apiVersion") {
+		return d
+	}
+	converted, _, err := givenDocuments(Request{Config: []byte(stored)}, table)
+	if err != nil { // The fields that it has in common with the given one still count.
+		return d
+	}
+	return document.OfKind(converted, d.Text("kind"))
+}
+
+// withoutClearedFields takes away the field of each flag that is given empty.
+func withoutClearedFields(stored document.Document, r Request) document.Document {
+	onLine := cmdline.Parse(r.Args)
+	for _, row := range clusterFlags {
+		if onLine.Has(row.flag) && onLine.Get(row.flag) == "" {
+			stored.Set(row.field, nil)
+		}
+	}
+	return stored
+}
+
+// disableSkippedAddons does what init does with the phases that it skips, in the API versions that have a field for it.
+func disableSkippedAddons(cluster document.Document, r Request) {
+	for phase, field := range map[string]string{"addon/coredns": "dns.disabled", "addon/kube-proxy": "proxy.disabled"} {
+		if facts.Skips(r.skipped(), phase) && !cluster.IsBeforeV1beta4() {
+			cluster.Set(field, true)
+		}
+	}
 }
 
 func setGates(cluster document.Document, items []string) error {

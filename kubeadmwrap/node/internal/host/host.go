@@ -39,8 +39,6 @@ type Host interface {
 	Link(target, link string) error
 	// Remove deletes a file, or a directory with all that is in it. One that is not there is no error.
 	Remove(path string) error
-	// Disk returns the file system that has a directory.
-	Disk(dir string) (Disk, error)
 	// TryLock takes the lock of a file, or fails with ErrLocked. A child that inherits the file keeps the lock.
 	TryLock(path string) (file *os.File, unlock func(), err error)
 
@@ -62,11 +60,16 @@ type Reader interface {
 	List(dir string) ([]string, error)
 	// CheckPrivate fails if another user could change the file, or where its path leads.
 	CheckPrivate(path string) error
+	// Disk returns the file system that has a directory.
+	Disk(dir string) (Disk, error)
 
 	// CheckKey fails unless a private key is that of a certificate. Both are in PEM.
+	// With no certificate, the key only has to be whole.
 	CheckKey(cert, key []byte) error
 	// InspectSnapshot verifies a snapshot of etcd, and reads some keys in it.
 	InspectSnapshot(path string, keys ...string) (etcddb.Summary, error)
+	// ReplaySnapshot visits each write in a verified snapshot, the oldest first. The value of a deletion is nil.
+	ReplaySnapshot(path string, visit func(key string, value []byte)) error
 	Hostname() (string, error)
 
 	// Processes returns the processes as they are now.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -38,14 +39,24 @@ func (Local) Sleep(ctx context.Context, d time.Duration) {
 }
 
 func (Local) Open(path string) (io.ReadCloser, error)    { return os.Open(path) }
-func (Local) ReadFile(path string) ([]byte, error)       { return os.ReadFile(path) }
 func (Local) Stat(path string) (fs.FileInfo, error)      { return os.Stat(path) }
 func (Local) CheckPrivate(path string) error             { return private.Check(path) }
 func (Local) MakePrivateDir(dir string) error            { return private.MakeDir(dir) }
 func (Local) Append(path string) (io.WriteCloser, error) { return private.Append(path) }
 func (Local) Remove(path string) error                   { return os.RemoveAll(path) }
 
+func (Local) ReadFile(path string) ([]byte, error) { return private.ReadAtMost(path, largestFile) }
+
+// largestFile is far more than any setting or log that a goal reads whole.
+const largestFile = 64 << 20
+
 func (Local) CheckKey(cert, key []byte) error {
+	if block, _ := pem.Decode(key); block == nil {
+		return errors.New("the key is not in PEM, or is cut off")
+	}
+	if cert == nil {
+		return nil
+	}
 	_, err := tls.X509KeyPair(cert, key)
 	return err
 }
@@ -99,6 +110,10 @@ func (Local) Disk(dir string) (Disk, error) {
 
 func (Local) InspectSnapshot(path string, keys ...string) (etcddb.Summary, error) {
 	return etcddb.Inspect(path, keys...)
+}
+
+func (Local) ReplaySnapshot(path string, visit func(key string, value []byte)) error {
+	return etcddb.Replay(path, visit)
 }
 
 func (Local) Hostname() (string, error) { return os.Hostname() }

@@ -62,6 +62,7 @@ type Journal struct {
 	Restore *Restore `json:"restore,omitempty"`
 
 	SnapshotDir string `json:"snapshot_dir,omitempty"` // Where the last snapshot was asked for.
+	Restored    string `json:"restored,omitempty"`     // The SHA-256 of the database of the last restore that finished.
 
 	// Steps are those that the last run began, unless it ended well. All but the last one finished.
 	Steps []string `json:"steps,omitempty"`

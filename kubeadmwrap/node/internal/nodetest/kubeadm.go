@@ -107,7 +107,8 @@ func (m *Machine) become(name string) {
 
 func (m *Machine) reset(call *cmdline.Call) {
 	if !slices.Contains(call.List("skip-phases"), "remove-etcd-member") {
-		m.Delete("/var/lib/etcd/member")
+		m.Delete(facts.DefaultEtcdDir)
+		m.makeDirs(facts.DefaultEtcdDir)
 	}
 	m.effect("stop the kubelet")
 	m.Stop(facts.Kubelet)

@@ -66,9 +66,18 @@ func (m *Machine) noticeManifest(file string) {
 			m.keptPods = append(m.keptPods, component)
 		case isThere:
 			m.start(component, file)
+		case m.EtcdLingers && component == facts.Etcd:
+			m.closePort(2379)
 		default:
 			m.Stop(component)
 		}
+	}
+}
+
+func (m *Machine) closePort(port uint16) {
+	m.unplugOwn(port)
+	for i, p := range m.Running {
+		m.Running[i].Ports = slices.DeleteFunc(slices.Clone(p.Ports), func(other uint16) bool { return other == port })
 	}
 }
 

@@ -2,8 +2,8 @@ package nodetest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"io/fs"
@@ -26,18 +26,25 @@ import (
 // A Machine is a host.Host in memory. Its clock moves only when it sleeps.
 type Machine struct {
 	Recording
-	Kubeadm string // The installed release, such as "1.34.3".
-	Name    string // Its hostname, if that is not cp1.
-	NotRoot bool
-	Exposed string // Other users can change what is below it.
-	Locked  bool   // Another run has the lock.
-	FullDir string // Nothing can be written below it.
+	Kubeadm    string // The installed release, such as "1.34.3".
+	Name       string // Its hostname, if that is not cp1.
+	NotRoot    bool
+	Exposed    string // Other users can change what is below it.
+	Locked     bool   // Another run has the lock.
+	LockedFile string // A process that cannot be seen has it open.
+	FullDir    string // Nothing can be written below it.
 
 	// SmallDisk, if set, is a directory on a disk of its own, which has FreeBytes left.
 	SmallDisk string
 	FreeBytes int64
 	// EtcdValues are what a scan of etcd finds, by key. No value is recorded.
 	EtcdValues map[string]string
+	// Turn is the node that has the lock in etcd.
+	Turn string
+	// EtcdIsFull makes etcd grant no lease.
+	EtcdIsFull bool
+	// EtcdLingers makes etcd close its client port when its manifest goes, and run on until it gets a signal.
+	EtcdLingers bool
 	// IgnoresSIGTERM makes a process end only by SIGKILL.
 	IgnoresSIGTERM bool
 	// KeepsPods makes the kubelet keep a static pod whose manifest has gone or changed, until it restarts.
@@ -46,6 +53,12 @@ type Machine struct {
 	OnKubeadm func(kubeadmwrap.Command) (exitCode int, handled bool)
 	// OnSleep, if set, is what happens while the shim waits.
 	OnSleep func()
+	// OnEffect, if set, is called before each change.
+	OnEffect func()
+	// Tick is how long each sleep takes, if not a minute.
+	Tick time.Duration
+	// OnUnpack, if set, is what happens when a snapshot has been unpacked.
+	OnUnpack func()
 	// Effects are the changes so far, such as "kubeadm reset", "signal etcd" or "write PATH".
 	Effects []string
 	// Unpacked is the manifest of the last pod that unpacked a snapshot.
@@ -95,6 +108,9 @@ func (m *Machine) effect(name string) {
 		panic(powerCut{})
 	}
 	m.cutAfter--
+	if m.OnEffect != nil {
+		m.OnEffect()
+	}
 	m.Effects = append(m.Effects, name)
 }
 
@@ -116,7 +132,7 @@ func (m *Machine) CheckPrivate(name string) error {
 
 // Sleep oversleeps, so that a wait which cannot end takes few tries.
 func (m *Machine) Sleep(context.Context, time.Duration) {
-	m.Time = m.Time.Add(time.Minute)
+	m.Time = m.Time.Add(cmp.Or(m.Tick, time.Minute))
 	m.retryDeadPods()
 	if m.OnSleep != nil {
 		m.OnSleep()
@@ -125,10 +141,10 @@ func (m *Machine) Sleep(context.Context, time.Duration) {
 
 // CheckKey takes each recorded key for the right one.
 func (m *Machine) CheckKey(cert, key []byte) error {
-	if _, err := tls.X509KeyPair(cert, key); err != nil && !bytes.Contains(key, []byte(leftOut)) {
-		return errors.New("private key does not match public key")
+	if bytes.Contains(key, []byte(leftOut)) {
+		return nil
 	}
-	return nil
+	return host.Local{}.CheckKey(cert, key)
 }
 
 func (m *Machine) file(op, name string) (File, error) {
@@ -274,8 +290,8 @@ func (m *Machine) Remove(name string) error {
 	return nil
 }
 
-func (m *Machine) TryLock(string) (*os.File, func(), error) {
-	if m.Locked {
+func (m *Machine) TryLock(file string) (*os.File, func(), error) {
+	if m.Locked || file == m.LockedFile {
 		return nil, nil, host.ErrLocked
 	}
 	return nil, func() {}, nil

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -110,6 +111,8 @@ func (m *Machine) Etcd(etcdapi.Credentials) (http.RoundTripper, error) {
 		case isUp && strings.HasSuffix(req.URL.Path, "/transfer-leadership"):
 			m.effect("hand over etcd's leadership")
 			answer = Answer{Code: http.StatusOK, Body: "{}"}
+		case isUp && (strings.HasSuffix(req.URL.Path, "/grant") || strings.Contains(key, turnKey)):
+			answer = m.turnAnswer(req)
 		case isUp && strings.Contains(key, `"keys_only":false`):
 			answer = m.valuesAnswer()
 		case isUp && strings.HasSuffix(req.URL.Path, "/Snapshot"):
@@ -142,8 +145,8 @@ func (m *Machine) dropMember(field string) {
 
 func (m *Machine) valuesAnswer() Answer {
 	var pairs []map[string][]byte
-	for key, value := range m.EtcdValues {
-		pairs = append(pairs, map[string][]byte{"key": []byte(key), "value": []byte(value)})
+	for _, key := range slices.Sorted(maps.Keys(m.EtcdValues)) {
+		pairs = append(pairs, map[string][]byte{"key": []byte(key), "value": []byte(m.EtcdValues[key])})
 	}
 	return jsonAnswer(map[string]any{"kvs": pairs})
 }

@@ -27,9 +27,17 @@ func (m *Machine) parse(text string) document.Document {
 	return d
 }
 
+// model returns the recording that shows how kubeadm writes a file: this node's, unless it is still to get that file.
+func (m *Machine) model(file string) Recording {
+	if _, has := m.pristine.Files[file]; has {
+		return m.pristine
+	}
+	return read(m.t, m.release, SecondOfThree)
+}
+
 // recorded returns a document as the cluster stored it when it was recorded. It has kubeadm's defaults.
 func (m *Machine) recorded(kind string) document.Document {
-	then := &Machine{Recording: m.pristine.Clone(), t: m.t}
+	then := &Machine{Recording: m.model(facts.KubeletConfig).Clone(), t: m.t}
 	return m.parse(then.Stored(kind).Text)
 }
 
@@ -54,7 +62,7 @@ func (m *Machine) renderIn(root string, cmd kubeadmwrap.Command, call *cmdline.C
 	case command.Is("config print init-defaults"):
 		fmt.Fprint(cmd.Stdout, m.recorded(document.ProxyKind))
 	case command.Is("init phase kubelet-start"):
-		kubelet := m.parse(m.pristine.Files[facts.KubeletConfig].Text)
+		kubelet := m.parse(m.model(facts.KubeletConfig).Files[facts.KubeletConfig].Text)
 		own := document.OfKind(given, document.KubeletKind)
 		own.Set("containerRuntimeEndpoint", nil)
 		kubelet.Overlay(own)
@@ -74,12 +82,19 @@ func (m *Machine) renderIn(root string, cmd kubeadmwrap.Command, call *cmdline.C
 }
 
 func (m *Machine) renderPod(root, component string, cluster document.Document) {
-	text := m.pristine.Files[facts.ManifestPath(component)].Text
+	text := m.model(facts.ManifestPath(component)).Files[facts.ManifestPath(component)].Text
 	pod := m.parse(strings.ReplaceAll(text, "v"+m.release, cluster.Text("kubernetesVersion")))
 	container := pod.Get("spec.containers").([]any)[0].(map[string]any)
 	for _, flag := range cluster.Flags(extraArgsFields[component]) {
 		others := slices.DeleteFunc(container["command"].([]any), func(word any) bool { return strings.HasPrefix(word.(string), "--"+flag.Name+"=") })
 		container["command"] = append(others, "--"+flag.Name+"="+flag.Value)
+	}
+	if variables := cluster.Get(strings.Replace(extraArgsFields[component], "Args", "Envs", 1)); variables != nil {
+		container["env"] = variables
+	}
+	if dir := cluster.Text("etcd.local.dataDir"); component == facts.Etcd && dir != "" {
+		pod = m.parse(strings.ReplaceAll(pod.String(), facts.DefaultEtcdDir, dir))
+		container = pod.Get("spec.containers").([]any)[0].(map[string]any)
 	}
 	if tag := cluster.Text("etcd.local.imageTag"); component == facts.Etcd && tag != "" {
 		image := container["image"].(string)

@@ -29,6 +29,9 @@ func (m *Machine) Database() etcddb.Summary {
 		"/registry/configmaps/kube-public/cluster-info": []byte(m.Files[facts.KubeletConf].Text), // It has the same CA, in the same form.
 		"/registry/minions/" + f.Name().Value:           []byte("a Node"),
 	}}
+	for key, value := range m.EtcdValues {
+		database.Values[key] = []byte(value)
+	}
 	for _, member := range f.Etcd().Value {
 		database.PeerURLs = append(database.PeerURLs, member.PeerURLs...)
 	}
@@ -58,13 +61,27 @@ func (m *Machine) InspectSnapshot(file string, keys ...string) (database etcddb.
 	if err != nil {
 		return database, err
 	}
-	_ = json.NewDecoder(strings.NewReader(strings.TrimPrefix(string(text), Snapshot))).Decode(&database)
+	database = DatabaseIn(string(text))
 	if SnapshotText(database) != string(text) {
 		return etcddb.Summary{}, fmt.Errorf("%s %w", file, etcddb.ErrDamaged)
 	}
 	database.Digest = fmt.Sprintf("%x", sha256.Sum256(text))
 	maps.DeleteFunc(database.Values, func(key string, _ []byte) bool { return !slices.Contains(keys, key) })
 	return database, nil
+}
+
+func (m *Machine) ReplaySnapshot(file string, visit func(key string, value []byte)) error {
+	text, err := m.ReadFile(file)
+	for key, value := range DatabaseIn(string(text)).Values {
+		visit(key, value)
+	}
+	return err
+}
+
+// DatabaseIn reads what SnapshotText wrote.
+func DatabaseIn(text string) (database etcddb.Summary) {
+	_ = json.NewDecoder(strings.NewReader(strings.TrimPrefix(text, Snapshot))).Decode(&database)
+	return database
 }
 
 // runUnpackPod plays the pod in which etcd's program copies a snapshot to a new member. It fails on a full disk.
@@ -82,6 +99,9 @@ func (m *Machine) runUnpackPod() {
 	}
 	m.Put(path.Join(volumes[2], find(`--data-dir=/etcd/([^"]+)`)[1], "member/snap/db"), m.Files[volumes[1]].Text)
 	m.Put(logs+"/done/0.log", "")
+	if m.OnUnpack != nil {
+		m.OnUnpack()
+	}
 }
 
 func (m *Machine) Hostname() (string, error) { return cmp.Or(m.Name, "cp1"), nil }

@@ -25,6 +25,11 @@ type Configuration struct {
 	Patches map[string]string `json:"patches,omitempty"` // By file name.
 }
 
+// WithoutSecrets returns the two stored documents as every node may go on reading them.
+func (c Configuration) WithoutSecrets() Configuration {
+	return Configuration{Cluster: document.WithoutSecrets(c.Cluster), Kubelet: document.WithoutSecrets(c.Kubelet)}
+}
+
 // An Identity is what belongs to one node, whatever its configuration says.
 type Identity struct {
 	Name, Address, Port, Socket string

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
@@ -33,9 +34,15 @@ func Begin(h host.Host, dir string, index Index) (*Draft, error) {
 // path has the node's name, since several nodes may share the directory.
 func (d *Draft) path() string { return path.Join(d.dir, ".unfinished-"+d.index.Node) }
 
+// DatabaseFile returns where AddDatabase puts it.
+func (d *Draft) DatabaseFile() string { return path.Join(d.path(), databaseName) }
+
+// AddFlaw labels the snapshot.
+func (d *Draft) AddFlaw(flaw Flaw) { d.index.Flaws = append(slices.Clip(d.index.Flaws), flaw) }
+
 // AddDatabase stores what save writes, and verifies it as it lies on the disk.
 func (d *Draft) AddDatabase(save func(io.Writer) error) error {
-	file := path.Join(d.path(), databaseName)
+	file := d.DatabaseFile()
 	if err := d.host.Write(file, 0o600, save); err != nil {
 		return err
 	}

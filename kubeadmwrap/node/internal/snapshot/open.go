@@ -23,6 +23,7 @@ type Snapshot struct {
 	DatabaseFile string
 	Database     etcddb.Summary
 	Files        map[string]string // Where it has each file of the node, by the path on the node.
+	Documents    map[string]string // The text of each stored configuration that it has a copy of, by "configmap/NAME".
 }
 
 // Open verifies a snapshot of the shim's or of etcdctl's, and looks some keys up in its database.
@@ -85,6 +86,7 @@ func (s *Snapshot) readDirectory(h host.Reader, keys []string) error {
 
 func (s *Snapshot) readFiles(sums string, read func(name string) ([]byte, error)) error {
 	s.Files = map[string]string{}
+	s.Documents = map[string]string{}
 	for line := range strings.Lines(sums) {
 		sum, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "  ")
 		if !fs.ValidPath(name) || strings.ContainsRune(name, 0) {
@@ -99,6 +101,8 @@ func (s *Snapshot) readFiles(sums string, read func(name string) ([]byte, error)
 		}
 		if onNode, ok := strings.CutPrefix(name, filesDir+"/"); ok {
 			s.Files["/"+onNode] = path.Join(s.Path, name)
+		} else {
+			s.Documents[name] = string(content)
 		}
 	}
 	return nil

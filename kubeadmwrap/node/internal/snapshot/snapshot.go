@@ -43,6 +43,46 @@ type Index struct {
 	KubeletVersion    string `json:"kubelet_version"`
 
 	Patches string `json:"patches,omitempty"` // Their directory on the node.
+
+	ClusterUID string `json:"cluster_uid,omitempty"`
+	// Flaws is nil in a snapshot of a release that looked for none, and else empty in a good one.
+	Flaws []Flaw `json:"flaws"`
+}
+
+// A Flaw is a reason why a snapshot may not bring the cluster back.
+type Flaw struct {
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+}
+
+// The kinds of Flaw.
+const (
+	NoQuorum      = "quorum"
+	WentBack      = "revision"
+	LacksFile     = "file"
+	Undecryptable = "encryption"
+	OpenOperation = "operation"
+	Unhealthy     = "health"
+)
+
+// IsGood reports whether nothing speaks against the snapshot.
+func (i Index) IsGood() bool { return i.Quorum && len(i.Flaws) == 0 }
+
+// Has reports whether the snapshot has a flaw of that kind.
+func (i Index) Has(kind string) bool {
+	return slices.ContainsFunc(i.Flaws, func(flaw Flaw) bool { return flaw.Kind == kind })
+}
+
+// FlawText says why the snapshot is not good, or is empty.
+func (i Index) FlawText() string {
+	var texts []string
+	for _, flaw := range i.Flaws {
+		texts = append(texts, flaw.Text)
+	}
+	if texts == nil && !i.Quorum {
+		return "etcd had no quorum, so it may miss the last writes"
+	}
+	return strings.Join(texts, "; ")
 }
 
 // An Entry is a snapshot that has not been verified.
@@ -77,6 +117,18 @@ func List(h host.Reader, dir string) (entries []Entry, err error) {
 	}
 	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Taken.Compare(b.Taken) })
 	return entries, err
+}
+
+// FilesIn returns the files of the node that a snapshot lists, less those that are empty. It verifies nothing.
+func FilesIn(h host.Reader, e Entry) (files []string) {
+	sums, _ := h.ReadFile(path.Join(e.Path, sumsName)) // Without them, no file of it can be restored.
+	for line := range strings.Lines(string(sums)) {
+		sum, file, isFile := strings.Cut(strings.TrimSuffix(line, "\n"), "  "+filesDir)
+		if isFile && sum != sumOf(nil) {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 func parseIndex(text []byte) (Index, error) {

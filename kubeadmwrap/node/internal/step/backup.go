@@ -57,9 +57,10 @@ func BackupBeforeReset(now time.Time, withEtcd bool) Backup {
 	return Backup{Dir: path.Join(backupRoot, TimeName(now)+resetSuffix), lasting: true, withEtcd: withEtcd}
 }
 
-// BackupBeforeRestore keeps the manifests and some more files. [KeepOldData] adds etcd's data once that is replaced.
-func BackupBeforeRestore(now time.Time, files []string) Backup {
-	return Backup{Dir: path.Join(backupRoot, TimeName(now)+"-restore"), lasting: true, files: files}
+// BackupBeforeRestore keeps the manifests, some more files, and documents that the cluster stores.
+// [KeepOldData] adds etcd's data once that is replaced.
+func BackupBeforeRestore(now time.Time, files []string, documents []facts.StoredDocument) Backup {
+	return Backup{Dir: path.Join(backupRoot, TimeName(now)+"-restore"), lasting: true, files: files, documents: documents}
 }
 
 const (

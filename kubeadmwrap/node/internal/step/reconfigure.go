@@ -208,10 +208,13 @@ type Reconnect struct{}
 
 func (Reconnect) Describe() Description { return Description{Action: RestartAction(facts.APIServer)} }
 
-// Done also holds if nothing would start the API server again. It then reconnects in its own time.
+// Done also holds if nothing would start the API server again, or it would come back without a key. It then reconnects in its own time.
 func (Reconnect) Done(f *facts.Facts) bool {
 	server := f.Process(facts.APIServer)
-	return !server.Known() || server.Value.Started.After(f.Process(facts.Etcd).Value.Started) || f.StartFault(facts.APIServer) != nil
+	if !server.Known() || server.Value.Started.After(f.Process(facts.Etcd).Value.Started) {
+		return true
+	}
+	return f.StartFault(facts.APIServer) != nil || !f.UnreadableWith(f.Manifest(facts.APIServer).Value).Absent()
 }
 
 func (Reconnect) Do(env Env) error {

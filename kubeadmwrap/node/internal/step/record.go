@@ -27,7 +27,7 @@ func RecordFinish() Step { return Record{Change: (*journal.Journal).Finish} }
 // RecordApplied records the configuration from which the node's files were written. Without that
 // record a node is still checked correctly or too strictly, so a failure is only a warning.
 type RecordApplied struct {
-	// Configuration is nil after a run of kubeadm, which has used the stored one and the journal's patches.
+	// Configuration is nil for the one that the cluster stores, with the journal's patches.
 	Configuration *render.Configuration
 }
 

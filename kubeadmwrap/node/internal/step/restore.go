@@ -9,9 +9,11 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
 
 // PlaceFiles gives a bare machine the files of the node that it replaces. The manifests are held,
@@ -60,7 +62,7 @@ type StopControlPlane struct {
 }
 
 func (s StopControlPlane) Describe() Description {
-	return Description{Action: "stop the control plane", Risk: Risk{Restarts: s.Running}}
+	return Description{Action: "stop the control plane", Risk: Risk{Restarts: s.Running, ReplacesData: true}}
 }
 
 func (StopControlPlane) Do(env Env) error {
@@ -81,15 +83,25 @@ func (StopControlPlane) Do(env Env) error {
 
 func endBySignal(env Env, components []string) error {
 	for _, component := range components {
-		process := env.Facts().Filled(nil).Process(component)
-		if !process.Known() {
-			continue
-		}
-		if err := stop(env, component, process.Value); err != nil {
-			return err
+		for _, process := range processesOf(env.Facts().Filled(nil), component) {
+			if err := stop(env, component, process); err != nil {
+				return err
+			}
 		}
 	}
 	return awaitEnd(components).Do(env)
+}
+
+// processesOf goes by the port, since a pod may run a program of the same name. An etcd that is shutting down
+// has closed its port, and still writes.
+func processesOf(f *facts.Facts, component string) []host.Process {
+	if component == facts.Etcd {
+		return f.EtcdProcesses()
+	}
+	if process := f.Process(component); process.Known() {
+		return []host.Process{process.Value}
+	}
+	return nil
 }
 
 func moveIfThere(env Env, from, to string) error {
@@ -99,11 +111,14 @@ func moveIfThere(env Env, from, to string) error {
 	return env.Host().Rename(from, to)
 }
 
-// awaitEnd goes by the ports, since a pod may run a program of the same name.
 func awaitEnd(components []string) Await {
 	return Await{What: strings.Join(components, ", ") + " to stop", Limit: podStopLimit, Pending: func(f *facts.Facts) error {
+		f = f.Filled(nil)
 		for _, component := range components {
-			if process := f.Filled(nil).Process(component); !process.Absent() {
+			if running := processesOf(f, component); len(running) > 0 {
+				return errors.New(running[0].String() + " is running")
+			}
+			if process := f.Process(component); !process.Absent() {
 				return cmp.Or(process.Err, errors.New(process.Value.String()+" is running"))
 			}
 		}
@@ -125,20 +140,41 @@ func (s SwapData) Describe() Description {
 
 func (s SwapData) Do(env Env) error {
 	member := path.Join(s.EtcdDir, "member")
+	unlock, err := lockDatabase(env, member+"/snap/db")
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if err := moveIfThere(env, member, path.Join(s.EtcdDir, replacedPrefix+s.Mark.ID)); err != nil {
 		return err
 	}
 	return env.Host().Rename(path.Join(s.unpacked(), "member"), member)
 }
 
-// StartControlPlane gives the kubelet the manifests back, and waits for each component.
-type StartControlPlane struct{ alwaysDue }
+// lockDatabase takes the lock that any etcd holds for as long as it has a database open.
+func lockDatabase(env Env, file string) (unlock func(), err error) {
+	if env.Facts().File(file).Absent() {
+		return func() {}, nil
+	}
+	_, unlock, err = env.Host().TryLock(file)
+	if errors.Is(err, host.ErrLocked) {
+		return nil, failure.New(failure.Unhealthy, "a process still has "+file+" open, so etcd's data is left as it is",
+			"end the process that `fuser -v "+file+"` shows, and run this again")
+	}
+	return unlock, err
+}
+
+// StartControlPlane gives the kubelet the manifests back, and waits for a new process of each component to be healthy.
+type StartControlPlane struct {
+	alwaysDue
+	Since time.Time // When the restore began.
+}
 
 func (StartControlPlane) Describe() Description {
 	return Description{Action: "start the control plane"}
 }
 
-func (StartControlPlane) Do(env Env) error {
+func (s StartControlPlane) Do(env Env) error {
 	began := env.Host().Now()
 	for _, component := range facts.StaticPods {
 		if err := moveIfThere(env, facts.HeldPath(component), facts.ManifestPath(component)); err != nil {
@@ -146,7 +182,16 @@ func (StartControlPlane) Do(env Env) error {
 		}
 	}
 	for _, component := range facts.StaticPods {
-		isUp := func(f *facts.Facts) error { return f.Component(component).Fault() }
+		isUp := func(f *facts.Facts) error {
+			process := f.Process(component)
+			switch {
+			case process.Absent() && f.Component(component).Health != facts.HealthUnknown:
+				return process.Err
+			case process.Known() && !f.StartedAfter(component, s.Since):
+				return errors.New(process.Value.String() + " is from before the restore")
+			}
+			return f.Component(component).Fault()
+		}
 		if err := env.Await(component+" to start", restartLimit, isUp); err != nil {
 			return failure.WithHint(withLog(env.Facts(), component, began, err), "then run this again, with this snapshot or another")
 		}

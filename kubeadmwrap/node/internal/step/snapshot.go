@@ -6,9 +6,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
+	"slices"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/encryption"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/snapshot"
 )
@@ -42,6 +46,13 @@ func (s TakeSnapshot) fill(env Env, draft *snapshot.Draft) error {
 	if err := draft.AddDatabase(func(w io.Writer) error { return streamSnapshot(env, w) }); err != nil {
 		return err
 	}
+	sealed := f.SealedIn(draft.DatabaseFile(), encryption.Config{})
+	if !sealed.Known() {
+		return sealed.Err
+	}
+	if len(sealed.Value) > 0 {
+		draft.AddFlaw(FlawOf(sealed.Value[0].Object))
+	}
 	for _, file := range s.Files {
 		content := f.Content(file)
 		if !content.Known() {
@@ -60,6 +71,11 @@ func (s TakeSnapshot) fill(env Env, draft *snapshot.Draft) error {
 		}
 	}
 	return draft.Finish()
+}
+
+// FlawOf returns the flaw of a snapshot that has an object which its encryption file cannot read.
+func FlawOf(o encryption.Object) snapshot.Flaw {
+	return snapshot.Flaw{Kind: snapshot.Undecryptable, Text: "the node's encryption file cannot read " + o.String() + "; fix the file, or delete what can never be read"}
 }
 
 // streamSnapshot writes the database of this node's own member.
@@ -90,12 +106,19 @@ func isOfAFile(err error) bool {
 
 // DeleteSnapshot removes an older snapshot.
 type DeleteSnapshot struct {
-	alwaysDue
-	Entry snapshot.Entry
+	Entry  snapshot.Entry
+	Newest snapshot.Entry // For whose sake it goes, as the plan expects it to be.
 }
 
 func (s DeleteSnapshot) Describe() Description {
 	return Description{Action: "delete the snapshot " + s.Entry.Path}
+}
+
+// Done also holds if the newest has turned out worse than was expected.
+func (s DeleteSnapshot) Done(f *facts.Facts) bool {
+	return !slices.ContainsFunc(f.Snapshots(path.Dir(s.Entry.Path)).Value, func(e snapshot.Entry) bool {
+		return e.Path == s.Newest.Path && e.IsGood() == s.Newest.IsGood()
+	})
 }
 
 func (s DeleteSnapshot) Do(env Env) error { return snapshot.Delete(env.Host(), s.Entry) }

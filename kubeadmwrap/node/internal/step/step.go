@@ -4,6 +4,7 @@ package step
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
@@ -57,8 +58,18 @@ type Risk struct {
 	Evicts   etcdapi.ID // The member of another node that it takes off etcd's list, if not zero.
 	Restarts []string   // The static pods whose processes it ends, for the kubelet to start again.
 
-	// FixesEtcd says that the step is the way back for a member that is down, which can cost no quorum.
-	FixesEtcd bool
+	// APIServer is the manifest with which a restarted API server comes back, if that is not the present one.
+	APIServer *facts.Manifest
+
+	// Undoes says that the step is the way back for a component that may be down, and for etcd then costs no quorum.
+	Undoes bool
+	// ReplacesData says that etcd comes back with other data, as the only member.
+	ReplacesData bool
+}
+
+// NeedsTurn reports whether the step stops or removes an etcd member or an API server.
+func (r Risk) NeedsTurn() bool {
+	return r.Etcd != EtcdUntouched || r.Evicts != 0 || r.Erases != ErasesNothing || slices.Contains(r.Restarts, facts.APIServer)
 }
 
 // An Erasure says whether a step deletes the node's keys and its etcd data.

@@ -82,10 +82,10 @@ func (s Store) Do(env Env) error {
 // historyKept is how many configurations a node may fall behind.
 const historyKept = 10
 
-// KeepHistory leaves a configuration that is about to be replaced where every node can read it.
+// KeepHistory leaves a configuration that is about to be replaced where every node can read it, less its secrets.
 type KeepHistory struct {
 	alwaysDue
-	Configuration render.Configuration
+	Configuration *render.Configuration // With nil, it only takes the secrets out of those that are there.
 }
 
 func (KeepHistory) Describe() Description { return Description{} }
@@ -99,8 +99,15 @@ func (s KeepHistory) Do(env Env) error {
 		if err := letNodesReadHistory(env, f); err != nil {
 			return err
 		}
-		all := slices.DeleteFunc(history.Value, func(c render.Configuration) bool { return reflect.DeepEqual(c, s.Configuration) })
-		all = append(all, s.Configuration)
+		var all []render.Configuration
+		for _, c := range history.Value {
+			all = append(all, c.WithoutSecrets())
+		}
+		if s.Configuration != nil {
+			newest := s.Configuration.WithoutSecrets()
+			all = slices.DeleteFunc(all, func(c render.Configuration) bool { return reflect.DeepEqual(c, newest) })
+			all = append(all, newest)
+		}
 		text, _ := json.Marshal(all[max(0, len(all)-historyKept):]) // It holds only text.
 		data := object{"format": facts.HistoryFormat, "configurations": string(text)}
 		if history.Known() {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +62,11 @@ func (s Unpack) Do(env Env) error {
 	if err := (DiscardUnpacked{EtcdDir: s.EtcdDir}).Do(env); err != nil {
 		return err
 	}
-	if err := s.checkRoom(env); err != nil {
+	f, err := env.ReadFacts()
+	if err != nil {
+		return err
+	}
+	if err := s.CheckRoom(f.Filled(nil)); err != nil {
 		return err
 	}
 	if err := host.WriteFile(h, UnpackManifest, s.manifest()); err != nil {
@@ -78,18 +83,23 @@ func (s Unpack) Do(env Env) error {
 	return host.WriteFile(h, path.Join(s.unpacked(), "member", facts.MarkFile), mark)
 }
 
-// checkRoom keeps the pod from filling the disk of a running etcd. It writes the database and two log files.
-func (s Unpack) checkRoom(env Env) error {
-	database, err := env.Host().Stat(s.Database)
-	if err != nil {
-		return err
+// CheckRoom fails if the disk cannot hold the database and its two log files, and leave a running etcd its next one.
+func (s Unpack) CheckRoom(f *facts.Facts) error {
+	database, free := f.File(s.Database), f.FreeSpace(s.EtcdDir)
+	if err := cmp.Or(database.Err, free.Err); err != nil {
+		return failure.System(err)
 	}
-	size := database.Size() + 2*etcdLogSize
-	if err := sparingEtcd(env).checkRoom(s.EtcdDir, size); err != nil {
-		message := fmt.Sprintf("the snapshot takes %d MiB to unpack: %v", size/mebibyte, err)
-		return failure.New(kubeadmwrap.ErrSystem, message, s.roomHint())
+	size := database.Value.Size() + 2*etcdLogSize
+	message := fmt.Sprintf("the snapshot takes %d MiB to unpack: %v but %d MiB", size/mebibyte, errNoRoom, free.Value/mebibyte)
+	if !f.EtcdIsStopped() {
+		size += etcdLogSize
+		message += fmt.Sprintf(", and the running etcd needs %d MiB of that disk", etcdLogSize/mebibyte)
 	}
-	return nil
+	isLeftOver := func(name string) bool { return strings.HasPrefix(name, unpackedPrefix) }
+	if free.Value >= size || slices.ContainsFunc(f.Names(s.EtcdDir).Value, isLeftOver) { // Do removes that, and checks again.
+		return nil
+	}
+	return failure.New(kubeadmwrap.ErrSystem, message, s.roomHint())
 }
 
 func (s Unpack) roomHint() string {
