@@ -130,6 +130,27 @@ func TestOfTheOthersTheOneWithTheMostWritesStays(t *testing.T) {
 	assert.Nil(t, s.status().Snapshot)
 }
 
+func TestOpenRestoreKeepsItsSnapshot(t *testing.T) {
+	s := load(t, release, nodetest.FirstOfThree)
+	s.loseQuorum()
+	keepOne := SnapshotOptions{Keep: 1}
+	taken := s.timer(keepOne).Snapshot.Path
+	cutAt(t, s, restoreFrom(taken), "rename "+facts.ManifestPath(facts.Scheduler))
+	for range 3 {
+		s.timer(keepOne)
+	}
+	assert.Len(t, s.snapshots(), 2)
+	_, err := restoreFrom(taken)(s)
+	assert.NoError(t, err)
+}
+
+func TestSnapshotLeavesAResetOpen(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	cutAt(t, s, resetWithArgs("--skip-phases=remove-etcd-member"), "stop the kubelet")
+	assert.Contains(t, s.timer(SnapshotOptions{}).Snapshot.Flaw, "a reset began")
+	assert.NotNil(t, s.journal().Reset)
+}
+
 func TestLastSnapshotWithAFileStays(t *testing.T) {
 	const note = facts.KubernetesDir + "/notes"
 	s := load(t, release, nodetest.Single)

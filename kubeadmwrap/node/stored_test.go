@@ -2,7 +2,9 @@ package node
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,8 +15,12 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/encryption"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/nodetest"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/snapshot"
 )
 
 func readFile(t *testing.T, path string) string {
@@ -45,15 +51,8 @@ func (s *subject) putJournal(path string) []string {
 	return args[slices.Index(args, "ensure")+2:]
 }
 
-func storedJournals(t *testing.T, pattern string) []string {
-	paths, err := filepath.Glob(repo.Path("fixtures", "stored", "*", pattern+".life"))
-	require.NoError(t, err)
-	require.NotEmpty(t, paths)
-	return paths
-}
-
 func TestReleasedJournalsOpenWhole(t *testing.T) {
-	for _, path := range storedJournals(t, "journal-*") {
+	for _, path := range storedFiles(t, "journal-*.life") {
 		s := bare(t)
 		s.putJournal(path)
 		stored := s.Files[journal.File].Text
@@ -63,7 +62,7 @@ func TestReleasedJournalsOpenWhole(t *testing.T) {
 }
 
 func TestReleasedHalfwayRunsAreFinished(t *testing.T) {
-	for _, path := range storedJournals(t, "journal-init-halfway*") {
+	for _, path := range storedFiles(t, "journal-init-halfway*.life") {
 		s := load(t, release, nodetest.InitStarted)
 		args := s.putJournal(path)
 		outcome := s.changes(func(s *subject) (*Outcome, error) {
@@ -72,7 +71,7 @@ func TestReleasedHalfwayRunsAreFinished(t *testing.T) {
 		assert.Equal(t, []string{"finish kubeadm init"}, outcome.Actions, path)
 		assert.Equal(t, "/etc/patches", s.journal().Patches, path)
 	}
-	for _, path := range storedJournals(t, "journal-join-halfway") {
+	for _, path := range storedFiles(t, "journal-join-halfway.life") {
 		s := load(t, release, nodetest.WorkerStarted)
 		args := s.putJournal(path)
 		args[slices.Index(args, "--discovery-token-ca-cert-hash")+1] = caHash(t, release)
@@ -90,4 +89,77 @@ func TestJournalThatCannotBeUsed(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	s.Put(journal.LifeFile, "another life")
 	assert.Zero(t, s.journal())
+}
+
+func storedFiles(t *testing.T, name string) []string {
+	paths, err := filepath.Glob(repo.Path("fixtures", "stored", "*", name))
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	return paths
+}
+
+func TestReleasedOpenRunsAreSeen(t *testing.T) {
+	for name, fault := range map[string]string{"change": "a change", "restore": "a restore from", "reset": "a reset began"} {
+		for _, path := range storedFiles(t, "journal-"+name+"-open.life") {
+			s := load(t, release, nodetest.Single)
+			s.putJournal(path)
+			if name == "reset" { // The record of one that did no harm is void.
+				s.Stop(facts.Kubelet)
+			}
+			assert.Contains(t, s.status().Fault, fault, path)
+		}
+	}
+}
+
+func TestReleasedConfigurationsOpenWhole(t *testing.T) {
+	for _, path := range storedFiles(t, "applied.json") {
+		s := load(t, release, nodetest.Single)
+		stored := readFile(t, path)
+		s.putJournal(filepath.Join(filepath.Dir(path), "journal-change-open.life"))
+		s.Put(journal.AppliedFile, stored)
+		applied, err := journal.ReadApplied(s.Machine, s.journal())
+		require.NoError(t, err)
+		require.NoError(t, journal.WriteApplied(s.Machine, applied))
+		assert.JSONEq(t, stored, s.Files[journal.AppliedFile].Text)
+	}
+
+	const history = facts.ConfigMapsPath + "/" + facts.HistoryName
+	for _, path := range storedFiles(t, "history.json") {
+		s := load(t, release, nodetest.Single)
+		s.Objects["kubernetes-admin"][history] = nodetest.Answer{Code: http.StatusOK, Body: readFile(t, path)}
+		s.holds(configWith())
+		kept := s.Objects["kubernetes-admin"][history].Body
+		assert.Contains(t, kept, "SITE_PASSWORD")
+		assert.Contains(t, kept, "maxPods: 77")
+		assert.NotContains(t, kept, "an-open-secret")
+	}
+}
+
+// Its database is of a real API server, with Secrets that the keys beside it have encrypted.
+func TestReleasedSnapshotOpensWhole(t *testing.T) {
+	for _, archive := range storedFiles(t, "snapshot.tar.gz") {
+		dir := t.TempDir()
+		require.NoError(t, exec.Command("tar", "-xf", archive, "-C", dir, "--no-same-owner").Run())
+		entries, err := snapshot.List(host.Local{}, dir)
+		require.NoError(t, err)
+		require.Len(t, entries, 1)
+		assert.True(t, entries[0].IsGood())
+		opened, err := snapshot.Open(host.Local{}, entries[0].Path)
+		require.NoError(t, err)
+		assert.Contains(t, opened.Documents["configmap/kubeadm-config"], "audit-policy-file")
+
+		keys := readFile(t, opened.Files["/etc/kubernetes/site/encryption.yaml"])
+		unreadableWith := func(text string) (names []string) {
+			config, err := encryption.Parse([]byte(text))
+			require.NoError(t, err)
+			require.NoError(t, host.Local{}.ReplaySnapshot(opened.DatabaseFile, func(key string, value []byte) {
+				if o, isObject := encryption.ObjectAt("/registry", key, value); isObject && !config.Reads(o) {
+					names = append(names, o.Name)
+				}
+			}))
+			return names
+		}
+		assert.Empty(t, unreadableWith(keys))
+		assert.Contains(t, unreadableWith(strings.Replace(keys, "key1key1", "key2key2", 1)), "lived-in")
+	}
 }

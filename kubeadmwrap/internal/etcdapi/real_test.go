@@ -76,6 +76,7 @@ func makeEveryCall(t *testing.T, client Client) {
 	requireRefusal(t, err, Error{3, "etcdserver: key is not provided"})
 
 	readSnapshot(t, client)
+	takeTurns(t, client)
 	assert.NoError(t, client.HandOver(ctx, clientURL, status.Leader), "it leads already")
 	assert.ErrorContains(t, client.HandOver(ctx, clientURL, status.Leader+1), "transferee")
 
@@ -92,6 +93,43 @@ func makeEveryCall(t *testing.T, client Client) {
 	members, err = client.Members(ctx, clientURL)
 	require.NoError(t, err)
 	assert.Len(t, members, 2)
+	assert.NoError(t, client.Scan(ctx, clientURL, func(string, []byte) bool { return false }))
+	_, err = client.Holder(ctx, clientURL, Lock{Key: "/turn"})
+	assert.NoError(t, err)
+}
+
+func takeTurns(t *testing.T, client Client) {
+	first, second := Lock{"/turn", "cp1", time.Minute}, Lock{"/turn", "cp2", 2 * time.Second}
+	claim := func(lock Lock) bool {
+		isOurs, err := client.Claim(t.Context(), clientURL, lock)
+		require.NoError(t, err)
+		return isOurs
+	}
+	holder := func() string {
+		name, err := client.Holder(t.Context(), clientURL, first)
+		require.NoError(t, err)
+		return name
+	}
+	assert.Empty(t, holder())
+	assert.Equal(t, []bool{true, true, false}, []bool{claim(first), claim(first), claim(second)})
+	require.NoError(t, client.Release(t.Context(), clientURL, second))
+	assert.Equal(t, "cp1", holder())
+	require.NoError(t, client.Release(t.Context(), clientURL, first))
+	assert.True(t, claim(second))
+	for deadline := time.Now().Add(time.Minute); !claim(first); time.Sleep(100 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), "the lock did not run out")
+	}
+
+	status, err := client.Status(t.Context(), clientURL)
+	require.NoError(t, err)
+	setAlarm := func(action string) {
+		alarm := object{"action": action, "alarm": "NOSPACE", "memberID": fmt.Sprint(uint64(status.Leader))}
+		require.NoError(t, client.call(t.Context(), clientURL, "maintenance/alarm", alarm, &struct{}{}))
+	}
+	setAlarm("ACTIVATE")
+	_, err = client.Claim(t.Context(), clientURL, first)
+	assert.ErrorIs(t, err, ErrFull)
+	setAlarm("DEACTIVATE")
 }
 
 // readSnapshot requires that a snapshot says what the running etcd does, and that damage to it shows.
@@ -99,6 +137,10 @@ func readSnapshot(t *testing.T, client Client) {
 	ctx, file := t.Context(), t.TempDir()+"/snapshot.db"
 	for _, value := range []string{"old", "new"} {
 		require.NoError(t, client.call(ctx, clientURL, "kv/put", map[string]any{"key": []byte("/first"), "value": []byte(value)}, &struct{}{}))
+	}
+	large := bytes.Repeat([]byte("v"), 1<<20) // Together they are more than Replay reads at once.
+	for i := range 9 {
+		require.NoError(t, client.call(ctx, clientURL, "kv/put", map[string]any{"key": fmt.Append(nil, "/large/", i), "value": large}, &struct{}{}))
 	}
 	require.NoError(t, client.call(ctx, clientURL, "kv/deleterange", map[string]any{"key": []byte("/second")}, &struct{}{}))
 	status, err := client.Status(ctx, clientURL)
@@ -117,6 +159,13 @@ func readSnapshot(t *testing.T, client Client) {
 		PeerURLs: []string{"http://localhost:2380"},
 		Values:   map[string][]byte{"/first": []byte("new")},
 	}, summary)
+
+	var writes []string
+	require.NoError(t, etcddb.Replay(file, func(key string, value []byte) {
+		writes = append(writes, fmt.Sprint(key, " ", len(value), value == nil))
+	}))
+	assert.Len(t, writes, int(status.Header.Revision-1))
+	assert.Equal(t, []string{"/large/8 1048576 false", "/second 0 true"}, writes[len(writes)-2:])
 
 	flipped := bytes.Clone(whole)
 	flipped[len(flipped)/2] ^= 1

@@ -23,7 +23,10 @@ func (g Snapshot) prune(p Plan, f *facts.Facts, newest snapshot.Entry, files []s
 		}
 	}
 	kept, surplus := g.divide(newest, older)
-	if surplus == nil {
+	if openOperation(f, Assess(f, nil)) != "" { // It may still need any that was there before it.
+		surplus = slices.DeleteFunc(surplus, func(e snapshot.Entry) bool { return !e.Has(snapshot.OpenOperation) })
+	}
+	if len(surplus) == 0 {
 		return p
 	}
 	saved := slices.Clone(files)
