@@ -100,9 +100,7 @@ func TestSettingsAndSnapshotsAreKept(t *testing.T) {
 		assert.Contains(t, warnings(restored), "api.example")
 		cp1.settled()
 		cp1.refuses("", "config", "drift")
-		for _, command := range regexp.MustCompile("kubeadm-shim ensure config --merge[^`]+").FindAllString(restored.Text, -1) {
-			cp1.sh(command).Reply().Succeeded(true)
-		}
+		cp1.sh(regexp.MustCompile("kubeadm-shim ensure config [^`]+").FindString(restored.Str("result.next_steps.0"))).Reply().Succeeded(true)
 		cp1.shim("ensure config").Succeeded(false)
 		assert.Contains(t, cp1.servedNames(), "api.example")
 		assert.Equal(t, true, cp1.shim("ensure snapshot").Succeeded(true).Get("result.snapshot.good"))

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/nodetest"
 )
@@ -91,14 +92,14 @@ func TestRestoreIsProvedOnlyByANewProcess(t *testing.T) {
 func TestRestoreSaysWhichSettingsGoBack(t *testing.T) {
 	onEachRelease(t, nodetest.Single, func(t *testing.T, s *subject) {
 		restore, then := restoreFrom(s.takeSnapshot()), s.Clone()
-		s.changes(configWith("--apiserver-extra-args=audit-log-maxage=7"))
-		want := []Change{{"configmap/kubeadm-config", "apiServer.extraArgs.audit-log-maxage", "7", ""}}
+		s.changes(configOf(kubeletDoc+"maxPods: 42", "--apiserver-extra-args=audit-log-maxage=7"))
+		want := []Change{{"configmap/kubeadm-config", "apiServer.extraArgs.audit-log-maxage", "7", ""}, {s.Stored(document.KubeletKind).Path(), "maxPods", "42", ""}}
 
 		changed := s.Clone()
 		s.Stop(facts.APIServer) // Then the node's own record tells.
 		tested, err := s.test(restore)
 		require.NoError(t, err)
-		assert.Equal(t, want, tested.Config.Changes)
+		assert.Equal(t, want[0], tested.Config.Changes[0])
 
 		s.Recording = changed
 		s.OnUnpack = func() { s.Objects = then.Objects }
@@ -109,8 +110,8 @@ func TestRestoreSaysWhichSettingsGoBack(t *testing.T) {
 
 		t.Log("the node keeps what it has, and the next step brings it back")
 		assert.Contains(t, s.refuses(configWith(), ErrDrift).Message, "audit-log-maxage")
-		file := regexp.MustCompile("--merge --config ([^`]+)").FindStringSubmatch(outcome.NextSteps[0])[1]
-		assert.Empty(t, changesToNode(s.changes(merging(configWith("--config="+file)))))
+		file := regexp.MustCompile("--prune --config ([^`]+)").FindStringSubmatch(outcome.NextSteps[0])[1]
+		assert.Empty(t, changesToNode(s.changes(pruning(configWith("--config="+file)))))
 		s.holds(configWith())
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
 var storedKinds = []string{document.ClusterKind, document.KubeletKind, document.ProxyKind}
@@ -89,14 +90,11 @@ func (s restoration) noteSettings(p *Plan, detail *RestoreDetail, backup string)
 			}
 			continue
 		}
-		changes := drift.BetweenDocuments(now.Path(), kind, now.Text, then)
-		if changes != nil {
-			detail.Changes = append(detail.Changes, changes...)
-			detail.NextSteps = slices.Insert(detail.NextSteps, 0, "to have the settings of "+now.Path()+" from before the restore again, run `kubeadm-shim ensure config --merge --config "+
-				path.Join(backup, now.Path())+"` here, before another node joins or runs `ensure config`")
-		}
+		detail.Changes = append(detail.Changes, drift.BetweenDocuments(now.Path(), kind, now.Text, then)...)
 	}
 	if detail.Changes != nil {
 		p.warn("the stored settings go back with the data, while the nodes keep their files: " + listed(detail.Changes))
+		detail.NextSteps = slices.Insert(detail.NextSteps, 0, "to have the settings from before the restore again, run `kubeadm-shim ensure config --prune --config "+
+			path.Join(backup, step.ConfigInBackup)+"` here, before another node joins or runs `ensure config`")
 	}
 }

@@ -148,8 +148,15 @@ func (s Backup) fill(env Env, dir string) error {
 			return err
 		}
 	}
+	var all []string
 	for _, d := range s.documents {
+		all = append(all, strings.TrimSpace(d.Text)+"\n")
 		if err := host.WriteFile(h, PlaceInBackup(dir, f.CertDir(), d.Path()), []byte(d.Text)); err != nil {
+			return err
+		}
+	}
+	if all != nil {
+		if err := host.WriteFile(h, path.Join(dir, ConfigInBackup), []byte(strings.Join(all, "---\n"))); err != nil {
 			return err
 		}
 	}
@@ -158,6 +165,9 @@ func (s Backup) fill(env Env, dir string) error {
 	}
 	return nil
 }
+
+// ConfigInBackup is the file that has all of a backup's stored documents, as `ensure config` takes them.
+const ConfigInBackup = "kubeadm.yaml"
 
 // PlaceInBackup returns where a backup has a file of the node. The certificates are always in pki.
 func PlaceInBackup(backup, certDir, file string) string {
