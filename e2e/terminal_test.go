@@ -69,14 +69,14 @@ func TestEachGoalHasItsOwnHelp(t *testing.T) {
 // ownFlags are those of each goal, beside the ones that all have.
 var ownFlags = map[string][]string{
 	"init":     {"--reset-partial", "--stdin"},
-	"join":     {"--reset-partial", "--stdin"},
-	"config":   {"--discard-drift"},
+	"join":     {"--reset-partial", "--stdin", "--ahead"},
+	"config":   {"--discard-drift", "--merge", "--prune"},
 	"upgrade":  {"--to", "--discard-drift", "--ahead"},
 	"certs":    {"--min-valid", "--stdin"},
-	"snapshot": {"--dir", "--max-age", "--keep"},
-	"restore":  {"--from", "--again"},
+	"snapshot": {"--dir", "--max-age", "--keep", "--accept-revision"},
+	"restore":  {"--from", "--again", "--accept-unreadable"},
 	"remove":   {},
-	"reset":    {"--last-control-plane", "--no-backup"},
+	"reset":    {"--last-control-plane", "--no-backup", "--rejoin"},
 }
 
 // Each shell loads its script, and is asked as it would be by the tab key.
