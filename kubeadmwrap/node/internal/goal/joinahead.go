@@ -83,5 +83,6 @@ func promotionRehearsal(f *facts.Facts, r Request, stored facts.StoredConfig) []
 	}
 	return initRehearsal(r.with([]string{
 		"init", "--kubernetes-version=" + stored.Version, "--cri-socket=" + f.RuntimeSocket(), "--ignore-preflight-errors=" + r.ignoring(ignored...),
+		"--cert-dir=" + facts.RunDir + "/none", // It would take a worker's ca.crt for an external CA.
 	}))
 }
