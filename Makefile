@@ -2,7 +2,7 @@ PREFIX ?= /usr/local
 # The real releases that `make test` gets. It also uses any that it has got before; "all" is every one.
 RELEASES ?= 1.23.5 1.34.3
 # The minor releases of etcd that it gets. They take minutes to build, so by default they come only with "all".
-ETCDS ?= $(if $(filter all,$(RELEASES)),3.6 3.5 3.4)
+ETCDS ?= $(if $(filter all,$(RELEASES)),3.7 3.6 3.5 3.4)
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0-dev)
 # For dpkg and rpm, v1.0.0-3-gabc becomes v1.0.0+3.gabc. With a dash it would be a pre-release, and sort below its tag.
 PACKAGE_VERSION = $(shell echo '$(VERSION)' | sed -E 's/-([0-9]+)-(g[0-9a-f]+)/+\1.\2/; s/(\+.*)-dirty$$/\1.dirty/; s/-dirty$$/+dirty/')
@@ -66,7 +66,7 @@ generate:
 
 # Records a release's commands and flags, what it writes and what its components accept, and lists what the rules do not yet explain.
 harvest:
-	@test -n "$(RELEASE)" || { echo "usage: make harvest RELEASE=1.35.0"; exit 2; }
+	@test -n "$(RELEASE)" || { echo "usage: make harvest RELEASE=1.38.0"; exit 2; }
 	go run ./tools/harvest $(RELEASE)
 	go run ./tools/harvest-components $(RELEASE)
 	UPDATE=1 go test -count=1 -run RecordRenderings ./kubeadmwrap/node/internal/render

@@ -49,6 +49,7 @@ var conflicts = []conflict{
 	{gives(accepted.Scheduler, "emulated-version", "1.30"), "emulation version", false},
 	{gives(accepted.Scheduler, "log-json-split-stream", "true"), "LoggingAlphaOptions", false},
 	{gives(accepted.Scheduler, "feature-gates", "CSIMigration=false"), "locked", false},
+	{gives(accepted.Scheduler, "feature-gates", "AllAlpha=true"), "depends on features", true},
 	{gives(accepted.Etcd, "discovery-srv", "cluster.invalid"), "multiple discovery", false},
 
 	{gives(kubelet, "node-labels", "node-role.kubernetes.io/worker="), "node-labels", false},

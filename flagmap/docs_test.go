@@ -84,7 +84,7 @@ What the shim does with each word that only some releases have. A word that is n
 [Config files](config-files.md) have their own page.
 
 **Ran** means seen on real binaries of %s.
-No other release was run, so a boundary at 1.13 to 1.16, 1.19, 1.26 to 1.28 or 1.35 to 1.37 rests on **docs** (the
+No other release was run, so a boundary at 1.13 to 1.16, 1.19 or 1.26 to 1.28 rests on **docs** (the
 reference, release notes, upstream issues) or **source**. The actions are model-labelled judgements from those facts.
 `, strings.Join(surface.Releases(), ", "))
 

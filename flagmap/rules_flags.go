@@ -42,6 +42,7 @@ var flagRules = []rule{
 
 	// Patches.
 	{on: kubeletSteps, word: "patches", in: "1.25+", drop: "the directory has no kubeletconfiguration patch", dropIf: holdsNoKubeletPatch, hint: "set those fields in a KubeletConfiguration", evidence: ran | docs},
+	{on: proxySteps, word: "patches", in: "1.37+", drop: "it names no directory", dropFor: empty, hint: "leave it out: no patch applies to kube-proxy before 1.37", evidence: ran | docs},
 	{on: []string{"join phase control-plane-join all"}, word: "patches", in: "1.22+", hint: "run the sub-phases etcd and mark-control-plane", evidence: ran},
 	{on: []string{"join phase control-plane-join all"}, word: "experimental-patches", in: "1.22", deprecated: "1.22", to: "patches", hint: "run the sub-phases etcd and mark-control-plane", evidence: ran},
 	{on: []string{"init phase control-plane *"}, word: "experimental-patches", in: "1.19.4-1.22", deprecated: "1.22", to: "patches", hint: "run the whole init, on 1.19 or later", evidence: ran | docs},
@@ -102,7 +103,7 @@ var flagRules = []rule{
 	{on: everywhere, word: "cri-socket-path", in: "1.13", deprecated: "1.13", to: "cri-socket", evidence: source},
 	{on: []string{"config images *"}, word: "image-repository", in: "1.15+", fold: true, evidence: docs},
 	{on: []string{"config migrate"}, word: "allow-experimental-api", in: "1.28+", drop: "this release has no experimental API", evidence: ran | docs},
-	{on: everywhere, word: "allow-deprecated-api", in: "1.36+", drop: "it only silences a warning", evidence: docs | source},
+	{on: everywhere, word: "allow-deprecated-api", in: "1.36+", drop: "it only silences a warning", evidence: ran | docs},
 	{on: []string{"config print join-defaults"}, word: "component-configs", in: "1.13-1.28", hint: "use it with `config print init-defaults`", evidence: ran | docs},
 	{on: []string{"config print reset-defaults"}, word: "component-configs", in: "1.28", hint: "use it with `config print init-defaults`", evidence: ran | docs},
 	{on: []string{"config upload from-flags"}, word: "*", in: always, fold: true, evidence: ran | docs},
@@ -195,3 +196,6 @@ var overriddenByConfig = []rule{
 	{on: []string{"config images *"}, word: "image-repository", evidence: ran},
 	{on: []string{"config images *"}, word: "kubernetes-version", evidence: ran},
 }
+
+// proxySteps are the phases of an upgrade that write kube-proxy alone.
+var proxySteps = []string{"upgrade apply phase addon kube-proxy", "upgrade node phase addon kube-proxy"}

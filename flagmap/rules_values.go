@@ -71,7 +71,7 @@ var (
 		"init", "upgrade apply", "upgrade node", "upgrade apply phase addon all", "upgrade node phase addon all",
 		"upgrade apply phase addon coredns", "upgrade node phase addon coredns",
 	}
-	patchProxy = []string{"init", "upgrade apply", "upgrade node", "upgrade apply phase addon all", "upgrade node phase addon all"}
+	patchProxy = append([]string{"init", "upgrade apply", "upgrade node", "upgrade apply phase addon all", "upgrade node phase addon all"}, proxySteps...)
 )
 
 var patchTargetRules = []rule{

@@ -222,17 +222,25 @@ func TestInterruptedConfig(t *testing.T) {
 
 // After a reboot, the kubelet has never reached the API server, and so ends no static pod.
 func TestConfigIsUndoneAfterAReboot(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
-		cp1 := l.plainInit(l.configFile("", "", ""))
-		cp1.interrupt("", "config --apiserver-extra-args event-ttl=soon", "for kube-apiserver to come back", true)
+	onEach(t, func(t *testing.T, l *lab) {
+		cp1 := l.inherited(1, 0)[0]
+		cp1.interrupt("", "config --merge --apiserver-extra-args event-ttl=soon", "for kube-apiserver to come back", true)
 		cp1.eventually("grep -qrs soon /var/log/pods")
-		cp1.sh("systemctl restart kubelet").OK()
+		cp1.reboot()
 		cp1.eventually("curl -sf http://127.0.0.1:10248/healthz")
 		cp1.sh("sleep 10").OK() // The kubelet takes up the pod that cannot start.
 
 		cp1.shim("ensure config").Succeeded(true)
 		assert.Equal(t, []any{}, cp1.ready().Get("result.drift"))
-	})
+		cp1.isAsInherited()
+
+		t.Log("a kubelet that exits is noticed by its unit")
+		cp1.write("/run/kubelet.yaml", "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\ncpuManagerPolicy: other\n")
+		assert.Contains(t, cp1.shim("ensure config --merge --config /run/kubelet.yaml").Failed("rolled_back").Error.Message, "kubelet ended each time")
+		assert.Empty(t, cp1.ready().Warnings)
+		cp1.sh("systemctl disable kubelet").OK()
+		assert.Contains(t, strings.Join(cp1.ready().Warnings, "\n"), "systemctl enable kubelet")
+	}, newest)
 }
 
 func TestConfigOfThree(t *testing.T) {

@@ -47,7 +47,7 @@ func TestUpgradeKeepsWhatIsThere(t *testing.T) {
 		assert.Equal(t, "v"+next[:4], plan.Str("result.steps.0.to"))
 		assert.Equal(t, "configmap/kubeadm-config", plan.Str("result.steps.0.findings.0.file"))
 		for _, h := range []host{cp1, cp2, worker} {
-			l.run("", "install", h.name, next).OK()
+			h.install(next)
 		}
 		cp1.refuses("", upgrade, "upgrade_blocked")
 		stored := cp1.kubectl(storedState).OK()

@@ -79,7 +79,7 @@ func TestExpiredCluster(t *testing.T) {
 		for _, h := range []host{cp1, worker} {
 			m.expire(h)
 			h.sh("systemctl start kubelet").OK()
-			h.eventually("grep -q 'bootstrap-kubelet.conf: no such file' /var/log/kubelet.log")
+			h.eventually("journalctl -u kubelet | grep -q 'bootstrap-kubelet.conf: no such file'")
 		}
 		assert.Contains(t, worker.refuses("", "certs", "unhealthy").Error.Hint, "ensure certs --stdin")
 

@@ -183,8 +183,8 @@ func TestSaltUpgradesAFleet(t *testing.T) {
 		cp1, cp2, w1, w2 := l.bare("cp1"), l.bare("cp2"), l.bare("w1"), l.bare("w2")
 		m := l.master(cp1, cp2, w1, w2)
 		for _, h := range m.minions { // The lab has no registry, so the next images come now, and its programs later.
-			l.run("", "install", h.name, next).OK()
-			l.run("", "install", h.name, l.release).OK()
+			h.install(next)
+			h.install(l.release)
 		}
 		for _, program := range []string{"kubeadm", "kubelet"} {
 			m.hook(program, "install "+kubebin.Dir(next)+"/"+program+" /usr/bin")

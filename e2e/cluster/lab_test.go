@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -22,6 +23,13 @@ import (
 func TestMain(m *testing.M) { shimtest.Main(m) }
 
 const endpoint = "cluster.lab:6443" // The lab's first node.
+
+// The releases on which most tests run.
+const (
+	oldest   = "1.23.5"
+	previous = "1.36.3"
+	newest   = "1.37.2"
+)
 
 // onBoth runs a test on an old and a new release, each in a lab of its own.
 func onBoth(t *testing.T, test func(*testing.T, *lab)) { onEach(t, test, "1.23.5", "1.34.3") }
@@ -39,12 +47,15 @@ func onEach(t *testing.T, test func(*testing.T, *lab), releases ...string) {
 type lab struct {
 	t            testing.TB
 	dir, release string
+
+	domain        string // What the names of the Nodes have after those of the hosts.
+	needsCgroupV2 bool   // A release from 1.35 on has been installed.
 }
 
 func newLab(t testing.TB, release string) *lab {
 	dir, err := os.MkdirTemp("", "lab") //nolint:usetesting // KEEP=1 leaves the lab up after the test.
 	require.NoError(t, err)
-	l := &lab{t, dir, release}
+	l := &lab{t: t, dir: dir, release: release}
 	if out := l.run("", "check"); out.Code != 0 {
 		_ = os.Remove(dir)
 		shimtest.Lacks(t, "a lab, and "+strings.TrimSpace(strings.TrimPrefix(out.Stderr, "lab: ")))
@@ -78,11 +89,50 @@ type host struct {
 	name string
 }
 
+func (h host) nodeName() string { return h.name + h.domain }
+
 // bare starts a node that has Kubernetes and no shim.
 func (l *lab) bare(name string) host {
 	l.t.Helper()
 	l.run("", "up", name, l.release).OK()
-	return host{l, name}
+	h := host{l, name}
+	h.allowCgroupV1(l.release)
+	return h
+}
+
+// install gives the node the programs and the images of a release.
+func (h host) install(release string) {
+	h.t.Helper()
+	h.run("", "install", h.name, release).OK()
+	h.allowCgroupV1(release)
+}
+
+// allowCgroupV1 lets a release from 1.35 on run in the lab. An inherited cluster has the kubelet's part of that in its own files.
+func (h host) allowCgroupV1(release string) {
+	if release < "1.35" {
+		return
+	}
+	h.needsCgroupV2 = true
+	if h.domain == "" {
+		h.write("/etc/systemd/system/kubelet.service.d/30-cgroup.conf", "[Service]\nExecStart=\nExecStart=/usr/bin/kubelet --fail-cgroupv1=false "+
+			"$KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS\n")
+		h.sh("systemctl daemon-reload").OK()
+	}
+}
+
+var checksTheSystem = regexp.MustCompile(`(kubeadm|kubeadm-shim|ensure|--test) (init|join|upgrade)\b( phase| plan|-info)?`)
+
+// onCgroupV1 adds the flag without which kubeadm's preflight fails there, unless the script has its own.
+func (l *lab) onCgroupV1(script string) string {
+	if !l.needsCgroupV2 || strings.Contains(script, "--ignore-preflight-errors") {
+		return script
+	}
+	return checksTheSystem.ReplaceAllStringFunc(script, func(call string) string {
+		if checksTheSystem.FindStringSubmatch(call)[3] != "" {
+			return call
+		}
+		return call + " --ignore-preflight-errors=SystemVerification"
+	})
 }
 
 // up starts a node that has the shim under its own name.
@@ -94,7 +144,7 @@ func (l *lab) up(name string) host {
 
 func (h host) pipe(stdin, script string) shimtest.Output {
 	h.t.Helper()
-	return h.run(stdin, "exec", h.name, "bash", "-ec", script)
+	return h.run(stdin, "exec", h.name, "bash", "-ec", h.onCgroupV1(script))
 }
 
 func (h host) sh(script string) shimtest.Output {
@@ -213,7 +263,7 @@ func (h host) settled() {
 	h.t.Helper()
 	h.ready()
 	h.eventually("kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system wait --for condition=Ready --timeout 10s " +
-		"pod/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}-" + h.name)
+		"pod/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}-" + h.nodeName())
 }
 
 // keepsAnswering waits until a control plane's API server has been ready for twenty seconds on end.
@@ -226,4 +276,10 @@ func (h host) keepsAnswering() {
 func (h host) kill() {
 	h.t.Helper()
 	h.run("", "kill", h.name).OK()
+}
+
+// reboot cuts the node's power, and starts it again from its disk.
+func (h host) reboot() {
+	h.t.Helper()
+	h.run("", "reboot", h.name).OK()
 }

@@ -59,7 +59,7 @@ func TestHeadline(t *testing.T) {
 }
 
 func TestLifeCycle(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
+	onEach(t, func(t *testing.T, l *lab) {
 		cp1, cp2, worker := l.up("cp1"), l.up("cp2"), l.up("worker")
 		var shown []string // All that has to be free of secrets.
 		assert.Equal(t, "absent", cp1.shim("status --json").Str("result.state"))
@@ -150,7 +150,7 @@ func TestLifeCycle(t *testing.T) {
 		cp1.ready()
 		cp1.shim("ensure reset --force").Failed("last_control_plane")
 		cp1.ensure("", "reset --force --last-control-plane")
-	})
+	}, oldest, newest)
 }
 
 func TestClusterWithoutEndpoint(t *testing.T) {

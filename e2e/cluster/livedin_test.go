@@ -75,5 +75,5 @@ func (h host) hasLostNothing() {
 	assert.Contains(h.t, h.sh(etcdctl+"get /registry/secrets/default/written-last").OK(), "k8s:enc:aescbc:v1:key")
 	h.kubectl("delete secret written-last").OK()
 	assert.Contains(h.t, h.servedNames(), ownName)
-	h.hasCapacity(h.name, "77")
+	h.hasCapacity(h.nodeName(), "77")
 }

@@ -110,7 +110,7 @@ func TestSettingsAndSnapshotsAreKept(t *testing.T) {
 		cp1.sh("mkdir /var/lib/moved; cp -a /var/lib/etcd/member /var/lib/moved; sed -i 's,path: /var/lib/etcd$,path: /var/lib/moved,' /etc/kubernetes/manifests/etcd.yaml; systemctl start kubelet").OK()
 		cp1.settled()
 		cp1.kubectl("create configmap moved").OK()
-		l.run("", "install", "cp1", nextRelease[l.release]).OK()
+		cp1.install(nextRelease[l.release])
 		upgrade := "upgrade v" + nextRelease[l.release]
 		assert.Contains(t, cp1.refuses("", upgrade+" --discard-drift", "immutable").Error.Hint, "etcd.local.dataDir to /var/lib/moved")
 		cp1.sh(kubectl + "-n kube-system get configmap kubeadm-config -o yaml | sed 's,dataDir: .*,dataDir: /var/lib/moved,' | " + kubectl + "replace -f -").OK()

@@ -89,7 +89,7 @@ func TestTheLifeInTheREADME(t *testing.T) {
 		cp1.sh("rm /etc/default/kubelet").OK()
 		show(5, cp1)
 
-		l.run("", "install", "cp1", nextRelease[l.release]).OK()
+		cp1.install(nextRelease[l.release])
 		reach(6, cp1)
 		cp1.sh("systemctl restart kubelet").OK()
 		cp1.keepsAnswering()
@@ -119,8 +119,8 @@ func TestSaltGuide(t *testing.T) {
 		m := l.masterWithDefaultRoots()
 		nameTheEndpoint(cp1, worker)
 		for _, h := range []host{cp1, worker} { // The lab has no registry, so the next images come now.
-			l.run("", "install", h.name, next).OK()
-			l.run("", "install", h.name, l.release).OK()
+			h.install(next)
+			h.install(l.release)
 		}
 		if isLivedIn {
 			cp1.initLivedIn(namedEndpoint)

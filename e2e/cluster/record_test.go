@@ -46,7 +46,7 @@ func recordJournals(l *lab, binary string, stored shimtest.Stored) {
 	cp.ready()
 	worker.ready()
 	next := nextRelease[l.release]
-	l.run("", "install", cp.name, next).OK()
+	cp.install(next)
 	upgradeArgs := "upgrade --to v" + next + " --patches /etc/patches"
 	cp.interrupt("", upgradeArgs, `^\[upgrade/staticpods\]`, true)
 	ofCP.Calls = append(ofCP.Calls, ensureCall(next, upgradeArgs))

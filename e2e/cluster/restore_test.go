@@ -200,12 +200,17 @@ func TestRestoreAfterAReboot(t *testing.T) {
 
 		cp1.sh(etcdctl + "member add dead --peer-urls https://192.0.2.12:2380").OK() // That ends the quorum.
 		cp1.eventually("kubeadm-shim status --json | jq -e '.result.etcd.members | all(.healthy | not)'")
-		cp1.sh("systemctl restart kubelet").OK()
+		cp1.reboot()
+		cp1.eventually("curl -sf http://127.0.0.1:10248/healthz")
 
+		t.Log("and once more, in the middle of the restore")
+		cp1.interrupt("", "restore --force --from "+path, "stop the control plane", true)
+		cp1.reboot()
+		cp1.eventually("curl -sf http://127.0.0.1:10248/healthz")
 		cp1.shim("ensure restore --force --from " + path).Succeeded(true)
 		cp1.kubectl("get configmap precious").OK()
 		cp1.runsNewPod("after", cp1)
-	}, withEtcd34, "1.23.5", "1.34.3")
+	}, withEtcd34, oldest, "1.34.3", newest)
 }
 
 // interruptIfThere is interrupt for a step so quick that the run may have ended by then.

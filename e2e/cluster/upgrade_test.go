@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-var nextRelease = map[string]string{"1.23.5": "1.24.3", "1.33.4": "1.34.3"}
+var nextRelease = map[string]string{"1.23.5": "1.24.3", "1.33.4": "1.34.3", previous: newest}
 
 func TestUpgrade(t *testing.T) {
 	onEach(t, func(t *testing.T, l *lab) {
@@ -26,14 +26,14 @@ func TestUpgrade(t *testing.T) {
 			h.ready()
 			h.shim("ensure upgrade --to v" + l.release).Succeeded(false)
 			assert.Contains(t, h.shim("ensure "+upgrade).Failed("version_skew").Error.Hint, "install kubeadm")
-			l.run("", "install", h.name, next).OK()
+			h.install(next)
 		}
 		assert.Contains(t, cp1.shim("ensure upgrade --to v1.22.0").Failed("version_skew").Error.Message, "downgrade")
-		assert.Contains(t, cp1.shim("ensure upgrade --to v1.36.0").Failed("version_skew").Error.Message, "skips")
+		assert.Contains(t, cp1.shim("ensure upgrade --to v1.99.0").Failed("version_skew").Error.Message, "skips")
 		assert.Contains(t, worker.shim("ensure "+upgrade).Failed("version_skew").Error.Hint, "control planes first")
 		assert.Contains(t, cp1.shim("ensure "+upgrade).Failed("patches_missing").Error.Hint, "/etc/patches")
 
-		fatal := map[string]string{"1.24.3": "network-plugin=cni", "1.34.3": "register-schedulable=true"}[next]
+		fatal := map[string]string{"1.24.3": "network-plugin=cni", newest: "container-hints=/etc/hints.json"}[next]
 		name, _, _ := strings.Cut(fatal, "=")
 		cp2.write("/etc/default/kubelet", "# Local flags\nKUBELET_EXTRA_ARGS=--"+fatal+"\n")
 		assert.Contains(t, cp2.shim("ensure "+upgrade).Failed("upgrade_blocked").Error.Message, "/etc/default/kubelet:2: "+name)
@@ -44,12 +44,13 @@ func TestUpgrade(t *testing.T) {
 		plan := cp1.shim("upgrade plan v" + next).Succeeded(false)
 		assert.Equal(t, "v"+next, plan.Str("result.upgrades.0.version"))
 		cp1.record("upgrade-plan", "upgrade plan v"+next)
-		if next == "1.34.3" {
+		if next == newest {
 			cp1.record("upgrade-plan-json", "upgrade plan -o json v"+next)
 		}
 
 		const etcdVersions = "kubeadm-shim status --json | jq -r '[.result.etcd.members[].version[:3]] | join(\" \")'"
-		assert.Equal(t, "3.5 3.5", cp1.sh(etcdVersions).OK())
+		etcdOf := map[string]string{oldest: "3.5 3.5", "1.24.3": "3.5 3.5", previous: "3.6 3.6", newest: "3.7 3.7"}
+		assert.Equal(t, etcdOf[l.release], cp1.sh(etcdVersions).OK())
 
 		t.Log("killed half-way")
 		cp1.interrupt("", upgrade+" --patches /etc/patches", `Mov(ed|ing) new manifest to .*kube-apiserver`, true)
@@ -67,12 +68,12 @@ func TestUpgrade(t *testing.T) {
 			assert.Equal(t, map[string]any{"kubeadm": "v" + next, "kubelet": "v" + next, "control_plane": "v" + next, "cluster": "v" + next}, step.ready().Get("result.versions"))
 		}
 		cp1.sh("grep 'patched: here' /etc/kubernetes/manifests/kube-scheduler.yaml").OK()
-		assert.Equal(t, map[string]string{"1.24.3": "3.5 3.5", "1.34.3": "3.6 3.6"}[next], cp1.sh(etcdVersions).OK())
+		assert.Equal(t, etcdOf[next], cp1.sh(etcdVersions).OK())
 
 		if next == "1.24.3" { // From 1.25 to 1.29 the plan's JSON has another shape.
-			l.run("", "install", "cp1", "1.25.3").OK()
+			cp1.install("1.25.3")
 			assert.Equal(t, "v1.25.3", cp1.shim("upgrade plan v1.25.3").Succeeded(false).Str("result.upgrades.0.version"))
 			cp1.record("upgrade-plan-json", "upgrade plan -o json v1.25.3")
 		}
-	}, "1.23.5", "1.33.4")
+	}, oldest, previous)
 }

@@ -10,7 +10,9 @@ starts() {
   case $1 in
   kubelet) # It stops at the missing kubeconfig, after its checks and before it touches the host.
     . /var/lib/kubelet/kubeadm-flags.env
-    timeout 60 kubelet --config /var/lib/kubelet/config.yaml $KUBELET_KUBEADM_ARGS --kubeconfig /none >"$log" 2>&1 || true
+    flags=()
+    [[ $(kubelet --version) < "Kubernetes v1.35" ]] || flags=(--fail-cgroupv1=false) # The machine may have that.
+    timeout 60 kubelet --config /var/lib/kubelet/config.yaml $KUBELET_KUBEADM_ARGS "${flags[@]}" --kubeconfig /none >"$log" 2>&1 || true
     grep -aqF 'stat /none' "$log"
     ;;
   kube-proxy)
@@ -22,7 +24,8 @@ starts() {
     case $1 in
     etcd) until_logged "$log" 'ready to serve client requests' etcd "${flags[@]}" ;;
     kube-apiserver) until_logged "$log" '2379.*connection refused' "$1" "${flags[@]}" ;;
-    *) until_logged "$log" 'attempting to acquire leader lease|[Ff]ailed to (watch|list)' "$1" "${flags[@]}" --authentication-skip-lookup ;;
+    kube-scheduler) until_logged "$log" 'Serving securely' "$1" "${flags[@]}" --authentication-skip-lookup ;;
+    *) until_logged "$log" '[Aa]ttempting to acquire leader lease|[Ff]ailed to (watch|list)' "$1" "${flags[@]}" --authentication-skip-lookup ;;
     esac
     ;;
   esac

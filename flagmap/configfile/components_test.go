@@ -126,6 +126,23 @@ func TestFlexVolumesNeedAMountOfTheirOwnFrom136(t *testing.T) {
 	}
 }
 
+func TestValuesWhoseMeaningChanges(t *testing.T) {
+	for _, c := range []struct{ release, text, want, written string }{
+		{"1.34.3", "0 KubeProxy mode: ipvs", "same", ""},
+		{"1.35.4", "0 KubeProxy mode: ipvs", "warns", ""},
+		{"1.36.3", "0 Kubelet eventRecordQPS: 0", "same", ""},
+		{"1.37.2", "0 Kubelet eventRecordQPS: 0", "warns", ""},
+		{"1.37.2", "0 Kubelet eventRecordQPS: 5", "same", ""},
+		{"1.25.3", "0 Kubelet logging: {flushFrequency: '5s'}", "translated", "flushFrequency: 5000000000"},
+		{"1.25.3", "0 Kubelet logging: {flushFrequency: 0}", "same", ""},
+		{"1.29.4", "0 Kubelet logging: {flushFrequency: 5s}", "same", ""},
+	} {
+		out, err := translate(t, c.release, "init --config f", c.text, Options{})
+		assert.Equal(t, c.want, verdict(out, err), c)
+		assert.Contains(t, string(out.Config), c.written)
+	}
+}
+
 func TestEtcdIsCheckedForTheReleaseThatWillRun(t *testing.T) {
 	const lacksIn35 = "extraArgs: [{name: max-learners, value: '2'}]"
 	for _, c := range []struct{ release, cluster, want string }{

@@ -147,6 +147,10 @@ func (e *editor) documentSettings(c component.Set) *gathered {
 		for i, s := range g.settings {
 			if s.Value != g.written[i].Value {
 				setString(values[i], s.Value)
+				if _, err := strconv.Atoi(s.Value); err == nil {
+					values[i].Tag = "!!int"
+					values[i].Style = 0
+				}
 			}
 			if s.Dropped { // Only a gate ever is.
 				dropped[keys[i]] = true

@@ -39,6 +39,7 @@ func (e *editor) warnOfAPIVersion(setup component.Setup, file string, n *yaml.No
 			File: file, Line: version.Line, Word: version.Value,
 			Reason: in.Why(setup.Release) + ", so " + setup.Component.String() + " will not start",
 			Hint:   "rewrite the file in an API version that " + setup.Release.String() + " reads",
+			Cause:  in.Cause(setup.Release),
 		}
 		e.record(component.Report{Warnings: []flagmap.Problem{problem}}, true)
 	}

@@ -184,14 +184,13 @@ func TestUpgradeErasesNoEdit(t *testing.T) {
 
 func TestUpgradeWithoutARecordingWarnsOfWhatKubeadmWrites(t *testing.T) {
 	s := load(t, release, nodetest.Single)
-	s.Edit(facts.ManifestPath(facts.Scheduler), "--leader-elect=true", "--leader-elect=false")
-	assertWarns(t, s.changes(upgradeWith()).Warnings, "leader-elect=false")
+	s.addFlagByHand(facts.Scheduler, "--port=0") // A patch release that has no recording may have written it.
+	assertWarns(t, s.changes(upgradeWith()).Warnings, "port=0")
 
-	s = load(t, "1.23.5", nodetest.Single)
+	s = load(t, release, nodetest.Single)
 	s.Edit(facts.ManifestPath(facts.Scheduler), "--leader-elect=true", "--leader-elect=false")
 	s.refuses(upgradeWith(), ErrDrift)
 }
-
 func TestUpgradeOfAWorkerErasesNoEdit(t *testing.T) {
 	s := load(t, release, nodetest.Worker)
 	s.clusterGoesTo(nextRelease[release])

@@ -36,6 +36,9 @@ type subject struct {
 func load(t *testing.T, release, recording string) *subject {
 	t.Helper()
 	m := nodetest.Load(t, release, recording)
+	if recording == nodetest.Single { // Its kubelet may have been recorded in the second after a restart.
+		m.EditObjects("/nodes/", `"status":"False","type":"Ready"`, `"status":"True","type":"Ready"`)
+	}
 	return &subject{Machine: m, t: t, release: release, node: Node{Client: m.Client(), host: m}}
 }
 

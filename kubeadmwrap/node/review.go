@@ -12,7 +12,7 @@ import (
 )
 
 // Review checks for a release what an upgrade of this node reads: the cluster's stored
-// configuration, the kubelet's flags, the runtime socket and the machine. Blockers would stop kubeadm
+// configuration, CoreDNS, the kubelet's flags and drop-ins, the manifests and the machine. Blockers would stop kubeadm
 // or a component there, or on the way; deprecated settings still work. EnsureUpgrade refuses any blocker.
 func (n *Node) Review(ctx context.Context, table flagmap.Table) (blockers, deprecated []flagmap.Problem, err error) {
 	plan, err := n.PlanUpgrade(ctx, table)
@@ -27,7 +27,7 @@ type UpgradeStep struct {
 	To         flagmap.Version
 	Blockers   []flagmap.Problem
 	Deprecated []flagmap.Problem
-	Risks      []flagmap.Problem // The upgrade may fail for them, and usually does not.
+	Risks      []flagmap.Problem // The upgrade, or a client after it, may fail for them.
 }
 
 // An UpgradePlan is the whole way to a release, and its steps.

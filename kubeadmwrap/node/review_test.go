@@ -78,12 +78,21 @@ func TestGoneGateOfKubeadmsOwnBlocksNothing(t *testing.T) {
 	s.EditStored(document.ClusterKind, func(d document.Document) { d.Set("featureGates.EtcdLearnerMode", true) })
 	plan := s.plan(release)
 	assert.Empty(t, plan.Blockers)
-	assert.Len(t, plan.Deprecated, 1)
+	assert.Len(t, plan.Risks, 1)
+	assertWarns(t, s.changes(upgradeWith()).Warnings, "EtcdLearnerMode")
+}
+
+func TestGateThatHasBecomeAFieldBlocks(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	s.EditStored(document.ClusterKind, func(d document.Document) { d.Set("featureGates.PublicKeysECDSA", true) })
+	assert.Equal(t, []string{"v1.37 kubeadm-config featureGates.PublicKeysECDSA"}, blockersOf(s.plan("1.37")))
 }
 
 func TestOldEtcdIsAWarning(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	assert.Empty(t, s.plan("1.35").Risks)
+	require.Len(t, s.plan("1.37").Risks, 1)
+	assert.Contains(t, s.plan("1.37").Steps[2].Risks[0].Reason, "3.6.11")
 	s.EditEtcd(`"version":"3.6.5"`, `"version":"3.5.21"`)
 	assertWarns(t, s.changes(upgradeWith()).Warnings, "etcd 3.5.21")
 }

@@ -37,7 +37,7 @@ func demo() error {
 	var kubeadm string
 	obstacle := sandbox.Check()
 	if obstacle == nil {
-		kubeadm, obstacle = kubebin.Get(release)
+		kubeadm, obstacle = kubebin.GetKubeadm(release)
 	}
 	if obstacle != nil {
 		fmt.Printf("Only the translation is shown, because real kubeadm cannot run here: %v\n\n$ kubeadm-shim explain --to %s %s\n", obstacle, release, call)

@@ -51,7 +51,8 @@ var launches = map[string]launch{
 		passed: regexp.MustCompile(`open /none`),
 	},
 	accepted.ControllerManager: seeksLeadership,
-	accepted.Scheduler:         seeksLeadership,
+	// From 1.35 it waits for its caches in silence.
+	accepted.Scheduler: {seeksLeadership.args, regexp.MustCompile(seeksLeadership.passed.String() + `|Starting DynamicServingCertificateController`)},
 	// The kubelet stops at the missing file before it touches the host.
 	accepted.Kubelet: {[]string{"--kubeconfig=/none"}, regexp.MustCompile(`stat /none`)},
 	accepted.Proxy:   {[]string{"--write-config-to=written.yaml"}, regexp.MustCompile(`Wrote configuration`)},
@@ -61,6 +62,9 @@ var launches = map[string]launch{
 // startChecked starts the program with more arguments, and ends it when it is past its checks.
 func (p *program) startChecked(args ...string) (string, error) {
 	l := launches[p.component]
+	if p.component == accepted.Kubelet && p.version >= "1.35" { // It would stop at the machine's cgroups.
+		args = append([]string{"--fail-cgroupv1=false"}, args...)
+	}
 	return p.runUntil(l.passed, slices.Concat(l.args, args)...)
 }
 

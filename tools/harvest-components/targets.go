@@ -36,7 +36,7 @@ func install(targets []string) ([]string, error) {
 	for _, target := range targets {
 		minor, isEtcd := strings.CutPrefix(target, etcdPrefix)
 		if !isEtcd {
-			if _, err := kubebin.Get(target); err != nil {
+			if err := kubebin.Get(target); err != nil {
 				return nil, err
 			}
 			continue

@@ -7,17 +7,17 @@ import (
 )
 
 // unrecordedKubernetes lists the releases to read besides the recorded ones: the first and the last
-// patch of each minor release that has no recording, and the last patch of the others, since flags
+// patch of each minor release that has no recording, and the last patch of the others up to 1.34, since flags
 // and gates get backported.
 var unrecordedKubernetes = strings.Fields(`
 	1.13.0 1.13.12 1.14.0 1.14.10 1.15.12 1.16.15 1.17.17 1.18.19 1.19.0 1.19.16 1.20.15 1.21.14
 	1.22.17 1.23.17 1.24.17 1.25.16 1.26.0 1.26.15 1.27.0 1.27.16 1.28.0 1.28.15 1.29.15 1.30.14
-	1.31.14 1.32.13 1.33.13 1.34.12 1.35.0 1.35.12 1.36.0 1.36.8 1.37.0 1.37.3
+	1.31.14 1.32.13 1.33.13 1.34.12
 `)
 
 // unrecordedEtcd lists the releases of etcd to read besides the recorded ones.
 var unrecordedEtcd = strings.Fields(`
-	3.2.24 3.3.10 3.3.15 3.4.3 3.4.13 3.5.0 3.5.6 3.5.9 3.5.15 3.5.37 3.6.18 3.7.0 3.7.5
+	3.2.24 3.3.10 3.3.15 3.4.3 3.4.13 3.5.0 3.5.6 3.5.9 3.5.15 3.5.37 3.6.18
 `)
 
 // stagingModules are the modules that Kubernetes publishes apart and that define names.

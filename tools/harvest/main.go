@@ -39,7 +39,7 @@ func main() {
 
 func enterSandbox(releases []string) error {
 	for _, release := range releases {
-		if _, err := kubebin.Get(release); err != nil {
+		if _, err := kubebin.GetKubeadm(release); err != nil {
 			return err
 		}
 	}

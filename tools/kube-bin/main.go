@@ -25,7 +25,7 @@ func main() {
 		log.Fatal("kube-bin: kubeadm runs only on Linux")
 	}
 	for _, release := range releases {
-		if _, err := kubebin.Get(release); err != nil {
+		if err := kubebin.Get(release); err != nil {
 			log.Fatalf("kube-bin: %s: %v", release, err)
 		}
 		fmt.Println(kubebin.Dir(release))

@@ -8,6 +8,7 @@ etcd_programs() {
 	3.4.*) etcd_from_debian ;;
 	3.5.*) etcd_from_modules 3.5.21 etcdctl ;;
 	3.6.*) etcd_from_modules 3.6.5 etcdctl etcdutl ;;
+	3.7.*) etcd_from_modules 3.7.0 etcdctl etcdutl ;;
 	*) die "no etcd for the image tag $1: add its minor release to $here/lib/etcd.sh" ;;
 	esac
 }

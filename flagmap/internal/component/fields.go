@@ -3,7 +3,9 @@ package component
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 )
@@ -26,6 +28,25 @@ func (c *checker) checkField(s *Setting) {
 		}
 	}
 	c.checkSingleValue(s, fieldValueFacts, s.Name)
+	c.checkFlushFrequency(s)
+	for _, r := range noticeRules {
+		if r.of == c.Component && r.path == s.Name && r.value == s.Value && c.in(r.in) {
+			c.warn(s, s.Name+": "+s.Value, reason{text: r.text + " (" + c.Component.String() + ")"}, r.hint)
+		}
+	}
+}
+
+// checkFlushFrequency turns a duration into the nanoseconds that earlier releases want.
+func (c *checker) checkFlushFrequency(s *Setting) {
+	duration, err := time.ParseDuration(s.Value)
+	isRead := flushFrequencyAsText.Contains(c.Kubeadm) && c.in(flushFrequencyAsText)
+	if s.Name != "logging.flushFrequency" || err != nil || s.Value == "0" || isRead {
+		return
+	}
+	number := strconv.FormatInt(duration.Nanoseconds(), 10)
+	why := reason{text: "it is a number of nanoseconds before 1.28 (" + c.Component.String() + ")", cause: flagmap.Cause{Kind: flagmap.CauseAdded, Release: "1.28"}}
+	c.change(s, flagmap.ActionValue, s.Name+": "+s.Value, s.Name+": "+number, why)
+	s.Value = number
 }
 
 // nearestField returns the fact about a field, or else about the nearest field that holds it.

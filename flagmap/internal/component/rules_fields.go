@@ -1,5 +1,7 @@
 package component
 
+import "github.com/kubeadmshim/kubeadm-shim/flagmap"
+
 // A fieldRule says what it means to lose a field of KubeletConfiguration or KubeProxyConfiguration,
 // and the fields below it. kubeadm only warns of a field that it does not know, and leaves it out.
 //
@@ -79,4 +81,20 @@ var fieldRules = []fieldRule{
 	{of: Proxy, path: "udpIdleTimeout", same: []string{"0", "250ms"}},
 	{of: Proxy, path: "windowsRunAsService"},
 	{of: Proxy, path: "winkernel"},
+}
+
+// flushFrequencyAsText are the releases that read a duration such as 5s in logging.flushFrequency.
+const flushFrequencyAsText flagmap.Releases = "1.28+"
+
+// A noticeRule is a value that some releases take, and on which the operator should not go on relying.
+type noticeRule struct {
+	of          Set
+	path, value string
+	in          flagmap.Releases
+	text, hint  string
+}
+
+var noticeRules = []noticeRule{
+	{Proxy, "mode", "ipvs", "1.35+", "deprecated since 1.35", "move to nftables, or on an older kernel to iptables"},
+	{Kubelet, "eventRecordQPS", "0", "1.37+", "from 1.37 this means no limit", "remove it to keep a limit"},
 }

@@ -89,8 +89,8 @@ var gateRules = []gateRule{
 	{name: "csiMigrationRBD", after: alwaysOff, hint: "use CSIMigrationRBD up to 1.30"},
 }
 
-// allAlphaNeedsBeta is when a gate that is on needs those that it depends on (release notes).
-const allAlphaNeedsBeta flagmap.Releases = "1.35+"
+// allAlphaNeedsBeta are the releases with an alpha gate that depends on a beta one which is off. 1.35.4 and 1.36.3 have none.
+const allAlphaNeedsBeta flagmap.Releases = "1.37+"
 
 // Under --emulated-version, a component has the gates of the emulated release.
 const emulable flagmap.Releases = "1.31+"

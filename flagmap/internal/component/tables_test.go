@@ -202,6 +202,7 @@ func checkProbe(t *testing.T, c Set, release string, recording accepted.Recordin
 	report := setup.Check()
 	isLimited := key.Kind != accepted.FlagValue && slices.ContainsFunc(limitRules, func(r limitRule) bool { return r.setting == p.Name })
 	switch {
+	case key.Name == "AllAlpha": // It was probed beside AllBeta.
 	case recording[key].Verdict == accepted.Ignored:
 		if report.Changes != nil || (report.Problems == nil && report.Warnings == nil) {
 			t.Errorf("%s %s ignores %s, and the check says %+v", c, release, key.Name, report)

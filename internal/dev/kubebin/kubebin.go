@@ -2,22 +2,15 @@
 package kubebin
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"strings"
+	"slices"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 )
-
-const officialDownloads = "https://dl.k8s.io/release"
 
 // Dir returns the directory of a release's programs, which need not exist yet.
 // It is below $KUBE_BINS, or else below .cache in the checkout.
@@ -36,24 +29,45 @@ func Kubeadm(release string) (string, bool) {
 	return path, err == nil
 }
 
-// Get installs a release unless it is there, and returns the path of its kubeadm. conda-forge has the
-// kubelet and the control plane too, but not every release; the official download is kubeadm alone.
-func Get(release string) (string, error) { return get(release, officialDownloads) }
+// programs are all that a node of the lab runs, but for kubectl.
+var programs = []string{"kubeadm", "kubelet", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"}
 
-func get(release, downloads string) (string, error) {
-	path, ok := Kubeadm(release)
-	if ok {
-		return path, nil
+// Get installs a release's programs unless they are there.
+func Get(release string) error { return get(release, programs, officialDownloads) }
+
+// GetKubeadm is for callers that need no more. It returns the path.
+func GetKubeadm(release string) (string, error) {
+	path, _ := Kubeadm(release)
+	return path, get(release, programs[:1], officialDownloads)
+}
+
+// get tries conda-forge, which lacks some releases, then the official download, and then builds the Go module.
+func get(release string, wanted []string, downloads string) error {
+	if len(missing(release, wanted)) == 0 {
+		return nil
 	}
 	condaErr := installFromConda(release)
 	if condaErr == nil {
-		return path, nil
+		return nil
 	}
-	fmt.Fprintf(os.Stderr, "Downloading kubeadm %s\n", release)
-	if err := download(fmt.Sprintf("%s/v%s/bin/linux/%s/kubeadm", downloads, release, runtime.GOARCH), path); err != nil {
-		return "", errors.Join(condaErr, err)
+	if len(wanted) > 1 { // conda-forge would have had it in another package.
+		wanted = append(slices.Clip(wanted), "kubectl")
 	}
-	return path, nil
+	downloadErr := downloadAll(release, missing(release, wanted), downloads)
+	if downloadErr == nil || errors.Is(downloadErr, errChecksum) {
+		return downloadErr
+	}
+	if err := build(release, missing(release, wanted)); err != nil {
+		return errors.Join(condaErr, downloadErr, err)
+	}
+	return nil
+}
+
+func missing(release string, wanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(wanted), func(program string) bool {
+		_, err := os.Stat(filepath.Join(Dir(release), program))
+		return err == nil
+	})
 }
 
 func installFromConda(release string) error {
@@ -69,39 +83,4 @@ func installFromConda(release string) error {
 		return fmt.Errorf("micromamba: %w\n%s", err, out)
 	}
 	return nil
-}
-
-// download saves the program at url as path, if it has the checksum published beside it.
-func download(url, path string) error {
-	published, err := fetch(url + ".sha256")
-	if err != nil {
-		return err
-	}
-	program, err := fetch(url)
-	if err != nil {
-		return err
-	}
-	want, _, _ := strings.Cut(strings.TrimSpace(string(published)), " ")
-	if sum := sha256.Sum256(program); hex.EncodeToString(sum[:]) != want {
-		return fmt.Errorf("%s has the checksum %x, not the published %s", url, sum, want)
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	if err := os.WriteFile(path+".part", program, 0o755); err != nil {
-		return err
-	}
-	return os.Rename(path+".part", path)
-}
-
-func fetch(url string) ([]byte, error) {
-	resp, err := http.Get(url)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s: %s", url, resp.Status)
-	}
-	return io.ReadAll(resp.Body)
 }

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -51,7 +52,23 @@ func TestAReleaseThatCondaLacksIsDownloaded(t *testing.T) {
 	t.Setenv("PATH", bin)
 	t.Setenv("KUBE_BINS", t.TempDir())
 
-	path, err := get("1.99.0", server.URL)
-	require.NoError(t, err)
-	require.FileExists(t, path)
+	require.NoError(t, get("1.99.0", programs, server.URL))
+	require.Empty(t, missing("1.99.0", append(programs, "kubectl")))
+}
+
+func TestOnlyADownloadThatCannotBeHadIsBuilt(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, "v1.98.0") {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		fmt.Fprint(w, "no checksum")
+	}))
+	defer server.Close()
+	t.Setenv("PATH", t.TempDir())
+	t.Setenv("KUBE_BINS", t.TempDir())
+
+	require.ErrorContains(t, get("1.98.0", programs, server.URL), `"go": executable file not found`)
+	err := get("1.99.0", programs, server.URL)
+	require.ErrorIs(t, err, errChecksum)
+	require.NotContains(t, err.Error(), `"go"`)
 }

@@ -61,6 +61,9 @@ func IsWithheld(err error) bool {
 // Close ends the client's connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
+// Text is an answer that is no JSON.
+type Text string
+
 // Get reads the JSON object at path into out. With a nil out, only the status counts.
 func (c *Client) Get(ctx context.Context, path string, out any) error {
 	return c.callJSON(ctx, http.MethodGet, path, nil, out)
@@ -83,6 +86,15 @@ func (c *Client) callJSON(ctx context.Context, method, path string, payload []by
 	body, err := c.sendWithRetries(ctx, method, path, payload)
 	if err != nil || out == nil {
 		return err
+	}
+	return Decode(body, out)
+}
+
+// Decode reads the body of an answer into a *Text, or else as JSON.
+func Decode(body []byte, out any) error {
+	if text, ok := out.(*Text); ok {
+		*text = Text(body)
+		return nil
 	}
 	return json.Unmarshal(body, out)
 }

@@ -209,7 +209,9 @@ func mayBeFlags(written string) bool {
 // foreignFlags returns those that the command has had in no release, and of which the tables say nothing.
 func (c call) foreignFlags(args []string, out flagmap.Translation, known []flagmap.Problem) (problems []flagmap.Problem) {
 	written := cmdline.Parse(args)
-	mayHaveSubcommand := written.Command.IsGroup() && written.Operands() != nil && !written.Command.Is("join")
+	firstWord := slices.IndexFunc(written.Args, func(arg cmdline.Arg) bool { return arg.Flag == "" || !written.Command.Knows(arg.Flag) })
+	// A word after an unknown flag is taken for its value.
+	mayHaveSubcommand := written.Command.IsGroup() && firstWord >= 0 && written.Args[firstWord].Flag == "" && !written.Command.Is("join")
 	if known != nil || out.Args == nil || mayHaveSubcommand {
 		return nil
 	}

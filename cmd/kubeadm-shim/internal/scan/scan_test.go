@@ -201,6 +201,7 @@ func TestFlagsInOtherBranchesDoNotClash(t *testing.T) {
 		{"a.go", fmt.Sprintf(program, "else"), map[int]string{7: "?"}},
 		{"a.go", fmt.Sprintf(program, "; if b"), map[int]string{7: "covered"}},
 		{"a.sh.j2", "kubeadm init {% if a %}--config c{% else %}--pod-network-cidr 10.0.0.0/8{% endif %}", map[int]string{1: "?"}},
+		{"a.sh", "kubeadm init --api-advertise-addresses 192.0.2.1\nkubeadm init $phase --api-advertise-addresses 192.0.2.1", map[int]string{1: "refused", 2: "?"}},
 		{"a.sh", "kubeadm init --config /etc/default/c --pod-network-cidr 10.0.0.0/8", map[int]string{1: "covered"}},
 	} {
 		report, _ := File(table("1.34"), c.name, []byte(c.text))

@@ -8,12 +8,11 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 )
 
-// A writtenRow is a setting that some recorded releases of kubeadm write by themselves, and others
-// do not, or with another value.
+// A writtenRow is a setting that recorded releases of kubeadm write by themselves.
 type writtenRow struct {
 	component      string
 	setting, value string // A "*" stands for something of the node's or the cluster's own, such as an address.
-	minors         []int
+	minors         []int  // Nil stands for all.
 }
 
 // An Origin says who made a difference between a rendering and a node's file.
@@ -32,7 +31,7 @@ type Era struct{ Wrote, Renders flagmap.Version }
 // Origin checks a change from a rendering to the node's file.
 func (e Era) Origin(c Change) Origin {
 	rows := slices.DeleteFunc(slices.Clone(written), func(r writtenRow) bool { return r.component != c.Component || !matches(r.setting, c.Setting) })
-	varies := len(rows) > 0
+	varies := slices.ContainsFunc(rows, func(r writtenRow) bool { return r.minors != nil })
 	sameMinor := e.Wrote.Minor() == e.Renders.Minor()
 	anyRelease := func(value string) bool {
 		return slices.ContainsFunc(recordedVersions(), func(v flagmap.Version) bool { return matches(writtenBy(rows, v), value) })
@@ -45,7 +44,8 @@ func (e Era) Origin(c Change) Origin {
 
 	switch {
 	case !sameMinor && (!hasRecordedMinor(e.Wrote) || !hasRecordedMinor(e.Renders)):
-		if varies || c.From != "" {
+		// The node's side is in doubt only if the release that wrote it may have chosen that.
+		if anyRelease(c.To) || (varies && !hasRecordedMinor(e.Wrote)) || (c.From != "" && !isAmidRecorded(e.Wrote)) {
 			return Unsure
 		}
 	case !varies:
@@ -73,10 +73,15 @@ func hasRecordedMinor(v flagmap.Version) bool {
 	return slices.ContainsFunc(recordedVersions(), func(r flagmap.Version) bool { return r.Minor() == v.Minor() })
 }
 
+func isAmidRecorded(v flagmap.Version) bool {
+	all := recordedVersions()
+	return all[0].Minor() <= v.Minor() && v.Minor() <= all[len(all)-1].Minor()
+}
+
 // writtenBy returns the value that a release gives the setting of the rows, or "".
 func writtenBy(rows []writtenRow, v flagmap.Version) string {
 	for _, r := range rows {
-		if slices.Contains(r.minors, v.Minor()) {
+		if r.minors == nil || slices.Contains(r.minors, v.Minor()) {
 			return r.value
 		}
 	}

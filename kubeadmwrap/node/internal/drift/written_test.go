@@ -51,13 +51,21 @@ func TestWrittenTableIsCurrent(t *testing.T) {
 		for _, release := range releases {
 			for setting, value := range renderedBy(t, release, component).Values {
 				key := [2]string{nodesOwn.Replace(setting), nodesOwn.Replace(value)}
+				if setting == "bind-address" { // It is the same on every node.
+					key[1] = value
+				}
 				minors[key] = append(minors[key], version(release).Minor())
 			}
 		}
 		for _, key := range slices.SortedFunc(maps.Keys(minors), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
-			if len(minors[key]) < len(releases) {
-				fmt.Fprintf(&text, "\t{%q, %q, %q, %#v},\n", component, key[0], key[1], minors[key])
+			in := fmt.Sprintf("%#v", minors[key])
+			if len(minors[key]) == len(releases) {
+				in = "nil"
 			}
+			if in == "nil" && strings.Contains(key[0], "*") { // It would stand for every mount.
+				continue
+			}
+			fmt.Fprintf(&text, "\t{%q, %q, %q, %s},\n", component, key[0], key[1], in)
 		}
 	}
 	golden.Check(t, "kubeadmwrap/node/internal/drift/written_gen.go", text.String()+"}\n")
@@ -96,9 +104,16 @@ func TestOriginOfADifference(t *testing.T) {
 		{"1.34.3", "1.34.3", Change{"etcd", "snapshot-count", "10000", "5"}, ByHand},
 
 		// These releases have no recording.
-		{"1.27.1", "1.28.2", Change{manager, "bind-address", "127.0.0.1", "0.0.0.0"}, Unsure},
-		{"1.34.3", "1.35.0", Change{manager, oldPort, "", "0"}, Unsure},
-		{"1.34.3", "1.35.0", Change{manager, "v", "", "4"}, ByHand},
+		{"1.27.1", "1.28.2", Change{manager, "bind-address", "127.0.0.1", "0.0.0.0"}, ByHand},
+		{"1.37.2", "1.38.0", Change{manager, "bind-address", "127.0.0.1", "0.0.0.0"}, ByHand},
+		{"1.37.2", "1.38.0", Change{manager, "bind-address", "127.0.0.1", ""}, ByHand},
+		{"1.37.2", "1.38.0", Change{manager, "bind-address", "::1", "127.0.0.1"}, Unsure},
+		{"1.37.2", "1.38.0", Change{manager, "new-flag", "1", ""}, Unsure},
+		{"1.38.0", "1.39.0", Change{manager, "new-flag", "2", "1"}, Unsure},
+		{"1.37.2", "1.38.0", Change{manager, oldPort, "", "0"}, Unsure},
+		{"1.37.2", "1.38.0", Change{manager, "v", "", "4"}, ByHand},
+		{"1.37.2", "1.38.0", Change{manager, "leader-elect", "", "true"}, Unsure},
+		{"1.37.2", "1.38.0", Change{manager, "leader-elect", "", "false"}, ByHand},
 		{"1.27.1", "1.27.1", Change{manager, "bind-address", "127.0.0.1", "0.0.0.0"}, ByHand},
 	} {
 		assert.Equal(t, c.want, Era{version(c.wrote), version(c.renders)}.Origin(c.change), "%+v", c)

@@ -116,7 +116,7 @@ func guardData(f *facts.Facts) error {
 	case !contents.Known():
 		return refuse("it holds etcd data that cannot be read: " + contents.Err.Error())
 	case contents.Value.Foreign != "":
-		return refuse("its etcd holds " + contents.Value.Foreign + ", which no init makes")
+		return refuse("its etcd holds " + contents.Value.Foreign + ", which no init is known to make")
 	}
 	return nil
 }

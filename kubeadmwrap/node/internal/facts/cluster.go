@@ -107,6 +107,21 @@ func (f *Facts) connect(k *kubeapi.Kubeconfig, address string) Fact[Login] {
 	return known(Login{Address: address, api: api})
 }
 
+// loginAt connects to one API server of the cluster, whatever the kubeconfig names.
+func (f *Facts) loginAt(address string) Fact[Login] {
+	return once(f, "login at "+address, func() Fact[Login] {
+		credentials := f.Kubeconfig(cmp.Or(f.Login().Value.File, AdminConf))
+		if !credentials.Known() {
+			return unreadable[Login](credentials.Err)
+		}
+		return f.connect(credentials.Value, address)
+	})
+}
+
+func (f *Facts) loginHere() Fact[Login] {
+	return f.loginAt(f.Manifest(APIServer).Value.healthAddress(APIServer).String())
+}
+
 // get reads an object. Without a login it is unreadable, never absent.
 func get[T any](f *Facts, login Fact[Login], path string) Fact[T] {
 	if !login.Known() {
@@ -277,8 +292,7 @@ func (f *Facts) OtherAPIServer() Fact[string] {
 			return unreadable[string](err)
 		}
 		for _, pod := range pods.Value {
-			advertised := pod.Metadata.Annotations[endpointAnnotation]
-			address := cmp.Or(advertised, net.JoinHostPort(pod.Status.PodIP, "6443"))
+			address := addressOf(pod)
 			isOwn := pod.Spec.NodeName == own.Value || f.IsOwnAddress(address)
 			if !isOwn && f.APIServerFault(address) == nil {
 				return known(pod.Spec.NodeName)
@@ -286,4 +300,9 @@ func (f *Facts) OtherAPIServer() Fact[string] {
 		}
 		return absent[string](errors.New("no other API server is ready"))
 	})
+}
+
+// addressOf returns where the API server of a mirror pod listens.
+func addressOf(server kubeapi.Pod) string {
+	return cmp.Or(server.Metadata.Annotations[endpointAnnotation], net.JoinHostPort(server.Status.PodIP, "6443"))
 }

@@ -126,14 +126,7 @@ func (f *Facts) SealedIn(database string, other encryption.Config) Fact[[]Sealed
 
 // Serves is known if this node's running API server can read an object, and absent if it fails at that.
 func (f *Facts) Serves(o encryption.Object) Fact[struct{}] {
-	login := once(f, "login here", func() Fact[Login] {
-		credentials := f.Kubeconfig(cmp.Or(f.Login().Value.File, AdminConf))
-		if !credentials.Known() {
-			return unreadable[Login](credentials.Err)
-		}
-		return f.connect(credentials.Value, f.Manifest(APIServer).Value.healthAddress(APIServer).String())
-	})
-	return f.servesTo(login, o)
+	return f.servesTo(f.loginHere(), o)
 }
 
 func (f *Facts) servesTo(login Fact[Login], o encryption.Object) Fact[struct{}] {

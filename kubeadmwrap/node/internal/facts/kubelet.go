@@ -3,7 +3,10 @@ package facts
 import (
 	"cmp"
 	"errors"
+	"io/fs"
+	"maps"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -12,17 +15,30 @@ import (
 )
 
 // kubeletSetting returns the kubelet's last flag of that name, or else a field of its config files.
-func (f *Facts) kubeletSetting(flag, field string) (value string) {
-	for _, path := range []string{KubeletConfig, KubeletInstance} {
-		fields := once(f, "fields "+path, func() (fields map[string]yaml.Node) {
-			_ = yaml.Unmarshal(f.Content(path).Value, &fields) // The kubelet's health shows a broken file.
-			return fields
-		})
-		value = cmp.Or(fields[field].Value, value)
+func (f *Facts) kubeletSetting(flag, field string) string {
+	return cmp.Or(f.KubeletFlag(flag), f.KubeletField(field))
+}
+
+// KubeletField returns the value that the kubelet's config files give a plain field at their top, or "".
+func (f *Facts) KubeletField(name string) (value string) {
+	for _, path := range append([]string{KubeletConfig, KubeletInstance}, f.KubeletDropIns().Value...) {
+		value = cmp.Or(f.fieldOf(path, name), value)
 	}
+	return value
+}
+
+func (f *Facts) fieldOf(path, name string) string {
+	return once(f, "fields "+path, func() (fields map[string]yaml.Node) {
+		_ = yaml.Unmarshal(f.Content(path).Value, &fields) // The kubelet's health shows a broken file.
+		return fields
+	})[name].Value
+}
+
+// KubeletFlag returns the last value that the kubelet is given for a flag, or "".
+func (f *Facts) KubeletFlag(name string) (value string) {
 	for _, path := range f.KubeletFlagFiles() {
 		for _, given := range f.KubeletFlags(path).Value {
-			if given.Name == flag {
+			if given.Name == name {
 				value = given.Value
 			}
 		}
@@ -30,8 +46,28 @@ func (f *Facts) kubeletSetting(flag, field string) (value string) {
 	return value
 }
 
-// KubeletFlag returns the last value that the kubelet is given for a flag, or "".
-func (f *Facts) KubeletFlag(name string) string { return f.kubeletSetting(name, "") }
+// KubeletDropInDir returns the directory whose files override the kubelet's configuration, or "". kubeadm knows nothing of it.
+func (f *Facts) KubeletDropInDir() string { return f.KubeletFlag("config-dir") }
+
+// KubeletDropIns returns those files. A later one beats an earlier one. It is absent if the kubelet is given a directory that is not there.
+func (f *Facts) KubeletDropIns() Fact[[]string] {
+	return once(f, "kubelet drop-ins", func() Fact[[]string] {
+		dir := f.KubeletDropInDir()
+		if dir == "" {
+			return known[[]string](nil)
+		}
+		return derive(f.File(dir), func(fs.FileInfo) ([]string, error) {
+			found := map[string]bool{}
+			err := f.findFiles(dir, found)
+			return slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(file string) bool { return !strings.HasSuffix(file, ".conf") }), err
+		})
+	})
+}
+
+// KubeletUnit returns what systemd says of the kubelet. Without systemd it is the zero value.
+func (f *Facts) KubeletUnit() host.Unit {
+	return once(f, "kubelet unit", func() host.Unit { return f.host.KubeletUnit(f.ctx) })
+}
 
 // RuntimeSocket returns the kubelet's CRI socket. A kubelet that is told none uses its own dockershim.
 func (f *Facts) RuntimeSocket() string {

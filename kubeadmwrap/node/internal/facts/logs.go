@@ -11,7 +11,6 @@ import (
 
 const (
 	podLogDir    = "/var/log/pods"
-	kubeletLog   = "/var/log/kubelet.log" // Where there is no journal.
 	logLinesKept = 10
 )
 
@@ -24,7 +23,7 @@ func (f *Facts) PodLogs(component string, after time.Time) []string {
 
 // ContainerLogs returns the logs of one container of a static pod of kube-system, the oldest first.
 func (f *Facts) ContainerLogs(pod, container string) (logs []string) {
-	root := cmp.Or(f.kubeletSetting("", "podLogsDir"), podLogDir)
+	root := cmp.Or(f.KubeletField("podLogsDir"), podLogDir)
 	for _, podDir := range f.Names(root).Value {
 		if !strings.HasPrefix(podDir, "kube-system_"+pod+"-") {
 			continue
@@ -43,10 +42,7 @@ func (f *Facts) ContainerLogs(pod, container string) (logs []string) {
 // LastLogLines returns the end of what a component has logged after a time, or nil.
 func (f *Facts) LastLogLines(component string, after time.Time) []string {
 	if component == Kubelet {
-		if journal, _ := f.host.KubeletJournal(f.ctx); journal != "" {
-			return lastLines(journal)
-		}
-		return lastLines(string(f.Content(kubeletLog).Value))
+		return lastLines(f.kubeletLog())
 	}
 	for _, log := range slices.Backward(f.PodLogs(component, after)) {
 		if lines := f.LastLinesOf(log); lines != nil {
@@ -54,6 +50,20 @@ func (f *Facts) LastLogLines(component string, after time.Time) []string {
 		}
 	}
 	return nil
+}
+
+func (f *Facts) kubeletLog() string {
+	if journal, _ := f.host.KubeletJournal(f.ctx); journal != "" {
+		return journal
+	}
+	return string(f.Content("/var/log/kubelet.log").Value) // Where there is no journal.
+}
+
+// KubeletOn returns the last that the kubelet has logged of a pod, or if that is nothing, the end of its log.
+func (f *Facts) KubeletOn(pod string) []string {
+	log := f.kubeletLog()
+	ofPod := slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool { return !strings.Contains(line, pod) })
+	return lastLines(cmp.Or(strings.Join(ofPod, "\n"), log))
 }
 
 // LastLinesOf returns the end of a container's log, without what the runtime puts before each line.

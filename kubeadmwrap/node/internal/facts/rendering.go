@@ -41,7 +41,7 @@ func (f *Facts) Identity() Fact[render.Identity] {
 		return unreadable[render.Identity](name.Err)
 	}
 	id := render.Identity{Name: name.Value, Socket: f.RuntimeSocket(), Address: f.StoredConfig().Value.UnusedAddress()}
-	if f.kubeletSetting("", "resolvConf") == SystemdResolvConf {
+	if f.fieldOf(KubeletConfig, "resolvConf") == SystemdResolvConf {
 		id.ResolvConf = SystemdResolvConf
 	}
 	if f.Role() != ControlPlane {

@@ -102,7 +102,7 @@ func (f *Facts) OwnFiles() (files []string, err error) {
 			found[file] = true
 		}
 	}
-	for _, root := range append(named, KubernetesDir, f.CertDir(), f.Journal.Patches) {
+	for _, root := range append(named, KubernetesDir, f.CertDir(), f.Journal.Patches, f.KubeletDropInDir()) {
 		err = cmp.Or(err, f.findFiles(root, found))
 	}
 	for _, file := range slices.Sorted(maps.Keys(found)) {

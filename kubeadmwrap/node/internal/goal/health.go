@@ -64,6 +64,9 @@ func Warnings(f *facts.Facts, a Assessment) []string {
 	if all := f.KnownSnapshots(); all != nil && !all[len(all)-1].IsGood() {
 		warnings = append(warnings, "the newest snapshot is not a good one: "+all[len(all)-1].FlawText())
 	}
+	if f.KubeletUnit().IsDisabled {
+		warnings = append(warnings, "the kubelet is not enabled, so this node stays down after a reboot; run `systemctl enable kubelet`")
+	}
 	for _, file := range f.StrayManifests() {
 		warnings = append(warnings, "the kubelet reads "+file+" as a static pod too; move it out of that directory")
 	}

@@ -208,7 +208,7 @@ func (s restoration) record(record journal.Restore) step.Step {
 // repairs returns the steps after which the kubelet can start a control plane: it has its files, and none has expired.
 func (s restoration) repairs(r Request, hasData bool) (steps []step.Step) {
 	if s.copies != nil && !hasData { // The files come before the data.
-		steps = append(steps, step.PlaceFiles{Copies: s.copies, Rotated: s.node.RotatedCertificate()})
+		steps = append(steps, step.PlaceFiles{Copies: s.copies, Rotated: s.node.RotatedCertificate(), DropIns: s.node.KubeletDropInDir()})
 	}
 	_, expired := Certs{}.findDue(Plan{}, s.node)
 	for _, c := range expired {

@@ -3,6 +3,7 @@ package goal
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,20 +21,36 @@ type Review struct {
 	Table      flagmap.Table
 	Blockers   []flagmap.Problem // They would stop kubeadm or a component.
 	Deprecated []flagmap.Problem // They still work.
-	Risks      []flagmap.Problem // The upgrade may fail for them, and usually does not.
+	Risks      []flagmap.Problem // The upgrade, or a client after it, may fail for them.
 
+	node          *facts.Facts
+	call          upgradeCall
 	from, cluster flagmap.Version
 	isResumed     bool // The manifests may be of the new release already, and the kubelet's files not.
 }
 
-func newReview(f *facts.Facts, table flagmap.Table) *Review {
-	v := readVersions(f, table.Version(), table.Version())
-	return &Review{Table: table, from: v.from, cluster: v.cluster, isResumed: f.Journal.Upgrading()}
+// An upgradeCall is what a review has to know of kubeadm's arguments.
+type upgradeCall struct {
+	patchDir         string
+	ignored, skipped []string // Preflight checks, and phases.
 }
 
-// ReviewFor reviews the cluster's stored configurations, the kubelet's flags, the runtime socket and the machine.
-// It fails if one of them cannot be read.
+func (c upgradeCall) ignores(check string) bool {
+	return slices.ContainsFunc(c.ignored, func(given string) bool { return strings.EqualFold(given, check) || strings.EqualFold(given, "all") })
+}
+
+func newReview(f *facts.Facts, table flagmap.Table) *Review {
+	v := readVersions(f, table.Version(), table.Version())
+	return &Review{Table: table, node: f, from: v.from, cluster: v.cluster, isResumed: f.Journal.Upgrading()}
+}
+
+// ReviewFor reviews the cluster's stored configurations, its addons and its clients, and the node's files and its machine.
+// It fails if a setting cannot be read.
 func ReviewFor(f *facts.Facts, table flagmap.Table) (*Review, error) {
+	return reviewCall(f, table, upgradeCall{patchDir: f.Journal.Patches})
+}
+
+func reviewCall(f *facts.Facts, table flagmap.Table, call upgradeCall) (*Review, error) {
 	if f.Role() == facts.NoRole {
 		return nil, failure.New(failure.NotInCluster, "this node is in no cluster", "run it on a node of the cluster")
 	}
@@ -41,6 +58,7 @@ func ReviewFor(f *facts.Facts, table flagmap.Table) (*Review, error) {
 		return nil, failure.Unreachable(config.Err)
 	}
 	r := newReview(f, table)
+	r.call = call
 	commands := [][2]string{{document.ClusterKind, "init"}, {document.KubeletKind, "init"}, {document.ProxyKind, "init"}}
 	if f.Role() == facts.Worker { // Its upgrade reads the ClusterConfiguration too, and sets up no component from it.
 		commands = [][2]string{{document.ClusterKind, "init phase certs all"}, {document.KubeletKind, "init"}}
@@ -58,8 +76,16 @@ func ReviewFor(f *facts.Facts, table flagmap.Table) (*Review, error) {
 			return nil, err
 		}
 	}
-	r.addCgroups(f)
-	r.addEtcd(f)
+	if err := r.addDropIns(); err != nil {
+		return nil, err
+	}
+	r.addCgroups()
+	if f.Role() == facts.ControlPlane {
+		r.addTwins()
+		r.addEtcd()
+		r.addCoreDNS()
+		r.addRemovedAPIs()
+	}
 	return r, nil
 }
 
@@ -76,14 +102,22 @@ func refusalOf(code kubeadmwrap.Code, message string, refusal *flagmap.Refusal) 
 // translate checks a document. No shim stands between an upgrade and what it reads, so a setting
 // that would have to be translated blocks as much as one that is refused.
 func (r *Review) translate(command, text string) (blockers []flagmap.Problem, out configfile.Result) {
-	read := func(string) ([]byte, error) { return []byte(text), nil }
-	out, err := configfile.Translate(r.Table, append(strings.Fields(command), "--config=stored"), configfile.Options{ReadFile: read, Upgrading: true})
+	return r.translateWith(strings.Fields(command), text, configfile.Options{})
+}
+
+// reviewed is the name under which a translation knows the document.
+const reviewed = "stored"
+
+func (r *Review) translateWith(args []string, text string, options configfile.Options) (blockers []flagmap.Problem, out configfile.Result) {
+	options.ReadFile = func(string) ([]byte, error) { return []byte(text), nil }
+	options.Upgrading = true
+	out, err := configfile.Translate(r.Table, append(args, "--config="+reviewed), options)
 	var refusal *flagmap.Refusal
 	if errors.As(err, &refusal) {
 		blockers = refusal.Problems
 	}
 	for _, change := range out.Changes {
-		if blocks(change) {
+		if blocks(change) && change.File != "" { // The rest are of the arguments.
 			blockers = append(blockers, change.Problem())
 		}
 	}
@@ -107,17 +141,34 @@ func blocks(change flagmap.Change) bool {
 const goneGatesPassIn flagmap.Releases = "1.21+"
 
 func (r *Review) addConfigMap(command, name, text string) {
-	place := func(p flagmap.Problem) flagmap.Problem {
-		p.File = "configmap/" + name
-		p.Hint += " (kubectl -n kube-system edit configmap " + name + ")"
-		return p
+	r.addDocument(command, text, "configmap/"+name, " (kubectl -n kube-system edit configmap "+name+")")
+}
+
+// addDocument reviews a document that is kept in a file or a ConfigMap.
+func (r *Review) addDocument(command, text, place, howToEdit string) {
+	add := func(list *[]flagmap.Problem, p flagmap.Problem) {
+		if p.File == reviewed || p.File == "" {
+			p.File = place
+			p.Hint += howToEdit
+		}
+		p.Word = mask.Masker{}.Text(p.Word)
+		*list = append(*list, p)
 	}
-	stored, _ := document.Parse(text)                              // The translation reports one that is malformed.
+	stored, _ := document.Parse(text) // The translation reports one that is malformed.
+	args, options := strings.Fields(command), configfile.Options{}
+	if stored.Text("kind") == document.ClusterKind && r.node.Role() == facts.ControlPlane { // So that all of a component's settings are seen together.
+		options = readingFrom(r.node)
+		if r.node.Patches(r.call.patchDir).Value != nil {
+			args = append(args, "--patches="+r.call.patchDir)
+		}
+	}
+	blockers, out := r.translateWith(args, text, options)
+
 	isNextStep := r.Table.Version().Minor() <= r.cluster.Minor()+1 // Each upgrade stores its own newest API version.
-	blockers, out := r.translate(command, text)
 	for _, change := range out.Changes {
-		isOldAPIVersion := strings.HasPrefix(change.From, "kubeadm.k8s.io/") && change.Cause.Kind != flagmap.CauseIgnored
-		if isOldAPIVersion && isNextStep {
+		isOldAPIVersion := strings.HasPrefix(change.From, "kubeadm.k8s.io/") && change.Cause.Kind != flagmap.CauseIgnored && isNextStep
+		isGateNowField := strings.HasPrefix(change.From, "featureGates.") && change.Action == flagmap.ActionMove
+		if isOldAPIVersion || isGateNowField {
 			blockers = append(blockers, change.Problem())
 		}
 	}
@@ -127,14 +178,52 @@ func (r *Review) addConfigMap(command, name, text string) {
 			return c.Action == flagmap.ActionDrop && c.From == p.Word
 		})
 		if isGoneGate && goneGatesPassIn.Contains(r.Table.Version()) {
-			r.Deprecated = append(r.Deprecated, place(p))
+			add(&r.Risks, p)
 		} else {
-			r.Blockers = append(r.Blockers, place(p))
+			add(&r.Blockers, p)
+		}
+	}
+	for _, p := range out.Cautions {
+		isMounted := p.File != reviewed && path.Dir(p.File) != r.call.patchDir
+		if isMounted && p.Cause.Kind == flagmap.CauseRemoved {
+			add(&r.Blockers, p)
+		} else {
+			add(&r.Risks, p)
 		}
 	}
 	for _, change := range out.Deprecated {
-		r.Deprecated = append(r.Deprecated, place(change.Problem()))
+		add(&r.Deprecated, change.Problem())
 	}
+}
+
+// readingFrom lets a translation read the node's patches, and the files that flags name.
+func readingFrom(f *facts.Facts) configfile.Options {
+	return configfile.Options{
+		Upgrading:      true,
+		ReadReferenced: func(path string) ([]byte, error) { return f.Content(path).Value, f.Content(path).Err },
+		ListDir:        func(dir string) ([]string, error) { return f.Names(dir).Value, f.Names(dir).Err },
+	}
+}
+
+func (r *Review) addDropIns() error {
+	dropIns := r.node.KubeletDropIns()
+	switch {
+	case dropIns.Unreadable():
+		return failure.System(dropIns.Err)
+	case dropIns.Absent():
+		r.Blockers = append(r.Blockers, flagmap.Problem{
+			File: r.node.KubeletDropInDir(), Word: "config-dir", Reason: "the kubelet exits at its next start, since this directory is missing",
+			Hint: "put it back, or take the flag out", Cause: flagmap.Cause{Kind: flagmap.CauseConflict},
+		})
+	}
+	for _, file := range dropIns.Value {
+		content := r.node.Content(file)
+		if !content.Known() {
+			return failure.System(content.Err)
+		}
+		r.addDocument("init", string(content.Value), file, "")
+	}
+	return nil
 }
 
 // removedByUpgrade are flags in kubeadm-flags.env that kubeadm takes out itself, as it enters those releases.
@@ -192,46 +281,4 @@ func (r *Review) blockingFlags(all []facts.KubeletFlag, socket string) []flagmap
 		}
 	}
 	return blockers
-}
-
-// needCgroupV2 are the releases whose kubelet does not start on cgroup v1, unless it is told to.
-const needCgroupV2 flagmap.Releases = "1.35+"
-
-func (r *Review) addCgroups(f *facts.Facts) {
-	if !needCgroupV2.Contains(r.Table.Version()) || !f.UsesCgroupV1() {
-		return
-	}
-	stored, _ := document.Parse(f.Stored(document.KubeletKind).Value.Text) // One that cannot be read allows nothing.
-	if stored.Get("failCgroupV1") == false || f.KubeletFlag("fail-cgroupv1") == "false" {
-		return
-	}
-	r.Blockers = append(r.Blockers, flagmap.Problem{
-		File: "/sys/fs/cgroup", Word: "cgroup v1", Reason: "from 1.35 the kubelet does not start on it",
-		Hint:  "boot the machine with cgroup v2; or set `failCgroupV1: false` in the KubeletConfiguration, and upgrade with --ignore-preflight-errors=SystemVerification",
-		Cause: flagmap.Cause{Kind: flagmap.CauseRemoved, Release: "1.35"},
-	})
-}
-
-// bringEtcd36 are the releases that install etcd 3.6.
-const bringEtcd36 flagmap.Releases = "1.34+"
-
-// oldestSafeEtcd is the first 3.5 that carries no removed member over into 3.6.
-const oldestSafeEtcd = "3.5.26"
-
-func (r *Review) addEtcd(f *facts.Facts) {
-	if !bringEtcd36.Contains(r.Table.Version()) || f.Manifest(facts.Etcd).Absent() {
-		return
-	}
-	safe, _ := flagmap.ParseVersion(oldestSafeEtcd)
-	for _, member := range f.Etcd().Value {
-		if v, err := flagmap.ParseVersion(member.Version); err == nil && v.Compare(safe) < 0 {
-			r.Risks = append(r.Risks, flagmap.Problem{
-				File: facts.ManifestPath(facts.Etcd), Word: "etcd " + member.Version,
-				Reason: "on the way to 3.6, a member that was removed or promoted long ago can come back and stop etcd",
-				Hint:   "take a snapshot; better, first bring every member to " + oldestSafeEtcd + " or later with etcd.local.imageTag and `ensure config`, and then take that field out again",
-				Cause:  flagmap.Cause{Release: "1.34"},
-			})
-			return
-		}
-	}
 }

@@ -19,7 +19,9 @@ func Route(f *facts.Facts, to flagmap.Table) (reviews []*Review, areSteps bool, 
 	}
 	var earlier []flagmap.Problem
 	isKnown := func(p flagmap.Problem) bool {
-		return slices.ContainsFunc(earlier, func(q flagmap.Problem) bool { return p.File == q.File && p.Line == q.Line && p.Word == q.Word })
+		return slices.ContainsFunc(earlier, func(q flagmap.Problem) bool {
+			return p.File == q.File && p.Line == q.Line && p.Word == q.Word && p.Cause.Release == q.Cause.Release
+		})
 	}
 	for i, table := range append(tables, to) {
 		r, err := ReviewFor(f, table)

@@ -113,7 +113,7 @@ func unfitForBareMachine(f *facts.Facts) error {
 	if _, err := document.Parse(string(f.Content(facts.KubeletConfig).Value)); err != nil {
 		return fmt.Errorf("%s: %w", facts.KubeletConfig, err)
 	}
-	return cmp.Or(f.Certificate(facts.KubeletConf).Err, f.BrokenKeys(), f.Encryption(f.Manifest(facts.APIServer).Value).Err)
+	return cmp.Or(f.KubeletDropIns().Err, f.Certificate(facts.KubeletConf).Err, f.BrokenKeys(), f.Encryption(f.Manifest(facts.APIServer).Value).Err)
 }
 
 // lostCAKey names the key of a CA that a good snapshot has and the node no longer does. A restore needs it to renew

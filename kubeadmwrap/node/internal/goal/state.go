@@ -214,7 +214,7 @@ func (a Assessment) ofSilentControlPlane(f *facts.Facts, cause error) Assessment
 
 // isInUse reports whether the cluster is known to have something that no init makes.
 func isInUse(f *facts.Facts) bool {
-	return f.OtherNode().Known() || f.EtcdContents().Value.Foreign != ""
+	return f.OtherNode().Known() || f.EtcdContents().Value.InUse
 }
 
 // warnOf adds a warning for each thing that a complete node lacks.

@@ -285,12 +285,9 @@ func (w *wish) translate(s survey, table flagmap.Table, cluster, kubelet, proxy 
 	if w.Patches != nil && s.id.ControlPlane {
 		args = append(args, "--patches="+w.patchDir)
 	}
-	out, err := configfile.Translate(table, args, configfile.Options{
-		Upgrading:      true,
-		ReadFile:       func(string) ([]byte, error) { return []byte(text), nil },
-		ReadReferenced: func(path string) ([]byte, error) { return f.Content(path).Value, f.Content(path).Err },
-		ListDir:        func(dir string) ([]string, error) { return f.Names(dir).Value, f.Names(dir).Err },
-	})
+	options := readingFrom(f)
+	options.ReadFile = func(string) ([]byte, error) { return []byte(text), nil }
+	out, err := configfile.Translate(table, args, options)
 	if err != nil {
 		return untranslatable(err)
 	}

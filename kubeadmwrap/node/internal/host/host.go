@@ -78,6 +78,8 @@ type Reader interface {
 	KubeletVersion(ctx context.Context) (string, error)
 	// KubeletJournal returns the last lines that systemd has of the kubelet.
 	KubeletJournal(ctx context.Context) (string, error)
+	// KubeletUnit returns what systemd says of the kubelet, or the zero value.
+	KubeletUnit(ctx context.Context) Unit
 
 	// Addresses returns the machine's own IP addresses.
 	Addresses() ([]netip.Addr, error)
@@ -98,6 +100,12 @@ type Reader interface {
 type Disk struct {
 	ID   uint64
 	Free int64 // In bytes, as df gives it.
+}
+
+// A Unit is a service of systemd's.
+type Unit struct {
+	IsDisabled bool // It does not start at boot.
+	Exits      int  // How often it has ended by itself since it was last told to start.
 }
 
 // ErrLocked says that another process has a lock.

@@ -14,6 +14,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -155,6 +157,30 @@ func (Local) KubeletJournal(ctx context.Context) (string, error) {
 	defer cancel()
 	out, err := exec.CommandContext(ctx, "journalctl", "--unit=kubelet", "--lines=300", "--output=cat", "--quiet").Output()
 	return string(out), err
+}
+
+func (Local) KubeletUnit(ctx context.Context) Unit {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	out, _ := exec.CommandContext(ctx, "systemctl", "show", "--property=UnitFileState,NRestarts,SubState", "kubelet").Output()
+	return parseUnit(string(out))
+}
+
+func parseUnit(properties string) (unit Unit) {
+	for line := range strings.FieldsSeq(properties) {
+		switch name, value, _ := strings.Cut(line, "="); name {
+		case "UnitFileState":
+			unit.IsDisabled = slices.Contains([]string{"disabled", "masked", "enabled-runtime"}, value)
+		case "NRestarts":
+			restarts, _ := strconv.Atoi(value)
+			unit.Exits += restarts
+		case "SubState":
+			if value == "auto-restart" { // That restart is not counted yet.
+				unit.Exits++
+			}
+		}
+	}
+	return unit
 }
 
 func (Local) Systemctl(ctx context.Context, args ...string) error {

@@ -154,3 +154,9 @@ func TestProcessesAreFoundAndSignalled(t *testing.T) {
 	h.Signal(running[i], syscall.SIGTERM)
 	assert.ErrorContains(t, child.Wait(), "terminated")
 }
+
+func TestUnitIsReadFromItsProperties(t *testing.T) {
+	assert.Equal(t, Unit{}, parseUnit("NRestarts=0\nSubState=running\nUnitFileState=enabled\n"))
+	assert.Equal(t, Unit{}, parseUnit("NRestarts=0\nSubState=dead\nUnitFileState=\n"), "there is no such unit")
+	assert.Equal(t, Unit{IsDisabled: true, Exits: 2}, parseUnit("NRestarts=1\nSubState=auto-restart\nUnitFileState=disabled\n"))
+}

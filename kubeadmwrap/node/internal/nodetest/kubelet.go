@@ -48,6 +48,8 @@ func (m *Machine) KubeletJournal(context.Context) (string, error) {
 	return "Error: the kubelet cannot use " + Fatal, nil
 }
 
+func (m *Machine) KubeletUnit(context.Context) host.Unit { return m.Unit }
+
 func (m *Machine) runs(program string) bool { return processes(m.Running).Running(program) != nil }
 
 // noticeManifest is the kubelet's answer to a file that was written or moved.

@@ -85,7 +85,7 @@ func (a api) Get(_ context.Context, path string, out any) error {
 	if err != nil || out == nil {
 		return err
 	}
-	return json.Unmarshal([]byte(body), out)
+	return kubeapi.Decode([]byte(body), out)
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

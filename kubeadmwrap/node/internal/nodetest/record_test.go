@@ -52,6 +52,7 @@ func TestRecordThisNode(t *testing.T) {
 	r.recordProcesses()
 	r.IPs, err = r.Addresses()
 	require.NoError(t, err)
+	r.Unit = r.KubeletUnit(t.Context())
 	r.Time = time.Now()
 
 	var packed bytes.Buffer
@@ -71,6 +72,8 @@ func askEverything(ctx context.Context, f *facts.Facts) {
 	table, _ := flagmap.For(f.StoredConfig().Value.Release())
 	_, _ = goal.ReviewFor(f, table)
 	f.Node()
+	f.CoreDNS()
+	f.DeprecatedAPIs()
 	f.History()
 	f.ProxyDigest()
 	f.ProxyPod()
@@ -107,6 +110,7 @@ type recorder struct {
 var (
 	privateKey     = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----`)
 	privateKeyData = regexp.MustCompile(`client-key-data: .*`)
+	deprecatedAPIs = regexp.MustCompile(`(?m)^` + facts.DeprecatedAPIsMetric + `.*\n`) // All that is kept of the metrics.
 	notRecorded    = regexp.MustCompile(`^/etc/kubernetes/tmp|/transcripts|^/var/lib/kubelet/(pods/.*/|.*plugin|pod-resources|checkpoints|.*_state)|/lock$`)
 )
 
@@ -219,9 +223,12 @@ func (a recordingAPI) Get(ctx context.Context, path string, out any) error {
 	if out == nil {
 		return a.API.Get(ctx, path, nil)
 	}
-	var object map[string]any
-	err := a.API.Get(ctx, path, &object)
-	body, _ := json.Marshal(withoutBulk(object))
+	var text kubeapi.Text
+	err := a.API.Get(ctx, path, &text)
+	body := bytes.Join(deprecatedAPIs.FindAll([]byte(text), -1), nil)
+	if object := map[string]any{}; json.Unmarshal([]byte(text), &object) == nil {
+		body, _ = json.Marshal(withoutBulk(object))
+	}
 	if answer, ok := answerOf(string(body), err); ok {
 		if r.Objects[a.user] == nil {
 			r.Objects[a.user] = map[string]Answer{}
@@ -231,7 +238,7 @@ func (a recordingAPI) Get(ctx context.Context, path string, out any) error {
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(body, out)
+	return kubeapi.Decode(body, out)
 }
 
 // withoutBulk drops the longest fields that nothing reads.

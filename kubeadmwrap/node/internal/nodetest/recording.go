@@ -20,6 +20,7 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
 
 // The recordings. All those of a release are of one cluster, in this order of time.
@@ -59,6 +60,7 @@ type Recording struct {
 	Running   []Process
 	IPs       []netip.Addr
 	Sockets   []string
+	Unit      host.Unit                    `json:",omitzero"` // The kubelet's.
 	Pages     map[string]Answer            // By URL.
 	Served    map[string]string            // A certificate in PEM, by address.
 	Servers   map[string]Answer            // What each API server says of its readiness, by address.

@@ -64,8 +64,13 @@ func (m *Machine) look() *facts.Facts {
 
 // AddNode gives the cluster a Node with an address.
 func (m *Machine) AddNode(name, address string) {
+	m.AddObject(facts.NodePath(name), fmt.Sprintf(`{"metadata":{"name":%q},"status":{"addresses":[{"address":%q}]}}`, name, address))
+}
+
+// AddObject makes the API server give every user that answer at a path.
+func (m *Machine) AddObject(path, body string) {
 	for _, answers := range m.Objects {
-		answers[facts.NodePath(name)] = Answer{Code: http.StatusOK, Body: fmt.Sprintf(`{"metadata":{"name":%q},"status":{"addresses":[{"address":%q}]}}`, name, address)}
+		answers[path] = Answer{Code: http.StatusOK, Body: body}
 	}
 }
 

@@ -174,6 +174,7 @@ func (w *workshop) completeProxy(text string) (string, error) {
 		"clusterCIDR":                 w.cluster.Text("networking.podSubnet"),
 		"clientConnection.kubeconfig": proxy.Text("clientConnection.kubeconfig"),
 		"bindAddress":                 proxy.Text("bindAddress"),
+		"mode":                        proxy.Text("mode"),
 	}
 	if strings.Contains(w.id.Address, ":") {
 		defaults["bindAddress"] = "::"

@@ -116,9 +116,10 @@ func (s Reconfigure) stopOldProcess(env Env, written time.Time) error {
 
 // The limits of a proof.
 const (
-	podProofLimit     = 4 * time.Minute // As long as kubeadm gives a component.
-	kubeletProofLimit = 90 * time.Second
-	startsAllowed     = 3
+	podProofLimit       = 4 * time.Minute // As long as kubeadm gives a component.
+	kubeletProofLimit   = 90 * time.Second
+	startsAllowed       = 3
+	kubeletExitsAllowed = 2 // The packaged unit waits ten seconds after each.
 )
 
 // holdOf returns for how long one process has to stay healthy. The controller manager starts its
@@ -171,7 +172,11 @@ func (s Reconfigure) prove(env Env, written time.Time, oldLogs []string) error {
 				starts[log] = true
 			}
 		}
-		if !s.Undoing && len(starts) >= startsAllowed && f.Running(s.Component) == nil {
+		keepsEnding := len(starts) >= startsAllowed && f.Running(s.Component) == nil
+		if s.Component == facts.Kubelet {
+			keepsEnding = f.KubeletUnit().Exits >= kubeletExitsAllowed
+		}
+		if !s.Undoing && keepsEnding {
 			hopeless = fmt.Errorf("%s ended each time that it was started", s.Component)
 			return nil
 		}

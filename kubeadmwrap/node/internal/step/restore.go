@@ -22,6 +22,7 @@ type PlaceFiles struct {
 	alwaysDue
 	Copies  map[string]string // By the path on the node.
 	Rotated string            // The one of them that the kubelet wants to be a link.
+	DropIns string            // The kubelet's directory of them, or "". It needs that even if it is empty.
 }
 
 func (s PlaceFiles) Describe() Description {
@@ -40,6 +41,11 @@ func (s PlaceFiles) Do(env Env) error {
 			err = rewrite(env.Host(), heldIfManifest(file), string(content))
 		}
 		if err != nil {
+			return err
+		}
+	}
+	if s.DropIns != "" && env.Facts().File(s.DropIns).Absent() {
+		if err := env.Host().MakePrivateDir(s.DropIns); err != nil {
 			return err
 		}
 	}

@@ -143,7 +143,8 @@ func (s Unpack) await(env Env) error {
 	}
 	err := env.Await(s.Program+" to start", unpackStartLimit, hasStarted)
 	if errors.Is(err, failure.Unhealthy) {
-		return failure.New(failure.Unhealthy, err.Error(), "the kubelet's log says why; the runtime has to have "+s.Image+", or be able to pull it")
+		return failure.New(failure.Unhealthy, err.Error()+"; the kubelet has logged:\n"+strings.Join(env.Facts().KubeletOn(s.pod()), "\n"),
+			"etcd's data is as it was; the runtime has to have "+s.Image+", or be able to pull it")
 	}
 	if err != nil {
 		return err
