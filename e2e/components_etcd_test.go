@@ -23,7 +23,7 @@ func TestEtcdIsCheckedAsTheImageThatKubeadmPulls(t *testing.T) {
 		require.NoError(h, err)
 		passes := func(kubernetes, tag, flag string) bool {
 			const config = "apiVersion: kubeadm.k8s.io/v1beta%d\nkind: ClusterConfiguration\nkubernetesVersion: v%s\netcd: {local: {imageTag: %q, extraArgs: {%s: x}}}"
-			text := fmt.Appendf(nil, config, slices.Min(readableAPIs(h.release)), kubernetes, tag, flag)
+			text := fmt.Appendf(nil, config, min(3, slices.Min(readableAPIs(h.release))), kubernetes, tag, flag)
 			read := func(string) ([]byte, error) { return text, nil }
 			out, err := configfile.Translate(h.table(), strings.Fields("init --config f"), configfile.Options{ReadFile: read})
 			return err == nil && !strings.Contains(fmt.Sprint(out.Changes), flag)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -45,6 +46,19 @@ func (s setup) flags() map[string]string {
 	return flags
 }
 
+// extraArgs returns the flags in the shape of an API version.
+func (s setup) extraArgs(api int) any {
+	flags := s.flags()
+	if api < 4 {
+		return flags
+	}
+	var list []mapping
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		list = append(list, mapping{"name": name, "value": flags[name]})
+	}
+	return list
+}
+
 // A mapping is a part of a YAML document.
 type mapping map[string]any
 
@@ -62,26 +76,26 @@ func (o mapping) set(path string, value any) {
 
 // config returns the setup as a config file that the host's release reads.
 func (s setup) config(h *host) string {
-	api := slices.Min(readableAPIs(h.release)) // It is never v1beta4, so extraArgs are a mapping.
+	api := slices.Min(readableAPIs(h.release))
 	version := fmt.Sprint("kubeadm.k8s.io/v1beta", api)
 	node := mapping{"apiVersion": version, "kind": "InitConfiguration"}
 	node.set("localAPIEndpoint.advertiseAddress", sandbox.Address)
 	node.set("nodeRegistration.criSocket", runtimeSocket)
 	cluster := mapping{"apiVersion": version, "kind": "ClusterConfiguration", "kubernetesVersion": "v" + h.release}
-	cluster["featureGates"] = parseYAML(h, quickKeys(h.release))
+	maps.Copy(cluster, parseYAML(h, quickKeys(h.release)).(map[string]any))
 	own := mapping{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
 
 	switch s.component {
 	case accepted.APIServer:
-		cluster.set("apiServer.extraArgs", s.flags())
+		cluster.set("apiServer.extraArgs", s.extraArgs(api))
 	case accepted.ControllerManager:
-		cluster.set("controllerManager.extraArgs", s.flags())
+		cluster.set("controllerManager.extraArgs", s.extraArgs(api))
 	case accepted.Scheduler:
-		cluster.set("scheduler.extraArgs", s.flags())
+		cluster.set("scheduler.extraArgs", s.extraArgs(api))
 	case accepted.Etcd:
-		cluster.set("etcd.local.extraArgs", s.flags())
+		cluster.set("etcd.local.extraArgs", s.extraArgs(api))
 	case accepted.Kubelet:
-		node.set("nodeRegistration.kubeletExtraArgs", s.flags())
+		node.set("nodeRegistration.kubeletExtraArgs", s.extraArgs(api))
 	case accepted.Proxy:
 		cluster["certificatesDir"] = "/etc/kubernetes/unused" // An old dry run fails on a CA that is there.
 		own = mapping{"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration"}

@@ -135,7 +135,7 @@ func storedConfiguration(h *host) map[string]object {
 	kubelet := object{"kubelet": h.sh("cat /var/lib/kubelet/config.yaml").Stdout}
 	return map[string]object{
 		"kubeadm-config": {
-			"ClusterConfiguration": head + "ClusterConfiguration\nkubernetesVersion: v" + h.release + "\ncontrolPlaneEndpoint: " + stubEndpoint + "\nfeatureGates: " + quickKeys(h.release),
+			"ClusterConfiguration": head + "ClusterConfiguration\nkubernetesVersion: v" + h.release + "\ncontrolPlaneEndpoint: " + stubEndpoint + "\n" + quickKeys(h.release),
 			"ClusterStatus":        head + "ClusterStatus\napiEndpoints: {" + sandbox.Hostname + ": {advertiseAddress: " + sandbox.Address + ", bindPort: 6443}}",
 		},
 		"kubelet-config": kubelet,

@@ -62,18 +62,22 @@ func readableAPIs(release string) []int {
 		return []int{2, 3}
 	case among(release, "1.27-1.30"):
 		return []int{3}
+	case among(release, "1.31-1.36"):
+		return []int{3, 4}
 	}
-	return []int{3, 4}
+	return []int{4}
 }
 
-// quickKeys returns kubeadm's gates for ECDSA keys. RSA keys would take most of the test's time.
+// quickKeys returns the field that asks for ECDSA keys. RSA keys would take most of the test's time.
 func quickKeys(release string) string {
-	if among(release, "1.18-1.36") {
-		return "{PublicKeysECDSA: true}"
+	switch {
+	case among(release, "1.37+"):
+		return "encryptionAlgorithm: ECDSA-P256"
+	case among(release, "1.18+"):
+		return "featureGates: {PublicKeysECDSA: true}"
 	}
-	return "{}"
+	return "featureGates: {}"
 }
-
 func configName(name string, api int) string { return fmt.Sprintf("%s.v1beta%d.yaml", name, api) }
 
 // writeInputs writes every file that a generated call may name.
@@ -115,7 +119,7 @@ func (s setting) config(h *host, api int) string {
 	var text strings.Builder
 	require.NoError(h, file.Execute(&text, map[string]any{
 		"API": api, "Release": h.release, "Address": sandbox.Address, "Endpoint": stubEndpoint, "Socket": runtimeSocket, "Token": shimtest.Token,
-		"Gates": quickKeys(h.release),
+		"QuickKeys": quickKeys(h.release),
 	}))
 	return text.String()
 }

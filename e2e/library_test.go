@@ -68,7 +68,11 @@ func TestTypedCallsOfTheLibrary(t *testing.T) {
 			assert.Equal(h, listed.Images, pulled.Images)
 		}
 
-		_, err = client.UpgradeNode(ctx, kubeadmwrap.UpgradeOptions{DryRun: true})
+		upgrade := kubeadmwrap.UpgradeOptions{DryRun: true}
+		if h.minor() >= 35 { // It checks the machine and the runtime.
+			upgrade.ExtraArgs = []string{"--ignore-preflight-errors=all"}
+		}
+		_, err = client.UpgradeNode(ctx, upgrade)
 		if h.minor() >= 32 { // Its dry run makes up a cluster.
 			require.NoError(h, err)
 			return

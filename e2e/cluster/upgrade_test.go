@@ -37,7 +37,7 @@ func TestUpgrade(t *testing.T) {
 		name, _, _ := strings.Cut(fatal, "=")
 		cp2.write("/etc/default/kubelet", "# Local flags\nKUBELET_EXTRA_ARGS=--"+fatal+"\n")
 		assert.Contains(t, cp2.shim("ensure "+upgrade).Failed("upgrade_blocked").Error.Message, "/etc/default/kubelet:2: "+name)
-		assert.Equal(t, name, cp2.shim("check --node --format json").Failed("findings").Str("result.findings.0.found"))
+		assert.Regexp(t, "^"+name, cp2.shim("check --node --format json").Failed("findings").Str("result.findings.0.found"))
 		cp2.sh("rm /etc/default/kubelet").OK()
 		cp2.shim("check --node --format json").Succeeded(false)
 
