@@ -76,6 +76,9 @@ func TestConflictsMatchTheComponents(t *testing.T) {
 		h.installEtcd()
 		refused, allowed := 0, map[string]setup{}
 		for _, c := range conflicts {
+			if h.minor() >= 36 { // Those gates are on for good, and begin to go.
+				c.given = slices.DeleteFunc(slices.Clone(c.given), func(g given) bool { return g.value == structured })
+			}
 			_, err := c.translate(h)
 			switch {
 			case isConflict(err):

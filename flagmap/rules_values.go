@@ -19,7 +19,7 @@ var skipRules = []rule{
 
 	{on: onJoin, word: "control-plane-join", in: always, evidence: docs | source},
 	{on: onJoin, word: "control-plane-join/update-status", in: "1.14-1.30", deprecated: "1.22-1.30", drop: noSuchPhase, evidence: ran | docs},
-	{on: onJoin, word: "control-plane-join/etcd", in: "1.14-1.34", to: "etcd-join", evidence: ran | docs | source},
+	{on: onJoin, word: "control-plane-join/etcd", in: "1.14-1.35", to: "etcd-join", evidence: ran | docs | source},
 	{on: onJoin, word: "etcd-join", in: "1.31+", to: "control-plane-join/etcd", evidence: ran | docs},
 	{on: onJoin, word: "kubelet-wait-bootstrap", in: "1.31+", drop: "it is part of kubelet-start, which is skipped", dropIf: skipsKubeletStart, hint: "on this release the wait is part of kubelet-start; skip that, or neither", evidence: ran | docs},
 	{on: onJoin, word: "wait-control-plane", in: "1.30+", drop: noSuchPhase, evidence: ran},
