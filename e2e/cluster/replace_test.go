@@ -56,5 +56,5 @@ func TestReplaceControlPlanes(t *testing.T) {
 		cp3.kubectl("get configmap newer-than-the-snapshot").OK()
 		cp1.runsNewPod("after", cp3)
 		lost.run(1, cp1).Reply().Succeeded(false)
-	}, withEtcd34, "1.23.5", "1.34.3")
+	}, withEtcd34, oldest, newest)
 }

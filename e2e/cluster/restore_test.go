@@ -119,7 +119,7 @@ func TestRestore(t *testing.T) {
 		assert.Equal(t, kubeletConf, worker.sh("cksum /etc/kubernetes/kubelet.conf /var/lib/kubelet/pki/kubelet-client-current.pem").OK())
 		cp1.shim("ensure " + l.initArgs()).Succeeded(false)
 		cp1.shim("ensure config").Succeeded(false)
-	}, withEtcd34, "1.23.5", "1.34.3")
+	}, withEtcd34, oldest, "1.34.3", newest)
 }
 
 // etcdctl runs that of the node's etcd pod.

@@ -2,6 +2,7 @@ package node
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -74,8 +75,10 @@ func TestCgroupV1IsAllowedWhereverTheKubeletReadsThat(t *testing.T) {
 			assert.Empty(t, s.plan("1.35").Blockers)
 
 			patches := "--patches=" + s.journal().Patches
-			assert.Contains(t, s.refuses(upgradeWith(patches), ErrUpgradeBlocked).Hint, ignore)
-			s.changes(upgradeWith(patches, ignore))
+			tried, err := s.test(upgradeWith(patches))
+			require.NoError(t, err)
+			assertWarns(t, tried.Warnings, ignore)
+			assert.NotContains(t, strings.Join(s.changes(upgradeWith(patches, ignore)).Warnings, "\n"), ignore)
 		})
 	}
 }

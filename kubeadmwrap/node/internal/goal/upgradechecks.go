@@ -74,8 +74,12 @@ func checkReview(p Plan, f *facts.Facts, r Request, to flagmap.Version) Plan {
 	for _, risk := range review.Risks {
 		p.warn(risk.Word + ": " + risk.Reason + "; " + risk.Hint)
 	}
+	if needCgroupV2.Contains(to) && f.UsesCgroupV1() && !callOf(r).ignores("SystemVerification") { // That check does not go by the kubelet's settings.
+		p.warn("this machine has cgroup v1, so kubeadm " + to.String() + " stops at its preflight checks, before it changes anything; " +
+			"pass --ignore-preflight-errors=SystemVerification")
+	}
 	if review.Blockers == nil {
-		return p.refuse(checkCgroupsAreIgnored(f, r, to))
+		return p
 	}
 	blocked := refusalOf(failure.UpgradeBlocked, "this would stop the upgrade to "+to.String(), &flagmap.Refusal{Version: to, Problems: review.Blockers})
 	return p.refuse(failure.WithHint(blocked, "`kubeadm-shim check --node --fix` fixes what is certain"))
@@ -87,15 +91,6 @@ func callOf(r Request) upgradeCall {
 		call.ignored = []string{"all"}
 	}
 	return call
-}
-
-// checkCgroupsAreIgnored foresees kubeadm's check SystemVerification, which goes by the machine and not by the kubelet's settings.
-func checkCgroupsAreIgnored(f *facts.Facts, r Request, to flagmap.Version) error {
-	if !needCgroupV2.Contains(to) || !f.UsesCgroupV1() || callOf(r).ignores("SystemVerification") {
-		return nil
-	}
-	return failure.New(failure.UpgradeBlocked, "this machine has cgroup v1, on which the preflight check SystemVerification of kubeadm "+to.String()+" fails",
-		"the kubelet is set to run on it, so pass --ignore-preflight-errors=SystemVerification")
 }
 
 // checkControlPlanesAreReady foresees kubeadm's check ControlPlaneNodesReady.
