@@ -66,7 +66,7 @@ func (m timeMachine) expire(h host) {
 }
 
 func TestExpiredCluster(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
+	onEach(t, func(t *testing.T, l *lab) {
 		cp1, worker := l.withWorker()
 		cp1.runsNewPod("before", worker)
 		const container = crictl + "ps -q --name '^idle$'"
@@ -105,5 +105,5 @@ func TestExpiredCluster(t *testing.T) {
 		cp1.ensure("", "certs")
 		cp1.sh("grep -q 'client-key: /var/lib/kubelet/pki/kubelet-client-current.pem' /etc/kubernetes/kubelet.conf").OK()
 		cp1.ready()
-	})
+	}, oldest, newest)
 }
