@@ -24,12 +24,12 @@ import (
 const namedEndpoint = "k8s.example:6443"
 
 // onNewAndLivedIn runs a test of the manual on bare machines, and on a cluster that it is to find there.
-func onNewAndLivedIn(t *testing.T, test func(t *testing.T, l *lab, isLivedIn bool)) {
+func onNewAndLivedIn(t *testing.T, release string, test func(t *testing.T, l *lab, isLivedIn bool)) {
 	t.Parallel()
 	for _, name := range []string{"new", "lived-in"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, newLab(t, "1.33.4"), name == "lived-in")
+			test(t, newLab(t, release), name == "lived-in")
 		})
 	}
 }
@@ -50,7 +50,7 @@ func withoutWhatVaries(text string) string {
 
 // The README's commands run as text, which testdata/life.txt holds. `make record RUN=README` writes it.
 func TestTheLifeInTheREADME(t *testing.T) {
-	onNewAndLivedIn(t, func(t *testing.T, l *lab, isLivedIn bool) {
+	onNewAndLivedIn(t, previous, func(t *testing.T, l *lab, isLivedIn bool) {
 		cp1, worker := l.up("cp1"), l.up("worker1")
 		nameTheEndpoint(cp1, worker)
 		life := cp1.runbookIn("README.md", "A cluster's life")
@@ -82,7 +82,7 @@ func TestTheLifeInTheREADME(t *testing.T) {
 		show(2, cp1)
 		reach(3, cp1)
 		show(4, cp1)
-		cp1.sh("echo KUBELET_EXTRA_ARGS=--register-schedulable=true >/etc/default/kubelet").OK()
+		cp1.sh("echo KUBELET_EXTRA_ARGS=--container-hints=/etc/hints.json >/etc/default/kubelet").OK()
 		blocked := life.run(5, cp1)
 		assert.Equal(t, 1, blocked.Code)
 		transcript.WriteString("cp1$ " + life.commands[5] + "\n" + blocked.Stdout + "\n")
@@ -113,7 +113,7 @@ func TestSaltGuide(t *testing.T) {
 	shimtest.SaltDir(t)
 	page, err := os.ReadFile(repo.Path("docs", "salt-guide.md"))
 	require.NoError(t, err)
-	onNewAndLivedIn(t, func(t *testing.T, l *lab, isLivedIn bool) {
+	onNewAndLivedIn(t, "1.33.4", func(t *testing.T, l *lab, isLivedIn bool) {
 		next := nextRelease[l.release]
 		cp1, worker := l.bare("cp1"), l.bare("worker1")
 		m := l.masterWithDefaultRoots()
