@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
@@ -133,9 +134,11 @@ apiserver_requested_deprecated_apis{group="batch",removed_release="1.25",resourc
 }
 
 func TestControlPlaneThatIsNotReadyHoldsUpTheFirstUpgrade(t *testing.T) {
-	s := load(t, release, nodetest.FirstOfThree)
-	s.AddObject(facts.NodePath("cp3"), `{"metadata":{"labels":{"node-role.kubernetes.io/control-plane":""}}}`)
-	assert.Contains(t, s.refuses(upgradeWith(), ErrUnhealthy).Message, "cp3 is not Ready")
+	for recording, code := range map[string]kubeadmwrap.Code{nodetest.FirstOfThree: ErrUnhealthy, nodetest.OneDead: ErrQuorum} {
+		s := load(t, release, recording)
+		s.AddObject(facts.NodePath("cp3"), `{"metadata":{"labels":{"node-role.kubernetes.io/control-plane":""}}}`)
+		assert.Contains(t, s.refuses(upgradeWith(), code).Message, "cp3")
+	}
 }
 
 func TestKubeletThatIsNotEnabledIsAWarning(t *testing.T) {
