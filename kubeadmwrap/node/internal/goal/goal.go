@@ -61,10 +61,15 @@ func (r Request) skipping(phases ...string) []string {
 	return call.Words()
 }
 
+// coversCheck reports whether a list of ignored preflight errors covers a check.
+func coversCheck(ignored []string, check string) bool {
+	return slices.ContainsFunc(ignored, func(given string) bool { return strings.EqualFold(given, check) || strings.EqualFold(given, "all") })
+}
+
 // ignoring returns the preflight errors that the caller ignores, and some more, as the flag's value.
 func (r Request) ignoring(checks ...string) string {
 	given := r.Settings.List("ignore-preflight-errors")
-	if slices.ContainsFunc(given, func(check string) bool { return strings.EqualFold(check, "all") }) { // kubeadm takes no other beside it.
+	if coversCheck(given, "all") { // kubeadm takes no other beside it.
 		return "all"
 	}
 	return cmdline.JoinList(slices.Concat(given, checks))

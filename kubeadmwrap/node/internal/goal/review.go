@@ -35,9 +35,7 @@ type upgradeCall struct {
 	ignored, skipped []string // Preflight checks, and phases.
 }
 
-func (c upgradeCall) ignores(check string) bool {
-	return slices.ContainsFunc(c.ignored, func(given string) bool { return strings.EqualFold(given, check) || strings.EqualFold(given, "all") })
-}
+func (c upgradeCall) ignores(check string) bool { return coversCheck(c.ignored, check) }
 
 func newReview(f *facts.Facts, table flagmap.Table) *Review {
 	v := readVersions(f, table.Version(), table.Version())
