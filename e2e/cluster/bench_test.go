@@ -14,14 +14,14 @@ import (
 
 // An ensure with nothing to do runs on every node at every highstate.
 func BenchmarkEnsureWithNothingToDo(b *testing.B) {
-	b.Run("built-by-the-shim/1.34.3", func(b *testing.B) {
-		l := newLab(b, "1.34.3")
+	b.Run("built-by-the-shim/"+newest, func(b *testing.B) {
+		l := newLab(b, newest)
 		cp := l.up("cp1")
 		cp.shim("ensure " + l.initArgs()).Succeeded(true)
 		cp.ready()
 		reportCPU(b, cp, map[string]string{"init": l.initArgs(), "certs": "certs", "upgrade": "upgrade --to v" + l.release})
 	})
-	for _, release := range []string{"1.23.5", "1.34.3"} {
+	for _, release := range []string{oldest, newest} {
 		b.Run("built-by-kubeadm/"+release, func(b *testing.B) {
 			l := newLab(b, release)
 			cp := l.plainInit(l.configFile("", "", ""))
@@ -58,7 +58,7 @@ func reportCPU(b *testing.B, cp host, goals map[string]string) {
 
 // The two take turns on a database of 256 MB. etcdctl is that of the node's image, and runs beside the shim.
 func BenchmarkSnapshot(b *testing.B) {
-	l := newLab(b, "1.34.3")
+	l := newLab(b, newest)
 	cp := l.up("cp1")
 	cp.shim("ensure " + l.initArgs()).Succeeded(true)
 	cp.ready()

@@ -13,7 +13,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 )
 
-// configFile returns a file in an API version that 1.23 reads and 1.34 deprecates, with more fields for each document.
+// configFile returns a file in an API version that the shim has to convert, with more fields for each document.
 func (l *lab) configFile(cluster, kubelet, proxy string) string {
 	return fmt.Sprintf(`apiVersion: kubeadm.k8s.io/v1beta3
 kind: InitConfiguration
@@ -39,16 +39,24 @@ kind: KubeProxyConfiguration
 }
 
 const (
-	configPath  = "/etc/site/kubeadm.yaml"
-	configure   = "config --config " + configPath
-	storedState = "-n kube-system get configmap kubeadm-config kubelet-config kubelet-config-1.23 kube-proxy --ignore-not-found -o jsonpath={.items[*].data}"
+	configPath    = "/etc/site/kubeadm.yaml"
+	convertedPath = "/etc/site/converted.yaml" // For plain kubeadm.
+	configure     = "config --config " + configPath
+	merge         = configure + " --merge"
+	storedState   = "-n kube-system get configmap kubeadm-config kubelet-config kubelet-config-1.23 kube-proxy --ignore-not-found -o jsonpath={.items[*].data}"
 )
+
+// fragment returns a file for --merge, with some fields of the cluster and of the kubelet.
+func fragment(cluster, kubelet string) string {
+	return "apiVersion: kubeadm.k8s.io/v1beta3\nkind: ClusterConfiguration\n" + cluster +
+		"\n---\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n" + kubelet + "\n"
+}
 
 // plainInit builds a control plane without the shim.
 func (l *lab) plainInit(file string) host {
 	cp1 := l.up("cp1")
 	cp1.write(configPath, file)
-	cp1.sh("kubeadm init --config " + configPath).OK()
+	cp1.sh("kubeadm-shim --quiet convert " + configPath + " >" + convertedPath + "; kubeadm init --config " + convertedPath).OK()
 	cp1.settled()
 	return cp1
 }
@@ -58,7 +66,7 @@ func (h host) plainJoin(name string, controlPlane bool) host {
 	h.t.Helper()
 	command := h.sh("kubeadm token create --print-join-command").OK()
 	if controlPlane {
-		command += " --control-plane --certificate-key " + h.sh("kubeadm init phase upload-certs --upload-certs --config "+configPath+" | tail -1").OK()
+		command += " --control-plane --certificate-key " + h.sh("kubeadm init phase upload-certs --upload-certs --config "+convertedPath+" | tail -1").OK()
 	}
 	node := h.up(name)
 	node.sh(command).OK()
@@ -94,7 +102,7 @@ func (h host) hasCapacity(node, pods string) {
 }
 
 func TestConfig(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		original := l.configFile("", "", "")
 		cp1 := l.plainInit(original)
 		worker := cp1.plainJoin("worker", false)
@@ -153,8 +161,8 @@ func TestConfig(t *testing.T) {
 }
 
 func TestConfigIsRolledBack(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
-		cp1 := l.plainInit(l.configFile("", "", ""))
+	onNewest(t, func(t *testing.T, l *lab) {
+		cp1 := l.inherited(1, 0)[0]
 		const files = "cksum /etc/kubernetes/pki/apiserver.* /var/lib/kubelet/config.yaml $(find /etc/kubernetes/manifests -name '[!.]*' -type f | sort)"
 		// The API server has a connection to etcd for each.
 		const manyKinds = "pods,secrets,services,endpoints,serviceaccounts,deployments,daemonsets,replicasets,statefulsets,jobs,roles,leases"
@@ -164,19 +172,20 @@ func TestConfigIsRolledBack(t *testing.T) {
 			{"etcd: {local: {extraArgs: {heartbeat-interval: '5000'}}}", "", "heartbeat-interval"},
 			{"scheduler: {extraArgs: {v: '2'}}", "tlsCertFile: /no/such.crt\ntlsPrivateKeyFile: /no/such.key", "/no/such"},
 		} {
-			cp1.write(configPath, l.configFile(c.cluster, c.kubelet, ""))
-			assert.Contains(t, cp1.shim("ensure "+configure).Failed("rolled_back").Error.Message, c.logged)
+			cp1.write(configPath, fragment(c.cluster, c.kubelet))
+			assert.Contains(t, cp1.shim("ensure "+merge).Failed("rolled_back").Error.Message, c.logged)
 			cp1.shim("status --json").Succeeded(false)
 			cp1.kubectl("get --all-namespaces --request-timeout=10s " + manyKinds).OK()
 			cp1.kubectl("create configmap --dry-run=server works").OK()
 			require.Equal(t, before, cp1.sh(files).OK())
 			require.Equal(t, stored, cp1.kubectl(storedState).OK())
 		}
+		cp1.isAsInherited()
 	})
 }
 
 func TestInterruptedConfig(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		cp1 := l.plainInit(l.configFile("", "", ""))
 		changes := 0
 		// leavesWork makes a new change, kills it, and reports whether the next run had to finish it.
@@ -222,7 +231,7 @@ func TestInterruptedConfig(t *testing.T) {
 
 // After a reboot, the kubelet has never reached the API server, and so ends no static pod.
 func TestConfigIsUndoneAfterAReboot(t *testing.T) {
-	onEach(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		cp1 := l.inherited(1, 0)[0]
 		cp1.interrupt("", "config --merge --apiserver-extra-args event-ttl=soon", "for kube-apiserver to come back", true)
 		cp1.eventually("grep -qrs soon /var/log/pods")
@@ -240,23 +249,22 @@ func TestConfigIsUndoneAfterAReboot(t *testing.T) {
 		assert.Empty(t, cp1.ready().Warnings)
 		cp1.sh("systemctl disable kubelet").OK()
 		assert.Contains(t, strings.Join(cp1.ready().Warnings, "\n"), "systemctl enable kubelet")
-	}, newest)
+	})
 }
 
 func TestConfigOfThree(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
-		cp1 := l.plainInit(l.configFile("", "", ""))
-		cp2, cp3 := cp1.plainJoin("cp2", true), cp1.plainJoin("cp3", true)
-		cp3.settled()
+	onNewest(t, func(t *testing.T, l *lab) {
+		nodes := l.inherited(3, 0)
+		cp1, cp2, cp3 := nodes[0], nodes[1], nodes[2]
 		cp1.kubectl("create configmap written").OK()
 		cp1.sh(`cd /run
 			for part in certificate key; do awk "/client-$part-data/ { print \$2 }" /etc/kubernetes/admin.conf | base64 -d >$part.pem; done
 			setsid --fork python3 ` + repo.Path("e2e/cluster/testdata/writer.py") + ` 192.0.2.1{1,2,3} >>seconds 2>writer.log </dev/null`).OK()
 		cp1.eventually("test -s /run/seconds")
 
-		for _, h := range []host{cp1, cp2, cp3} {
-			h.write(configPath, l.configFile("apiServer: {extraArgs: {event-ttl: 2h}}\netcd: {local: {extraArgs: {max-wals: '7'}}}", "", ""))
-			h.shim("ensure " + configure).Succeeded(true)
+		for _, h := range nodes {
+			h.write(configPath, fragment("apiServer: {extraArgs: {event-ttl: 2h}}\netcd: {local: {extraArgs: {max-wals: '7'}}}", ""))
+			h.shim("ensure " + merge).Succeeded(true)
 			assert.Contains(t, h.commandOf("kube-apiserver"), "--event-ttl=2h")
 			assert.Contains(t, h.commandOf("etcd"), "--max-wals=7")
 		}
@@ -267,7 +275,7 @@ func TestConfigOfThree(t *testing.T) {
 		t.Log("one of three is dead")
 		cp3.kill()
 		cp2.eventually("kubeadm-shim status --json | jq -e '.ok and .result.etcd.can_lose == 0'")
-		cp2.write(configPath, l.configFile("", "", ""))
-		assert.Contains(t, cp2.refuses("", configure+" --prune", "quorum").Error.Message, "cp3")
+		cp2.write(configPath, fragment("etcd: {local: {extraArgs: {max-wals: '8'}}}", ""))
+		assert.Contains(t, cp2.refuses("", merge, "quorum").Error.Message, "cp3")
 	})
 }

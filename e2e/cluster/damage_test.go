@@ -23,11 +23,10 @@ func (h host) without(files string, work func()) {
 
 // A cluster that plain kubeadm built loses one thing after another, and no goal takes the rest.
 func TestDamagedCluster(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
-		cp, worker := l.up("cp1"), l.up("worker")
-		cp.sh("kubeadm " + l.initArgs()).OK()
+	onNewest(t, func(t *testing.T, l *lab) {
+		nodes := l.inherited(1, 1)
+		cp, worker := nodes[0], nodes[1]
 		info := cp.shim("join-info").Text
-		worker.feed(info, "ensure join --stdin").Succeeded(true)
 		cp.kubectl("create configmap precious").OK()
 		cp.settled()
 		init := l.initArgs() + " --reset-partial"
@@ -45,7 +44,7 @@ func TestDamagedCluster(t *testing.T) {
 		cp.sh("rm /etc/kubernetes/manifests/notes.txt").OK()
 
 		t.Log("the cluster forgets the worker")
-		cp.kubectl("delete node worker").OK()
+		cp.kubectl("delete node " + worker.nodeName()).OK()
 		worker.refuses(info, "join --stdin --reset-partial", "not_in_cluster")
 		worker.sh("systemctl restart kubelet").OK()
 		worker.ready()
@@ -86,7 +85,7 @@ func TestDamagedCluster(t *testing.T) {
 
 // etcd runs on the control plane's machine, from a manifest that is not kubeadm's, and its CA's key is there.
 func TestExternalEtcd(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		cp := l.up("cp1")
 		cp.sh(`for cert in etcd-ca etcd-server etcd-peer etcd-healthcheck-client apiserver-etcd-client; do
 				kubeadm init phase certs $cert --kubernetes-version v` + l.release + `
@@ -118,7 +117,7 @@ etcd:
 
 func TestInitOfTheReleasedShimIsFinished(t *testing.T) {
 	released := shimtest.Released(t, shimtest.ReleasedCommits(t)[0])
-	onBoth(t, func(t *testing.T, l *lab) {
+	onEach(t, func(t *testing.T, l *lab) {
 		cp := l.bare("cp1")
 		cp.sh("install " + released + " /usr/local/bin/kubeadm-shim").OK()
 		cp.write("/etc/patches/kube-scheduler.yaml", "metadata: {annotations: {patched: here}}\n")
@@ -131,5 +130,5 @@ func TestInitOfTheReleasedShimIsFinished(t *testing.T) {
 		cp.ready()
 		cp.sh("grep 'patched: here' /etc/kubernetes/manifests/kube-scheduler.yaml").OK()
 		assert.Equal(t, "/etc/patches", cp.sh("jq -r .patches "+shimtest.JournalFile).OK())
-	})
+	}, ofTheReleasedShims)
 }

@@ -15,7 +15,7 @@ import (
 func (h host) upgradeQuietly(args string) {
 	h.t.Helper()
 	for _, warning := range h.shim("ensure " + args).Succeeded(true).Warnings {
-		assert.Regexp(h.t, "^(kubeadm: |etcd 3.5)", warning)
+		assert.Regexp(h.t, "^(kubeadm: |etcd 3.6)", warning)
 	}
 	h.sh("systemctl restart kubelet").OK()
 	h.eventually("kubeadm-shim ensure " + args + " | jq -e '.ok and (.result.upgrade.kubelet_pending | not)'")
@@ -28,22 +28,17 @@ func TestUpgradeKeepsWhatIsThere(t *testing.T) {
 	onEach(t, func(t *testing.T, l *lab) {
 		next := nextRelease[l.release]
 		upgrade := "upgrade --to v" + next
-		gone := map[string]string{
-			"1.24.3": "apiServer: {extraArgs: {insecure-port: '0'}}",
-			"1.34.3": "apiServer: {extraArgs: {feature-gates: PodDisruptionConditions=true}}",
-		}[next]
-		cp1 := l.plainInit(l.configFile(gone, "", ""))
+		cp1 := l.plainInit(l.configFile("apiServer: {extraArgs: {feature-gates: APIServerTracing=true}}", "", ""))
 		cp2, worker := cp1.plainJoin("cp2", true), cp1.plainJoin("worker", false)
-		if next == "1.34.3" { // A gate of kubeadm's own that an earlier release has left behind stops no upgrade.
-			cp1.sh(`export KUBECONFIG=/etc/kubernetes/admin.conf; kubectl -n kube-system get configmap kubeadm-config -o yaml |
-				sed 's/^    imageRepository:/    featureGates: {EtcdLearnerMode: true}\n&/' | kubectl replace -f -`).OK()
-		}
+		// A gate of kubeadm's own that an earlier release has left behind stops no upgrade.
+		cp1.sh(`export KUBECONFIG=/etc/kubernetes/admin.conf; kubectl -n kube-system get configmap kubeadm-config -o yaml |
+			sed 's/^    imageRepository:/    featureGates: {EtcdLearnerMode: true}\n&/' | kubectl replace -f -`).OK()
 		cp1.sh(`sed -i 's/^    - kube-scheduler$/&\n    - --v=3/; s/cpu: 100m/cpu: 150m/' /etc/kubernetes/manifests/kube-scheduler.yaml`).OK()
 		cp1.eventually("pgrep -f '^kube-scheduler --v=3'")
 		assert.Len(t, cp1.ready().Get("result.drift"), 2)
 
 		t.Log("a stored flag that the next release lacks")
-		plan := cp1.shim("check --node --to 1.36 --format json").Failed("findings")
+		plan := cp1.shim("check --node --to 1.37 --format json").Failed("findings")
 		assert.Equal(t, "v"+next[:4], plan.Str("result.steps.0.to"))
 		assert.Equal(t, "configmap/kubeadm-config", plan.Str("result.steps.0.findings.0.file"))
 		for _, h := range []host{cp1, cp2, worker} {
@@ -64,11 +59,11 @@ func TestUpgradeKeepsWhatIsThere(t *testing.T) {
 		cp1.upgradeQuietly(upgrade + " " + remedy[2])
 		assert.Contains(t, cp1.commandOf("kube-scheduler"), "--v=3")
 		cp1.sh("grep 'cpu: 150m' /etc/kubernetes/manifests/kube-scheduler.yaml").OK()
-		assert.False(t, strings.Contains(cp1.commandOf("kube-apiserver"), "insecure-port"))
+		assert.False(t, strings.Contains(cp1.commandOf("kube-apiserver"), "APIServerTracing"))
 
 		cp2.upgradeQuietly(upgrade)
 		worker.upgradeQuietly(upgrade)
 		cp2.write("/etc/site/patches/kube-scheduler.yaml", "metadata: {annotations: {patched: here}}\n")
 		assert.Contains(t, cp2.refuses("", upgrade+" --patches /etc/site/patches", "drift").Error.Hint, "ensure config")
-	}, "1.23.5", "1.33.4")
+	}, previous)
 }

@@ -43,7 +43,7 @@ func (l *lab) buildFleet() fleet {
 
 func TestSaltBuildsAFleet(t *testing.T) {
 	shimtest.SaltDir(t)
-	onEach(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		f := l.buildFleet()
 		assert.Empty(t, f.succeeds("cluster").changed)
 		const want = "cp1 Ready control-plane V cp2 Ready control-plane V cp3 Ready control-plane V w1 Ready <none> V w2 Ready <none> V"
@@ -67,12 +67,12 @@ func TestSaltBuildsAFleet(t *testing.T) {
 		f.sh(f.bin + "/salt w2 state.apply kubeadm_shim.clean").OK()
 		assert.Equal(t, "/usr/bin/kubeadm", f.w2.sh("which -a kubeadm kubeadm-shim | sort -u | grep -v ^/bin/; "+
 			"find /etc /usr/local /run/ /var/lib /var/cache/salt/minion/extmods -path /run/lab -prune -o -name '*kubeadm?shim*' -print -o -name 'kubeadm.*py*' -print").OK())
-	}, "1.34.3")
+	})
 }
 
 func TestSaltChangesAndRestoresAFleet(t *testing.T) {
 	shimtest.SaltDir(t)
-	onEach(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		f := l.buildFleet()
 
 		t.Log("a bad flag, while a worker is removed")
@@ -114,12 +114,12 @@ func TestSaltChangesAndRestoresAFleet(t *testing.T) {
 		f.cp2.kubectl("get configmap precious").OK()
 		assert.Empty(t, f.succeeds("cluster").changed)
 		f.hasShownNoSecret(f.cp1)
-	}, "1.34.3")
+	})
 }
 
 func TestSaltAdoptsACluster(t *testing.T) {
 	shimtest.SaltDir(t)
-	onEach(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		cp1 := l.plainInit(l.configFile("", "", ""))
 		empty, worker := l.bare("empty"), cp1.plainJoin("worker", false)
 		t.Log("one node has the package and its link, and one has an extension that hides the module")
@@ -155,12 +155,12 @@ func TestSaltAdoptsACluster(t *testing.T) {
 		m.converges("cluster", "removed empty", "joined empty")
 		assert.EqualValues(t, 1, cp1.ready().Get("result.etcd.can_lose"))
 		m.hasShownNoSecret(cp1)
-	}, "1.34.3")
+	})
 }
 
 func TestSaltRevivesAnExpiredFleet(t *testing.T) {
 	shimtest.SaltDir(t)
-	onEach(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		cp1 := l.plainInit(l.configFile("", "", ""))
 		nodes := []host{cp1, cp1.plainJoin("cp2", true), cp1.plainJoin("worker", false)}
 		m, past := l.master(nodes...), cp1.timeMachine()
@@ -173,7 +173,7 @@ func TestSaltRevivesAnExpiredFleet(t *testing.T) {
 		m.converges("certs", "certs_renewed cp1, cp2", "certs_renewed worker")
 		assert.NotContains(t, cp1.nodes(), "NotReady")
 		assert.NotEqual(t, 0, m.sh(m.bin+"/salt worker cmd.run 'systemctl stop kubelet' && "+m.bin+"/salt worker kubeadm.status").Code)
-	}, "1.34.3")
+	})
 }
 
 func TestSaltUpgradesAFleet(t *testing.T) {
@@ -199,10 +199,10 @@ func TestSaltUpgradesAFleet(t *testing.T) {
 		m.succeeds("cluster")
 
 		t.Log("a blocker on the last worker, and an edit on another")
-		describe(next[:len("1.34")])
-		w2.write("/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--feature-gates=PodDisruptionConditions=true\n")
+		describe(next[:len("1.37")])
+		w2.write("/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--feature-gates=APIServerTracing=true\n")
 		w1.sh("cp /var/lib/kubelet/config.yaml /run; echo 'maxPods: 7' >>/var/lib/kubelet/config.yaml").OK()
-		assert.Regexp(t, "(?s)w1: .*maxPods.*w2: .*PodDisruptionConditions", m.refuses("upgrade"))
+		assert.Regexp(t, "(?s)w1: .*maxPods.*w2: .*APIServerTracing", m.refuses("upgrade"))
 		require.NotContains(t, cp1.nodes(), "SchedulingDisabled")
 		assert.Equal(t, "v"+l.release, cp1.sh("/usr/bin/kubeadm version -o short").OK())
 
@@ -220,5 +220,5 @@ func TestSaltUpgradesAFleet(t *testing.T) {
 		w2.sh("rm /run/broken").OK()
 		assert.Equal(t, []string{"after node w2", "uncordon w2"}, m.succeeds("upgrade").changed)
 		assert.Equal(t, strings.ReplaceAll(want, "V", "v"+next), cp1.nodes())
-	}, "1.33.4")
+	}, previous)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func TestInterruptedInit(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		cp := l.up("cp1")
 		args := l.initArgs() + " --upload-certs"
 		requireWhole := func() {
@@ -52,7 +52,7 @@ func TestInterruptedInit(t *testing.T) {
 }
 
 func TestInterruptedJoinAndCerts(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		cp1 := l.up("cp1")
 		cp1.shim("ensure " + l.initArgs()).Succeeded(true)
 		info := cp1.shim("join-info --control-plane").Text

@@ -29,10 +29,15 @@ const (
 	oldest   = "1.23.5"
 	previous = "1.36.3"
 	newest   = "1.37.2"
+
+	ofTheReleasedShims = "1.34.3" // The newest that they ran on.
 )
 
+// onNewest runs a test on the release on which most run.
+func onNewest(t *testing.T, test func(*testing.T, *lab)) { onEach(t, test, newest) }
+
 // onBoth runs a test on an old and a new release, each in a lab of its own.
-func onBoth(t *testing.T, test func(*testing.T, *lab)) { onEach(t, test, "1.23.5", "1.34.3") }
+func onBoth(t *testing.T, test func(*testing.T, *lab)) { onEach(t, test, oldest, newest) }
 
 func onEach(t *testing.T, test func(*testing.T, *lab), releases ...string) {
 	t.Parallel()
@@ -120,6 +125,9 @@ func (h host) allowCgroupV1(release string) {
 	}
 }
 
+// cgroupCheck is the preflight check that fails there.
+const cgroupCheck = "SystemVerification"
+
 var checksTheSystem = regexp.MustCompile(`(kubeadm|kubeadm-shim|ensure|--test) (init|join|upgrade)\b( phase| plan|-info)?`)
 
 // onCgroupV1 adds the flag without which kubeadm's preflight fails there, unless the script has its own.
@@ -131,7 +139,7 @@ func (l *lab) onCgroupV1(script string) string {
 		if checksTheSystem.FindStringSubmatch(call)[3] != "" {
 			return call
 		}
-		return call + " --ignore-preflight-errors=SystemVerification"
+		return call + " --ignore-preflight-errors=" + cgroupCheck
 	})
 }
 

@@ -47,7 +47,7 @@ func TestHeadline(t *testing.T) {
 				cp2.record("token-create", "token create --print-join-command --certificate-key "+shimtest.Key)
 				cp2.record("token-delete", "token delete abcdef")
 				cp2.record("certs-check-expiration", "certs check-expiration")
-				if l.release == "1.34.3" {
+				if l.release == newest {
 					cp2.record("certs-check-expiration-json", "certs check-expiration -o json")
 				}
 				cp2.record("certs-renew", "certs renew all")
@@ -59,7 +59,7 @@ func TestHeadline(t *testing.T) {
 }
 
 func TestLifeCycle(t *testing.T) {
-	onEach(t, func(t *testing.T, l *lab) {
+	onBoth(t, func(t *testing.T, l *lab) {
 		cp1, cp2, worker := l.up("cp1"), l.up("cp2"), l.up("worker")
 		var shown []string // All that has to be free of secrets.
 		assert.Equal(t, "absent", cp1.shim("status --json").Str("result.state"))
@@ -150,17 +150,15 @@ func TestLifeCycle(t *testing.T) {
 		cp1.ready()
 		cp1.shim("ensure reset --force").Failed("last_control_plane")
 		cp1.ensure("", "reset --force --last-control-plane")
-	}, oldest, newest)
+	})
 }
 
 func TestClusterWithoutEndpoint(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		cp1, other := l.up("cp1"), l.up("other")
-		skipped := "control-plane/scheduler"
-		if l.release == "1.34.3" { // It would wait for the scheduler too.
-			skipped += ",wait-control-plane"
-		}
-		init := cp1.shim("ensure init --upload-certs --feature-gates PublicKeysECDSA=true --kubernetes-version v" + l.release + " --skip-phases " + skipped)
+		const skipped = "control-plane/scheduler,wait-control-plane" // The latter would wait for the scheduler too.
+		cp1.write(configPath, "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nencryptionAlgorithm: ECDSA-P256\nkubernetesVersion: v"+l.release+"\n")
+		init := cp1.shim("ensure init --upload-certs --config " + configPath + " --skip-phases " + skipped)
 		assert.Contains(t, strings.Join(init.Succeeded(true).Warnings, "\n"), "no second control plane can join")
 		assert.Contains(t, cp1.ready().Get("result.components"), map[string]any{"name": "kube-scheduler", "health": "skipped", "detail": "the phase control-plane/scheduler was skipped"})
 

@@ -22,10 +22,8 @@ func (h host) restartAPIServer() {
 }
 
 func TestKeysAreKept(t *testing.T) {
-	onEach(t, func(t *testing.T, l *lab) {
-		cp1 := l.up("cp1")
-		cp1.initLivedIn(endpoint)
-		cp1.settled()
+	onNewest(t, func(t *testing.T, l *lab) {
+		cp1 := l.inherited(1, 0)[0]
 		const change = "config --merge --apiserver-extra-args event-ttl=2h"
 		isGood := func() any { return cp1.shim("ensure snapshot --keep 1").Succeeded(true).Get("result.snapshot.good") }
 		require.Equal(t, true, isGood())
@@ -66,7 +64,7 @@ func TestKeysAreKept(t *testing.T) {
 		cp1.restartAPIServer()
 		cp1.eventually("kubeadm-shim ensure certs --min-valid 9000h --test | jq -e .ok")
 		assert.Equal(t, false, isGood())
-	}, "1.34.3")
+	})
 }
 
 const thingDefinition = `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "things.site.example"},
@@ -125,11 +123,11 @@ func TestSettingsAndSnapshotsAreKept(t *testing.T) {
 		cp1.sh("rm -r /var/lib/etcd/member; mv /var/lib/moved/* /var/lib/etcd").OK()
 		cp1.shim("ensure init --kubernetes-version v" + nextRelease[l.release]).Succeeded(true)
 		cp1.sh("cd " + taken + "; sha256sum --check --quiet SHA256SUMS").OK()
-	}, "1.33.4")
+	}, previous)
 }
 
 func TestObjectsWereDeletedOnThreeControlPlanes(t *testing.T) {
-	onEach(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		const keys = "/etc/kubernetes/pki/encryption.yaml" // Where a reset deletes it.
 		cp1, cp2, cp3 := l.up("cp1"), l.up("cp2"), l.up("cp3")
 		cp1.write(keys, encryptionWith("key1"))
@@ -165,7 +163,7 @@ func TestObjectsWereDeletedOnThreeControlPlanes(t *testing.T) {
 		t.Log("nobody can log in to one of them")
 		cp1.shim("ensure remove cp3 --force").Succeeded(true)
 		assert.Len(t, cp1.ready().Get("result.etcd.members"), 2)
-	}, "1.34.3")
+	})
 }
 
 func TestSnapshotOfTheReleasedShimIsRestored(t *testing.T) {
@@ -182,5 +180,5 @@ func TestSnapshotOfTheReleasedShimIsRestored(t *testing.T) {
 		cp1.shim("ensure config").Succeeded(false)
 		assert.NotContains(t, cp1.kubectl(history).OK(), "an-open-secret")
 		assert.Equal(t, true, cp1.shim("ensure snapshot --dir /var/root/old --keep 1").Succeeded(true).Get("result.snapshot.good"))
-	}, "1.34.3")
+	}, ofTheReleasedShims)
 }

@@ -113,7 +113,7 @@ func TestSaltGuide(t *testing.T) {
 	shimtest.SaltDir(t)
 	page, err := os.ReadFile(repo.Path("docs", "salt-guide.md"))
 	require.NoError(t, err)
-	onNewAndLivedIn(t, "1.33.4", func(t *testing.T, l *lab, isLivedIn bool) {
+	onNewAndLivedIn(t, previous, func(t *testing.T, l *lab, isLivedIn bool) {
 		next := nextRelease[l.release]
 		cp1, worker := l.bare("cp1"), l.bare("worker1")
 		m := l.masterWithDefaultRoots()
@@ -132,7 +132,7 @@ func TestSaltGuide(t *testing.T) {
 		for _, block := range regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$").FindAllStringSubmatch(string(page), -1) {
 			language, text := block[1], block[2]
 			if language == "yaml" {
-				m.write(strings.Fields(text)[1], text)
+				m.write(strings.Fields(text)[1], strings.Replace(text, "  cluster:\n", "  cluster:\n    "+strings.Join(forCgroupV1, "\n    ")+"\n", 1))
 				continue
 			}
 			if strings.Contains(text, "orch.restore") {
@@ -159,11 +159,11 @@ func TestAnsibleAndCloudInitRecipes(t *testing.T) {
 		shimtest.LeaveOut(t, "real Ansible (ansible-playbook on PATH)")
 	}
 	recipes := shimtest.CodeBlocks(t, "docs/recipes.md", "yaml")
-	onEach(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		cp1, worker, booted := l.up("cp1"), l.up("worker1"), l.up("booted")
 		nameTheEndpoint(cp1, worker, booted)
 
-		play := l.ansible(recipes[0], "cp1\n[workers]\nworker1\n")
+		play := l.ansible(l.onCgroupV1(recipes[0]), "cp1\n[workers]\nworker1\n")
 		assert.Equal(t, "cp1 1 worker1 1", play("--check"))
 		assert.Equal(t, "absent", cp1.shim("status --json").Str("result.state"))
 		assert.Equal(t, "cp1 1 worker1 3", play())
@@ -184,7 +184,7 @@ func TestAnsibleAndCloudInitRecipes(t *testing.T) {
 		assert.Regexp(t, "^changed: ", joined.OK())
 		assert.NotContains(t, joined.Stdout+joined.Stderr, info.Str("result.token"))
 		assert.Regexp(t, "^unchanged: ", booted.sh(userData.Commands[0]).OK())
-	}, "1.34.3")
+	})
 }
 
 // ansible returns a function that runs a playbook on the lab's nodes, and gives each node's count of changed tasks.

@@ -60,9 +60,16 @@ func (m *master) adopt(minions ...host) {
 	}
 }
 
+// forCgroupV1 are the lines of kubeadm_shim:cluster that the lab needs.
+var forCgroupV1 = []string{
+	"init: {ignore_preflight_errors: " + cgroupCheck + "}",
+	"join: {ignore_preflight_errors: " + cgroupCheck + "}",
+	"upgrade: {ignore_preflight_errors: " + cgroupCheck + "}",
+}
+
 // setPillar takes the lines of kubeadm_shim:cluster.
 func (m *master) setPillar(lines ...string) {
-	cluster := strings.ReplaceAll("\n"+strings.Join(lines, "\n"), "\n", "\n    ")
+	cluster := strings.ReplaceAll("\n"+strings.Join(slices.Concat(lines, forCgroupV1), "\n"), "\n", "\n    ")
 	m.write("/var/pillar/shim.sls", "kubeadm_shim:\n  settings: {log_file: /var/log/shim.log}\n  cluster:"+cluster+"\n")
 }
 

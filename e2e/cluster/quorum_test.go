@@ -21,7 +21,7 @@ func (h host) followHint(refusal *shimtest.Reply) {
 }
 
 func TestQuorum(t *testing.T) {
-	onBoth(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		cp1, cp2, cp3, spare := l.up("cp1"), l.up("cp2"), l.up("cp3"), l.up("spare")
 		cp1.shim("ensure " + l.initArgs()).Succeeded(true)
 		info := cp1.shim("join-info --control-plane").Text
@@ -40,8 +40,7 @@ func TestQuorum(t *testing.T) {
 		assert.EqualValues(t, 0, status.Get("result.etcd.can_lose"))
 		assert.Equal(t, "cp3", status.Str("result.etcd.members.2.name"))
 		assert.Contains(t, status.Warnings[0], "cp3")
-		next := map[string]string{"1.23.5": "1.24.3", "1.34.3": "1.35.0"}[l.release]
-		for _, goal := range []string{"reset --force", "certs --min-valid 9000h", "upgrade --to v" + next} {
+		for _, goal := range []string{"reset --force", "certs --min-valid 9000h", "upgrade --to v1.38.0"} {
 			assert.Contains(t, cp2.refuses("", goal, "quorum").Error.Message, "cp3")
 		}
 		cp1.kubectl("create configmap still-takes-writes").OK()

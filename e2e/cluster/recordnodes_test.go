@@ -19,18 +19,8 @@ import (
 // TestRecordNodes takes one cluster through its life, and records what its nodes show on the way.
 // The goals' tests that need no cluster run on these recordings; package nodetest says what each is.
 func TestRecordNodes(t *testing.T) {
-	if !golden.Updating() {
-		t.Skip("only `make record` runs it")
-	}
-	recorder := filepath.Join(t.TempDir(), "recorder")
-	shimtest.Run(t, exec.Command("go", "test", "-c", "-o", recorder, repo.Path("kubeadmwrap", "node", "internal", "nodetest"))).OK()
-
-	onBoth(t, func(t *testing.T, l *lab) {
-		dir := repo.Path("fixtures", l.release, "nodes")
-		require.NoError(t, os.MkdirAll(dir, 0o755))
-		record := func(h host, name string) {
-			h.sh("RECORD_TO=" + filepath.Join(dir, name+".json.gz") + " " + recorder + " -test.run RecordThisNode").OK()
-		}
+	record := recorder(t)
+	onEach(t, func(_ *testing.T, l *lab) {
 		cp1, cp2, cp3, worker := l.up("cp1"), l.up("cp2"), l.up("cp3"), l.up("worker")
 		secrets := " --token " + shimtest.Token + " --certificate-key " + shimtest.Key
 
@@ -71,7 +61,32 @@ func TestRecordNodes(t *testing.T) {
 		cp2.eventually("kubeadm-shim status --json | jq -e '.ok and ([.result.etcd.members[].healthy] == [true, true, false])'")
 		record(cp2, "one-dead")
 		record(l.up("spare"), "fresh-one-dead")
+	}, oldest, ofTheReleasedShims, newest)
+}
+
+func TestRecordInheritedNodes(t *testing.T) {
+	record := recorder(t)
+	onNewest(t, func(_ *testing.T, l *lab) {
+		nodes := l.inherited(3, 1)
+		nodes[0].isAsInherited()
+		nodes[3].ready()
+		record(nodes[0], "inherited")
+		record(nodes[3], "inherited-worker")
 	})
+}
+
+// recorder returns a function that records a node under a name. It skips the test, except under `make record`.
+func recorder(t *testing.T) func(h host, name string) {
+	if !golden.Updating() {
+		t.Skip("only `make record` runs it")
+	}
+	program := filepath.Join(t.TempDir(), "recorder")
+	shimtest.Run(t, exec.Command("go", "test", "-c", "-o", program, repo.Path("kubeadmwrap", "node", "internal", "nodetest"))).OK()
+	return func(h host, name string) {
+		dir := repo.Path("fixtures", h.release, "nodes")
+		require.NoError(h.t, os.MkdirAll(dir, 0o755))
+		h.sh("RECORD_TO=" + filepath.Join(dir, name+".json.gz") + " " + program + " -test.run RecordThisNode").OK()
+	}
 }
 
 // interruptJoin kills a join once it has started the kubelet, and lets the kubelet register if it
@@ -89,7 +104,7 @@ func TestRecordSurveys(t *testing.T) {
 	if !golden.Updating() {
 		t.Skip("only `make record` runs it")
 	}
-	l := newLab(t, "1.33.4")
+	l := newLab(t, previous)
 	cp1, worker := l.minion("cp1"), l.minion("worker")
 	record := func(h host, name, goal, arguments string) {
 		questions := fmt.Sprintf(`{"trials": [{"function": "ensure_%s", "arguments": {%s}, "states": ["complete"]}], "trial_of": {%q: 0}}`, goal, arguments, h.name)
@@ -107,5 +122,5 @@ func TestRecordSurveys(t *testing.T) {
 	record(cp1, "control-plane-with-changes", "config", `"config": "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 42"`)
 	record(worker, "worker", "config", "")
 	worker.sh("echo 'maxPods: 7' >>/var/lib/kubelet/config.yaml").OK()
-	record(worker, "worker-with-drift", "upgrade", `"version": "v1.34.3", "ahead": true`)
+	record(worker, "worker-with-drift", "upgrade", `"version": "v`+newest+`", "ahead": true`)
 }

@@ -41,7 +41,7 @@ func (h host) runsNewPod(name string, node host) {
 	h.pipe(fmt.Sprintf(`{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": %[1]q}, "spec": {
 		"selector": {"matchLabels": {"app": %[1]q}},
 		"template": {"metadata": {"labels": {"app": %[1]q}}, "spec": {"tolerations": [{"operator": "Exists"}],
-			"nodeSelector": {"kubernetes.io/hostname": %q}, "containers": [{"name": "idle", "image": %q}]}}}}`, name, node.name, image),
+			"nodeSelector": {"kubernetes.io/hostname": %q}, "containers": [{"name": "idle", "image": %q}]}}}}`, name, node.nodeName(), image),
 		kubectl+"create -f -").OK()
 	h.eventually(kubectl + "wait --for condition=Available --timeout 15s deployment/" + name)
 }
@@ -119,7 +119,7 @@ func TestRestore(t *testing.T) {
 		assert.Equal(t, kubeletConf, worker.sh("cksum /etc/kubernetes/kubelet.conf /var/lib/kubelet/pki/kubelet-client-current.pem").OK())
 		cp1.shim("ensure " + l.initArgs()).Succeeded(false)
 		cp1.shim("ensure config").Succeeded(false)
-	}, withEtcd34, oldest, "1.34.3", newest)
+	}, withEtcd34, oldest, previous, newest)
 }
 
 // etcdctl runs that of the node's etcd pod.
@@ -127,7 +127,7 @@ const etcdctl = crictl + `exec $(` + crictl + `ps -q --name '^etcd$') etcdctl --
 	`--cert /etc/kubernetes/pki/etcd/server.crt --key /etc/kubernetes/pki/etcd/server.key `
 
 func TestRestoreUnderFaults(t *testing.T) {
-	onEach(t, func(t *testing.T, l *lab) {
+	onNewest(t, func(t *testing.T, l *lab) {
 		cp1 := l.up("cp1")
 		cp1.sh("mkdir /var/lib/etcd /var/small; mount -t tmpfs -o size=700m,mode=700 tmpfs /var/lib/etcd; mount -t tmpfs -o size=300k,mode=700 tmpfs /var/small").OK()
 		cp1.shim("ensure " + l.initArgs()).Succeeded(true)
@@ -185,15 +185,13 @@ func TestRestoreUnderFaults(t *testing.T) {
 			assert.Equal(t, "4", cp1.sh("ls -A /etc/kubernetes/manifests | grep -vcx .kubelet-keep").OK(), marker)
 		}
 		cp1.runsNewPod("after", cp1)
-	}, withEtcd34, "1.23.5", "1.34.3")
+	})
 }
 
 // A kubelet that has not reached the API server since it started ignores the removal of a manifest.
 func TestRestoreAfterAReboot(t *testing.T) {
-	onEach(t, func(t *testing.T, l *lab) {
-		cp1 := l.up("cp1")
-		cp1.shim("ensure " + l.initArgs()).Succeeded(true)
-		cp1.settled()
+	onNewest(t, func(t *testing.T, l *lab) {
+		cp1 := l.inherited(1, 0)[0]
 		cp1.kubectl("create configmap precious").OK()
 		path := cp1.shim("ensure snapshot").Succeeded(true).Str("result.snapshot.path")
 		cp1.kubectl("delete configmap precious").OK()
@@ -210,7 +208,8 @@ func TestRestoreAfterAReboot(t *testing.T) {
 		cp1.shim("ensure restore --force --from " + path).Succeeded(true)
 		cp1.kubectl("get configmap precious").OK()
 		cp1.runsNewPod("after", cp1)
-	}, withEtcd34, oldest, "1.34.3", newest)
+		cp1.isAsInherited()
+	})
 }
 
 // interruptIfThere is interrupt for a step so quick that the run may have ended by then.

@@ -30,10 +30,9 @@ func atOnce(nodes []host, args string) {
 }
 
 func TestControlPlanesTakeTurns(t *testing.T) {
-	onEach(t, func(t *testing.T, l *lab) {
-		cp1 := l.plainInit(l.configFile("", "", ""))
-		nodes := []host{cp1, cp1.plainJoin("cp2", true), cp1.plainJoin("cp3", true)}
-		nodes[2].settled()
+	onNewest(t, func(t *testing.T, l *lab) {
+		nodes := l.inherited(3, 0)
+		cp1 := nodes[0]
 		cp1.write("/run/count", `until [ -e /run/stop ]; do
 			serving=0
 			for n in cp1 cp2 cp3; do (: </dev/tcp/$n/2379) 2>/dev/null && serving=$((serving + 1)); done
@@ -47,9 +46,9 @@ func TestControlPlanesTakeTurns(t *testing.T) {
 			atOnce(nodes, "certs --min-valid 9000h")
 			wals := fmt.Sprint(10 + round)
 			for _, h := range nodes {
-				h.write(configPath, l.configFile("etcd: {local: {extraArgs: {max-wals: '"+wals+"'}}}", "", ""))
+				h.write(configPath, fragment("etcd: {local: {extraArgs: {max-wals: '"+wals+"'}}}", ""))
 			}
-			atOnce(nodes, configure)
+			atOnce(nodes, merge)
 			for _, h := range nodes {
 				require.Contains(t, h.commandOf("etcd"), "--max-wals="+wals)
 			}
@@ -69,5 +68,5 @@ func TestControlPlanesTakeTurns(t *testing.T) {
 		cp1.shim("ensure certs").Succeeded(true)
 
 		assert.Equal(t, "2 3", cp1.sh("touch /run/stop; sort -u /run/serving | xargs").OK())
-	}, "1.34.3")
+	})
 }

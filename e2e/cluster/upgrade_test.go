@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-var nextRelease = map[string]string{"1.23.5": "1.24.3", "1.33.4": "1.34.3", previous: newest}
+var nextRelease = map[string]string{oldest: "1.24.3", previous: newest}
 
 func TestUpgrade(t *testing.T) {
 	onEach(t, func(t *testing.T, l *lab) {

@@ -93,6 +93,9 @@ func (c Client) post(ctx context.Context, url, method string, request any) (io.R
 			return resp.Body, nil
 		}
 		refusal := readRefusal(resp)
+		if ctx.Err() != nil { // etcd may answer a call that is given up with "context canceled", which is no refusal.
+			return nil, fmt.Errorf("%s: %w", url, ctx.Err())
+		}
 		if refusal.Code != 0 || resp.StatusCode != http.StatusNotFound {
 			return nil, fmt.Errorf("%s: %w", url, refusal)
 		}

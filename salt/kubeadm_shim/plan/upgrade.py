@@ -19,7 +19,7 @@ def numbers(version: str) -> Tuple[int, ...]:
 
 def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
     if not numbers(pillar.version):
-        raise PillarError("version is missing, or is none such as v1.34.3")
+        raise PillarError("version is missing, or is none such as v1.37.2")
     for hook in "kubeadm_package", "kubelet_package":
         if not pillar.hook(hook):
             raise PillarError(f"states:{hook} is missing")

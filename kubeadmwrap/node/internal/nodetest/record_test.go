@@ -12,8 +12,10 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -47,7 +49,7 @@ func TestRecordThisNode(t *testing.T) {
 	r.recordFiles(t)
 	f, err := facts.Observe(t.Context(), r, kubeadmwrap.Client{}, "")
 	require.NoError(t, err)
-	askEverything(t.Context(), f)
+	r.askEverything(t.Context(), f)
 	r.askAsEveryUser(t.Context(), f)
 	r.recordProcesses()
 	r.IPs, err = r.Addresses()
@@ -65,7 +67,7 @@ func TestRecordThisNode(t *testing.T) {
 }
 
 // askEverything reads each fact that a goal may ask for.
-func askEverything(ctx context.Context, f *facts.Facts) {
+func (r *recorder) askEverything(ctx context.Context, f *facts.Facts) {
 	a := goal.Assess(f, nil)
 	_ = goal.Fault(f, a)
 	goal.Warnings(f, a)
@@ -86,6 +88,10 @@ func askEverything(ctx context.Context, f *facts.Facts) {
 	f.MirrorPods(facts.Etcd)
 	for _, member := range f.Etcd().Value.Healthy() {
 		_, _ = f.EtcdClient().Value.Members(ctx, member.URL())
+		for _, port := range []string{"2379", "6443"} { // A restore asks who else serves.
+			address, _ := url.Parse(member.URL())
+			_, _ = r.ServedCertificate(ctx, net.JoinHostPort(address.Hostname(), port))
+		}
 	}
 	_ = f.APIServerFault(Endpoint)
 	_ = f.ForeignAPIServer(Endpoint)
@@ -115,7 +121,10 @@ var (
 )
 
 func (r *recorder) recordFiles(t *testing.T) {
-	for _, root := range []string{facts.KubernetesDir, facts.KubeletDir, facts.RunDir, "/var/lib/kubeadm-shim", "/var/lib/etcd"} {
+	for _, root := range []string{
+		facts.KubernetesDir, facts.KubeletDir, facts.RunDir, "/var/lib/kubeadm-shim", "/var/lib/etcd",
+		"/etc/audit-policy.yaml", "/etc/default/kubelet", "/etc/kubelet.conf.d", // Of the inherited cluster.
+	} {
 		err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
 			info, err := os.Stat(path)
 			if err != nil || notRecorded.MatchString(path) {
@@ -178,10 +187,10 @@ func answerOf(body string, err error) (Answer, bool) {
 	return Answer{Code: http.StatusOK, Body: body}, err == nil
 }
 
-func (r *recorder) Fetch(ctx context.Context, url string) (string, error) {
-	page, err := r.Local.Fetch(ctx, url)
+func (r *recorder) Fetch(ctx context.Context, address string) (string, error) {
+	page, err := r.Local.Fetch(ctx, address)
 	if answer, ok := answerOf(page, err); ok {
-		r.Pages[url] = answer
+		r.Pages[address] = answer
 	}
 	return page, err
 }
