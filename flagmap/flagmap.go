@@ -19,7 +19,7 @@ type Table struct{ version Version }
 // For returns the table of a release. It fails for one older than 1.13.
 func For(v Version) (Table, error) {
 	for first := range Supported.ranges {
-		if v.Compare(*first) < 0 {
+		if v.Compare(first) < 0 {
 			return Table{}, fmt.Errorf("%s is older than %s, the first release that can be translated for", v, first.release())
 		}
 	}

@@ -223,7 +223,7 @@ func toKubeconfigDir(file string) (string, bool) {
 
 func namesThisMinor(t *translator, value string) bool {
 	v, err := ParseVersion(value)
-	return value == "" || (err == nil && t.in(Releases(strconv.Itoa(v.major)+"."+strconv.Itoa(v.minor))))
+	return value == "" || (err == nil && t.in(Releases(v.minorRelease())))
 }
 
 func writesNoLogFile(t *translator, _ string) bool {

@@ -84,7 +84,7 @@ func (t *translator) noteDeprecation(r *rule, from, to string) {
 		c.Cause = Cause{Kind: CauseDeprecated, Release: first.release()}
 		c.Reason += " in " + first.release()
 	}
-	if future := (Version{major: t.version.major + 1}); !r.in.Contains(future) {
+	if future := (Version{number: t.version.number.IncMajor()}); !r.in.Contains(future) {
 		c.Reason += ", " + r.in.Why(future)
 	}
 	if to != "" {

@@ -2,7 +2,6 @@ package flagmap
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -14,64 +13,45 @@ import (
 // A Version is a Kubernetes version. Only its leading numbers count, so a vendor's build or a
 // pre-release is the release that it is named after.
 type Version struct {
-	major, minor, patch int
-	text                string
-	parsed              semver.Version // The three numbers again, if they were parsed. Not a pointer, so == works.
+	number semver.Version
+	text   string
 }
 
 // newestPatch stands in for a patch number that was left out.
-const (
-	newestPatch     = math.MaxInt32
-	newestPatchText = "2147483647"
-)
-
-// maxDigits keeps every number that is written below newestPatch.
-const maxDigits = 6
+const newestPatch = math.MaxInt32
 
 // ParseVersion reads a version such as v1.23.5, 1.21.5-eks-1-21-8 or 1.30.
 // Without a patch number it means the newest patch release.
 func ParseVersion(text string) (Version, error) {
-	v, suffix, ok := cutVersion(strings.TrimPrefix(text, "v"))
-	if !ok || strings.ContainsAny(suffix, " \t\r\n") {
+	numbers := strings.TrimPrefix(text, "v")
+	if i := strings.IndexAny(numbers, "-+"); i >= 0 { // semver would reject some vendors' suffixes, and sort the others before their release.
+		numbers = numbers[:i]
+	}
+	v, ok := parseNumbers(numbers, newestPatch)
+	if !ok || strings.ContainsAny(text, " \t\r\n") {
 		return Version{}, fmt.Errorf("%q is not a version such as 1.34 or v1.34.3", text)
 	}
 	v.text = text
 	return v, nil
 }
 
-// cutVersion parses the numbers before the first - or +. semver never sees the rest: it would
-// reject some vendors' suffixes, and sort the others before their release.
-func cutVersion(text string) (v Version, rest string, ok bool) {
-	numbers := text
-	if i := strings.IndexAny(text, "-+"); i >= 0 {
-		numbers = text[:i]
-		rest = text[i:]
-	}
-	for number := range strings.SplitSeq(numbers, ".") {
-		if len(number) > maxDigits {
-			return Version{}, "", false
+// parseNumbers reads two or three numbers of up to six digits. With two, the patch is the given one.
+func parseNumbers(text string, patch uint64) (Version, bool) {
+	numbers := [3]uint64{2: patch}
+	count := 0
+	for part := range strings.SplitSeq(text, ".") {
+		number, err := strconv.ParseUint(part, 10, 64)
+		if err != nil || len(part) > 6 || count == len(numbers) {
+			return Version{}, false
 		}
+		numbers[count] = number
+		count++
 	}
-	if strings.Count(numbers, ".") == 1 {
-		numbers += "." + newestPatchText
-	}
-	parsed, err := semver.StrictNewVersion(numbers) // Unlike NewVersion, it runs no regular expression.
-	if errors.Is(err, semver.ErrSegmentStartsZero) {
-		parsed, err = semver.NewVersion(numbers)
-	}
-	if err != nil {
-		return Version{}, "", false
-	}
-	return Version{major: int(parsed.Major()), minor: int(parsed.Minor()), patch: int(parsed.Patch()), parsed: *parsed}, rest, true
+	return versionOf(numbers[0], numbers[1], numbers[2]), count >= 2
 }
 
-// asSemver also serves the zero Version, which is 0.0.0, and one that was built from its numbers.
-func (v *Version) asSemver() *semver.Version {
-	if v.parsed.Original() != "" || *v == (Version{}) {
-		return &v.parsed
-	}
-	built, _ := semver.StrictNewVersion(strconv.Itoa(v.major) + "." + strconv.Itoa(v.minor) + "." + strconv.Itoa(v.patch))
-	return built
+func versionOf(major, minor, patch uint64) Version {
+	return Version{number: *semver.New(major, minor, patch, "", "")}
 }
 
 // String returns the version as it was written, with a leading v.
@@ -100,23 +80,24 @@ func (v *Version) UnmarshalText(text []byte) error {
 }
 
 // Minor returns the second number of the version.
-func (v Version) Minor() int { return v.minor }
+func (v Version) Minor() int { return int(v.number.Minor()) }
 
 // HasPatch reports whether the version names one patch release.
-func (v Version) HasPatch() bool { return v.patch != newestPatch }
+func (v Version) HasPatch() bool { return v.number.Patch() != newestPatch }
 
 // Compare returns -1, 0 or +1 as v is older than, the same as or newer than w.
-func (v Version) Compare(w Version) int {
-	return v.asSemver().Compare(w.asSemver())
-}
+func (v Version) Compare(w Version) int { return v.number.Compare(&w.number) }
 
 // release names v for a message: "1.16" for the first release of a minor, otherwise in full.
 func (v Version) release() string {
-	name := strconv.Itoa(v.major) + "." + strconv.Itoa(v.minor)
-	if v.patch != 0 && v.HasPatch() {
-		name += "." + strconv.Itoa(v.patch)
+	if v.number.Patch() != 0 && v.HasPatch() {
+		return v.number.String()
 	}
-	return name
+	return v.minorRelease()
+}
+
+func (v Version) minorRelease() string {
+	return fmt.Sprintf("%d.%d", v.number.Major(), v.number.Minor())
 }
 
 // Releases is a set of releases, written as ranges with both ends included:
@@ -128,9 +109,8 @@ const Supported Releases = "1.13-1.37"
 
 // Contains reports whether v is in the set.
 func (r Releases) Contains(v Version) bool {
-	release := v.asSemver()
 	for first, last := range r.ranges {
-		if release.Compare(&first.parsed) >= 0 && release.Compare(&last.parsed) <= 0 {
+		if v.Compare(first) >= 0 && v.Compare(last) <= 0 {
 			return true
 		}
 	}
@@ -163,18 +143,37 @@ func (r Releases) Cause(v Version) Cause {
 // around returns the release that ends the range before v, and the one that starts the range after it.
 func (r Releases) around(v Version) (removed, added string) {
 	for first, last := range r.ranges {
-		if v.Compare(*last) > 0 {
+		if v.Compare(last) > 0 {
 			removed = last.next().release()
-		} else if v.Compare(*first) < 0 {
+		} else if v.Compare(first) < 0 {
 			return removed, first.release()
 		}
 	}
 	return removed, ""
 }
 
+// ranges yields the first and the last release of each range.
+func (r Releases) ranges(yield func(first, last Version) bool) {
+	for text := range strings.SplitSeq(string(r), ",") {
+		from, to, isRange := strings.Cut(text, "-")
+		if !isRange {
+			to = from
+		}
+		if start, isOpen := strings.CutSuffix(text, "+"); isOpen {
+			from = start
+			to = "999999.999999"
+		}
+		first, hasFirst := parseNumbers(from, 0)
+		last, hasLast := parseNumbers(to, newestPatch)
+		if !hasFirst || !hasLast || !yield(first, last) {
+			return
+		}
+	}
+}
+
 func (v Version) next() Version {
 	if v.HasPatch() {
-		return Version{major: v.major, minor: v.minor, patch: v.patch + 1}
+		return Version{number: v.number.IncPatch()}
 	}
-	return Version{major: v.major, minor: v.minor + 1}
+	return Version{number: v.number.IncMinor()}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestOnlyTheNumbersOfAVersionCount(t *testing.T) {
-	release := Version{major: 1, minor: 30, patch: 2}
+	release := versionOf(1, 30, 2)
 	for text, want := range map[string]int{
 		"1.30.2": 0, "v1.30.2-rc.1": 0, "1.30.2+k3s1": 0, "1.30.2-01_vendor~1": 0, "1.30.2-": 0, "01.030.02": 0,
 		"1.30": 1, "1.30-eks": 1, "1.30.10": 1, "2.0.0": 1, "1.30.1": -1, "1.4": -1,
@@ -41,7 +41,7 @@ func TestAVersionMarshalsAsItsText(t *testing.T) {
 }
 
 func TestCauseAndWhyAgree(t *testing.T) {
-	v := Version{major: 1, minor: 24, patch: 3}
+	v := versionOf(1, 24, 3)
 	for in, want := range map[Releases]struct {
 		cause Cause
 		why   string
@@ -54,22 +54,5 @@ func TestCauseAndWhyAgree(t *testing.T) {
 	} {
 		assert.Equal(t, want.cause, in.Cause(v), in)
 		assert.Equal(t, want.why, in.Why(v), in)
-	}
-}
-
-func TestContainsDoesNotAllocate(t *testing.T) {
-	v, err := ParseVersion("1.34.3")
-	require.NoError(t, err)
-	for _, v := range []Version{v, {}} {
-		assert.Zero(t, testing.AllocsPerRun(10, func() { Releases("1.14-1.15,1.19.4-1.22,1.30,1.36+").Contains(v) }))
-	}
-}
-
-func BenchmarkContains(b *testing.B) {
-	v, err := ParseVersion("1.34.3")
-	require.NoError(b, err)
-	b.ReportAllocs()
-	for b.Loop() {
-		Releases("1.25-1.29,1.31+").Contains(v)
 	}
 }

@@ -7,12 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 	"github.com/kubeadmshim/kubeadm-shim/internal/locate"
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
-	"github.com/kubeadmshim/kubeadm-shim/internal/textdiff"
 )
 
 // A Plan is what a call comes to on one kubeadm. It is safe to print, log and marshal.
@@ -60,7 +61,7 @@ func (p *Plan) ConfigDiff() string {
 	if name == "" {
 		name = os.DevNull
 	}
-	return p.masker.Text(textdiff.Unified(name, before, configfile.Placeholder, string(p.config)))
+	return p.masker.Text(udiff.Unified(name, configfile.Placeholder, before, string(p.config)))
 }
 
 // Plan works out what a call comes to on the installed kubeadm, and runs nothing but `version`.

@@ -96,6 +96,11 @@ func TestSaltBuildsAControlPlane(t *testing.T) {
 		stock := strings.NewReplacer("      - control_plane_endpoint: {{ endpoint }}\n", "", "upload_certs", "experimental_upload_certs", "- control_plane:", "- experimental_control_plane:")
 		for _, which := range []string{ourSalt, stockSalt} {
 			first, others := firstState, othersState
+			if l.needsCgroupV2 {
+				onCgroupV1 := strings.NewReplacer(`errors: "True"`, "errors: "+cgroupCheck, "errors: True", "errors: "+cgroupCheck)
+				first = onCgroupV1.Replace(first)
+				others = onCgroupV1.Replace(others)
+			}
 			if which == stockSalt {
 				first = stock.Replace(first)
 				others = stock.Replace(others)

@@ -2,6 +2,7 @@ package configfile
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,8 +21,8 @@ func numbered(line string, count int) string {
 	return text.String()
 }
 
-func TestADocumentThatIsWrittenInPiecesKeepsItsMeaningAndComments(t *testing.T) {
-	const count = wholeSize + 7
+func TestALargeDocumentKeepsItsMeaningAndComments(t *testing.T) {
+	const count = 10_000
 	in := file("2 Cluster") + "apiServer:\n  # Above.\n  certSANs:\n" + numbered("  - h%d # Beside.\n", count) +
 		"  extraArgs:\n    lines: |\n      one\n      two\n" + numbered("    a%d: 'yes'\n", count) + "clusterName: last\n# Below.\n"
 	out, err := Convert(table(t, "1.34.3"), "f", []byte(in), Options{})
@@ -56,8 +57,9 @@ func TestTheEstimateIsNeverFarBelowWhatIsParsed(t *testing.T) {
 	} {
 		var doc yaml.Node
 		require.NoError(t, yaml.Unmarshal([]byte(text), &doc))
-		parsed := countNodes(doc.Content[0].Content, 100*count)
-		assert.GreaterOrEqual(t, estimateValues([]byte(text))*4/3+2, parsed, text[:20])
+		parsed := 0
+		walk(doc.Content[0], func(*yaml.Node) { parsed++ })
+		assert.GreaterOrEqual(t, countValues([]byte(text))*2+2, parsed, text[:20])
 	}
 }
 
@@ -65,6 +67,12 @@ func TestAFileOfTooManyValuesIsRefusedUnparsed(t *testing.T) {
 	in := file("2 Cluster") + "a: [" + strings.Repeat("1,", maxValues) + "\n"
 	_, err := Convert(table(t, "1.34.3"), "f", []byte(in), Options{})
 	assert.ErrorContains(t, err, "750,000")
+}
+
+func TestADocumentThatGrowsTooLargeIsNotWritten(t *testing.T) {
+	d := &document{root: &yaml.Node{Kind: yaml.SequenceNode, Content: slices.Repeat([]*yaml.Node{str("a")}, maxWritten)}}
+	_, err := d.encode(maxOutput)
+	assert.ErrorIs(t, err, errOutputTooLarge)
 }
 
 func TestManyFindingsOfOneSortHideNoOther(t *testing.T) {
@@ -78,9 +86,8 @@ func TestManyFindingsOfOneSortHideNoOther(t *testing.T) {
 	assert.Equal(t, []string{"f: 5 more changes, problems or warnings like these are not listed"}, out.Warnings)
 }
 
-// A timeout is the one value that is put in two documents, and a large value can be written only once.
 func TestAListInPlaceOfATimeoutIsRefused(t *testing.T) {
-	in := file("3 Cluster") + "apiServer:\n  timeoutForControlPlane:\n" + numbered("  - %d\n", wholeSize+7) + "---\n" + file("3 Join")
+	in := file("3 Cluster") + "apiServer:\n  timeoutForControlPlane:\n" + numbered("  - %d\n", 2) + "---\n" + file("3 Join")
 	_, err := Convert(table(t, "1.34.3"), "f", []byte(in), Options{})
 	assert.ErrorContains(t, err, "it is not a duration")
 }

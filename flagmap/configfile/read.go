@@ -18,7 +18,7 @@ import (
 const (
 	maxDocuments = 64
 	maxDepth     = 100
-	maxValues    = 750_000 // As estimateValues counts them.
+	maxValues    = 750_000 // As countValues counts them.
 )
 
 // A document is one YAML document of the file.
@@ -70,8 +70,8 @@ func (e *editor) read(data []byte) *readProblem {
 			line++
 		}
 		return e.malformed(line, "encoding", "the line is not valid UTF-8", "save the file as UTF-8")
-	case estimateValues(data) > maxValues:
-		return e.pastLimit(0, "size", "the file has more than the limit of about 750,000 keys, values and comments")
+	case countValues(data) > maxValues:
+		return e.pastLimit(0, "size", "the file has more than the limit of about 750,000 keys and values")
 	}
 
 	whole := strings.ReplaceAll(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n", "\n")
@@ -109,6 +109,14 @@ func (e *editor) read(data []byte) *readProblem {
 		last.foot = joinComments(last.foot, strings.TrimSpace(r.comments.String()))
 	}
 	return p
+}
+
+// countValues estimates the keys and values of a file before it is parsed, by the punctuation that each needs.
+func countValues(data []byte) (count int) {
+	for mark, values := range map[string]int{"- ": 1, "-\t": 1, "-\r": 1, "-\n": 1, "[": 1, ",": 1, "{": 2, ":": 2, "?": 2} {
+		count += values * bytes.Count(data, []byte(mark))
+	}
+	return count
 }
 
 // needSeparators notes that the file has to be written with plain separators.

@@ -11,13 +11,15 @@ import (
 // maxOutput bounds a converted file. Indenting can make deeply nested values a hundred times longer.
 const maxOutput = 4 * MaxSize
 
+// maxWritten bounds the nodes of a converted document. The encoder needs some 700 bytes for each.
+const maxWritten = 1_400_000
+
 var (
-	errOutputTooLarge = errors.New("the converted file would be larger than the limit of 16 MiB")
+	errOutputTooLarge = errors.New("the converted file would be larger than the limit of 16 MiB, or of 1,400,000 keys and values")
 	errMeaningLost    = errors.New("the document cannot be written again with the same meaning")
 )
 
 // render returns the file as it is now, or nil if the original still says the same.
-// It is an editor's last step, since writing a large document uses its nodes up.
 func (e *editor) render() []byte {
 	if e.problems != nil || (!e.reshaped && !slices.ContainsFunc(e.docs, func(d *document) bool { return d.edited })) {
 		return nil
@@ -44,24 +46,18 @@ func (e *editor) render() []byte {
 	return out
 }
 
-// encode writes the document in at most room bytes.
+// encode writes the document in at most room bytes. It reads the text back, because the encoder misplaces
+// some comments and folded scalars, and gives up their looks before their meaning.
 func (d *document) encode(room int) ([]byte, error) {
-	if d.root.Style&yaml.FlowStyle != 0 {
-		walk(d.root, restyleJSON)
+	root, nodes := d.root, 0
+	walk(root, func(*yaml.Node) { nodes++ })
+	if nodes > maxWritten {
+		return nil, errOutputTooLarge
 	}
-	whole := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{d.root}, HeadComment: d.head, FootComment: d.foot}
-	if !isLarge(d.root) {
-		return encodeWhole(whole, room)
+	if root.Style&yaml.FlowStyle != 0 {
+		walk(root, restyleJSON)
 	}
-	w := pieceWriter{out: limitedBuffer{room: room}}
-	err := w.writeAround(whole, d.root, "")
-	return w.out.data, err
-}
-
-// encodeWhole writes a document node and reads it back, because the encoder misplaces some comments
-// and folded scalars. It gives up their looks before their meaning.
-func encodeWhole(doc *yaml.Node, room int) ([]byte, error) {
-	root := doc.Content[0]
+	doc := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{root}, HeadComment: d.head, FootComment: d.foot}
 	for _, restyle := range []func(*yaml.Node){
 		func(n *yaml.Node) {
 			if n.Style&yaml.FlowStyle != 0 {

@@ -1,10 +1,10 @@
 package locate
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -34,28 +34,23 @@ func (c Cache) file(k *Kubeadm) string {
 
 // key changes whenever the file is replaced or written to.
 func key(st *unix.Stat_t) string {
-	key := make([]byte, 0, 128)
-	for _, n := range [...]int64{int64(st.Dev), int64(st.Ino), st.Size, st.Mtim.Nano(), st.Ctim.Nano()} {
-		key = append(strconv.AppendInt(key, n, 10), ' ')
-	}
-	return string(key)
+	return fmt.Sprintf("%d %d %d %d %d ", st.Dev, st.Ino, st.Size, st.Mtim.Nano(), st.Ctim.Nano())
 }
 
 func (c Cache) get(k *Kubeadm) string {
 	// The key ties an entry to one program, and the owner shows who wrote it. So whoever could
 	// redirect the directory could only make the entry miss.
-	fd, err := unix.Open(c.file(k), unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	file, err := os.OpenFile(c.file(k), os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 	if c == "" || err != nil {
 		return ""
 	}
-	defer unix.Close(fd)
+	defer file.Close()
 	var st unix.Stat_t
-	if unix.Fstat(fd, &st) != nil || int(st.Uid) != os.Geteuid() || st.Mode&0o022 != 0 {
+	if unix.Fstat(int(file.Fd()), &st) != nil || int(st.Uid) != os.Geteuid() || st.Mode&0o022 != 0 {
 		return ""
 	}
-	var entry [256]byte
-	n, _ := unix.Read(fd, entry[:])
-	version, matches := strings.CutPrefix(string(entry[:max(n, 0)]), key(&k.stat))
+	entry, _ := io.ReadAll(io.LimitReader(file, 256))
+	version, matches := strings.CutPrefix(string(entry), key(&k.stat))
 	version, whole := strings.CutSuffix(version, "\n")
 	if !matches || !whole {
 		return ""

@@ -4,9 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
-	"github.com/kubeadmshim/kubeadm-shim/internal/textdiff"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
 )
@@ -67,7 +68,7 @@ func (n *Node) FixBlockers(ctx context.Context, table flagmap.Table) (diffs map[
 	detail, _ := result.Detail.(goal.FixDetail)
 	diffs = map[string]string{}
 	for _, r := range detail.Rewrites {
-		diffs[r.Path] = mask.Masker{}.Text(textdiff.Unified(r.Path, r.Before, r.Path, r.After))
+		diffs[r.Path] = mask.Masker{}.Text(udiff.Unified(r.Path, r.Path, r.Before, r.After))
 	}
 	return diffs, outcomeOf(result), err
 }

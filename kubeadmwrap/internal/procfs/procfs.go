@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // A Process is a running process. Its PID is 0 if it is there and cannot be seen, as without root.
@@ -141,17 +139,10 @@ func parseAddress(text string) netip.Addr {
 // read returns a process, or nil if it has ended.
 func read(pid int) *Process { return parseStat(pid, readFile(pid, "stat")) }
 
-// readFile returns a short file of a process, or "" if that has ended. A node has hundreds of
-// processes, and package os would make three times the system calls for each.
+// readFile returns a file of a process, or "" if that has ended.
 func readFile(pid int, name string) string {
-	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return ""
-	}
-	defer unix.Close(fd)
-	var buffer [1024]byte
-	n, _ := unix.Read(fd, buffer[:])
-	return string(buffer[:max(n, 0)])
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name)
+	return string(text)
 }
 
 // parseStat reads "PID (NAME) STATE ...". It returns nil for a process that has ended.

@@ -10,11 +10,12 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/printable"
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/sarif"
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/scan"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
-	"github.com/kubeadmshim/kubeadm-shim/internal/textdiff"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
 
@@ -153,7 +154,7 @@ func (c *check) report(ctx context.Context, table flagmap.Table, paths []string)
 func (c *check) applyFix(path string, before, after []byte) (written bool, err error) {
 	diff := ""
 	if c.diff {
-		diff = textdiff.Unified(path, string(before), path, string(after))
+		diff = udiff.Unified(path, path, string(before), string(after))
 	} else if err := replaceFile(path, after); err != nil {
 		return false, err
 	}

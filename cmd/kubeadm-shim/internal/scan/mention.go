@@ -31,32 +31,30 @@ const (
 // kinds are those of the documents that kubeadm reads, without their ending "Configuration".
 const kinds = "Cluster Init Join Reset Upgrade Kubelet KubeProxy Master Node"
 
-// mentions yields them all, in no order. Most files are only searched, so this is what has to be fast.
+// mentionWords are what the files are searched for. Each function decides by the text around its word.
+var mentionWords = []struct {
+	word   string
+	kindOf func(before, after string) (mentionKind, bool)
+}{
+	{"kubeadm", kindOfName}, {"Kubeadm", kindOfName}, {"KUBEADM", kindOfName},
+	{"kubelet", kindOfKubelet}, {"Kubelet", kindOfKubelet}, {"KUBELET_", kindOfKubeletVariable},
+	{"Configuration", kindOfKind}, {"--experimental-", kindOfFlag},
+}
+
+// mentions yields them all, in no order.
 func mentions(data []byte) iter.Seq[mention] {
+	const lookBehind, lookAhead = 30, 120
 	return func(yield func(mention) bool) {
-		for _, search := range []struct {
-			needle string
-			lead   int // How many bytes of the word come before the needle.
-			kindOf func(before, after string) (mentionKind, bool)
-		}{
-			{"beadm", 2, kindOfName},
-			{"BEADM", 2, kindOfName},
-			{"Configuration", 0, kindOfKind},
-			{"KUBELET_", 0, kindOfKubeletVariable},
-			{"belet", 2, kindOfKubelet},
-			{"xperimental-", 3, kindOfFlag},
-		} {
-			for from := 0; ; {
-				i := bytes.Index(data[from:], []byte(search.needle))
+		for _, search := range mentionWords {
+			for end := 0; ; {
+				i := bytes.Index(data[end:], []byte(search.word))
 				if i < 0 {
 					break
 				}
-				start := max(0, from+i-search.lead)
-				from += i + len(search.needle)
-				const sight = 120
-				before := string(data[max(0, start-sight/4):start])
-				after := string(data[from:min(len(data), from+sight)])
-				if kind, ok := search.kindOf(before, after); ok && !yield(mention{start, kind}) {
+				start := end + i
+				end = start + len(search.word)
+				kind, ok := search.kindOf(string(data[max(0, start-lookBehind):start]), string(data[end:min(len(data), end+lookAhead)]))
+				if ok && !yield(mention{start, kind}) {
 					return
 				}
 			}

@@ -2,10 +2,9 @@ package scan
 
 import (
 	"bytes"
-	"errors"
+	"io"
+	"os"
 	"slices"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
 )
@@ -15,7 +14,7 @@ const maxFile = configfile.MaxSize
 // A reader checks one file after another, in one buffer.
 type reader struct {
 	walker *walker
-	buffer []byte
+	buffer bytes.Buffer
 	report Report
 }
 
@@ -103,26 +102,13 @@ func leftAlone(report Report, why string) Report {
 }
 
 // read returns a file's content, or more than maxFile bytes of it. It is valid until the next read.
-// Package os would cost twice the system calls, and most files are only searched for one word.
 func (r *reader) read(path string) ([]byte, error) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer unix.Close(fd)
-	if r.buffer == nil {
-		r.buffer = make([]byte, maxFile+1) // Only the pages that are filled cost anything.
-	}
-	size := 0
-	for size < len(r.buffer) {
-		n, err := unix.Read(fd, r.buffer[size:])
-		if errors.Is(err, unix.EINTR) {
-			continue
-		}
-		if n <= 0 {
-			return r.buffer[:size], err
-		}
-		size += n
-	}
-	return r.buffer, nil
+	defer file.Close()
+	r.buffer.Reset()
+	_, err = r.buffer.ReadFrom(io.LimitReader(file, maxFile+1))
+	return r.buffer.Bytes(), err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -153,7 +154,7 @@ type Flag struct{ Name, Value string }
 func (d Document) Flags(path string) (flags []Flag) {
 	switch args := d.Get(path).(type) {
 	case map[string]any:
-		for _, name := range sortedKeys(args) {
+		for _, name := range slices.Sorted(maps.Keys(args)) {
 			flags = append(flags, Flag{name, fmt.Sprint(args[name])})
 		}
 	case []any:

@@ -6,7 +6,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 )
@@ -40,12 +39,9 @@ func TestFlagsTakeTheShapeOfTheAPIVersion(t *testing.T) {
 	}
 }
 
-func TestScalarsAreWrittenAsTheLibraryWritesThem(t *testing.T) {
-	values := []any{true, -7, 1.5, nil, "", "false", "False", "null", "off", "y", "falsehood", "Infinity", "e1000000", "1000000", "2024-01-02",
-		"/etc/kubernetes", "kubeadm.k8s.io/v1beta4", "-flag-name", "name: value", "name #comment", "trailing ", "x0b101_1"}
-	for _, value := range values {
-		want, err := yaml.Marshal(value)
-		require.NoError(t, err)
-		assert.Equal(t, string(want), scalar(value)+"\n")
-	}
+func TestAListIsWrittenAsKubeadmWritesIt(t *testing.T) {
+	const text = "apiServer:\n  certSANs:\n  - \"off\"\n  extraArgs:\n  - name: v\n    value: \"2\"\ndns: {}\n"
+	d, err := Parse(text)
+	require.NoError(t, err)
+	assert.Equal(t, text, d.String())
 }

@@ -127,7 +127,7 @@ func (r *recorder) recordFiles(t *testing.T) {
 	} {
 		err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
 			info, err := os.Stat(path)
-			if err != nil || notRecorded.MatchString(path) {
+			if err != nil || info.Mode()&fs.ModeSocket != 0 || notRecorded.MatchString(path) {
 				return nil
 			}
 			file := File{Dir: info.IsDir(), ModTime: info.ModTime()}
