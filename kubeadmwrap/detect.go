@@ -70,7 +70,7 @@ func (c *Client) detect(ctx context.Context, p *Plan) (err error) {
 	case ctx.Err() != nil:
 		return Stopped(ctx, "waiting for "+call)
 	case asking.Err() != nil:
-		return &Error{Code: ErrTimeout, Message: fmt.Sprintf("%s gave no answer in %v", call, detectTimeout), Hint: brokenHint, Err: asking.Err()}
+		return &Error{Code: ErrTimeout, Message: fmt.Sprintf("%s gave no answer in %v", call, detectTimeout), Hint: brokenHint, Retryable: true, Err: asking.Err()}
 	case err != nil:
 		return err
 	case code != 0:

@@ -36,6 +36,11 @@ type Error struct {
 	Message string
 	Hint    string // What to do about it.
 
+	// Retryable says that the same call may pass later, with nothing changed by hand.
+	Retryable bool
+	// Blockers are all the reasons for which a goal is refused, if there are several. The first is this error's own.
+	Blockers []*Error
+
 	FailedChecks []string // With ErrPreflight, their names.
 	Result       *Result  // Set if kubeadm ran; without its Output.
 	Err          error    // The cause, if there is one.
@@ -82,10 +87,11 @@ func (i interrupt) Signal() os.Signal { return i.signal }
 
 // Stopped returns the error for a context that has ended while doing something.
 func Stopped(ctx context.Context, doing string) *Error {
+	const hint = "check the node before you run the call again"
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return &Error{Code: ErrTimeout, Message: "timed out " + doing, Hint: "allow more time, and check the node before you run the call again", Err: ctx.Err()}
+		return &Error{Code: ErrTimeout, Message: "timed out " + doing, Hint: "allow more time, and " + hint, Retryable: true, Err: ctx.Err()}
 	}
-	e := &Error{Code: ErrInterrupted, Message: "stopped " + doing + " (" + context.Cause(ctx).Error() + ")", Hint: "check the node before you run the call again", Err: ctx.Err()}
+	e := &Error{Code: ErrInterrupted, Message: "stopped " + doing + " (" + context.Cause(ctx).Error() + ")", Hint: hint, Retryable: true, Err: ctx.Err()}
 	if i := (interrupt{}); errors.As(context.Cause(ctx), &i) {
 		signal, _ := i.signal.(syscall.Signal)
 		e.exitCode = 128 + int(signal)

@@ -16,7 +16,7 @@ const adminConf = "/etc/kubernetes/admin.conf"
 func viewConfig(ctx context.Context, args []string, to io.Writer) error {
 	text, err := readClusterConfiguration(ctx, cmdline.Parse(args))
 	if err != nil {
-		return &Error{Code: ErrClusterUnreachable, Err: err,
+		return &Error{Code: ErrClusterUnreachable, Retryable: true, Err: err,
 			Message: "`config view` was removed in 1.22, and reading the kubeadm-config ConfigMap in its place failed: " + err.Error(),
 			Hint:    "run it on a control plane, pass --kubeconfig, or use `kubectl -n kube-system get configmap kubeadm-config`"}
 	}

@@ -15,7 +15,7 @@ import (
 func (h host) upgradeQuietly(args string) {
 	h.t.Helper()
 	for _, warning := range h.shim("ensure " + args).Succeeded(true).Warnings {
-		assert.Regexp(h.t, "^(kubeadm: |etcd 3.6)", warning)
+		assert.Regexp(h.t, "^(kubeadm: |etcd 3.6|EtcdLearnerMode: )", warning)
 	}
 	h.sh("systemctl restart kubelet").OK()
 	h.eventually("kubeadm-shim ensure " + args + " | jq -e '.ok and (.result.upgrade.kubelet_pending | not)'")

@@ -180,8 +180,10 @@ func TestConfigNeedsASettledNode(t *testing.T) {
 	}{
 		{ErrVersionSkew, func(s *subject) { s.Kubeadm = "1.35.0" }},
 		{ErrVersionSkew, func(s *subject) { s.clusterGoesTo("1.35.0") }},
-		{ErrVersionSkew, func(s *subject) {
-			s.editJournal(func(j *journal.Journal) { j.Pending = &journal.Pending{Goal: journal.UpgradeApply} })
+		{ErrOperationOpen, func(s *subject) {
+			s.editJournal(func(j *journal.Journal) {
+				j.Open(journal.Operation{Goal: journal.Upgrade, Command: journal.UpgradeApply, Version: "v1.35.0"})
+			})
 		}},
 		{ErrUnhealthy, func(s *subject) { s.Stop(facts.ControllerManager) }},
 		{ErrUnhealthy, func(s *subject) { s.Stop(facts.Kubelet) }},
@@ -232,4 +234,10 @@ func TestConfigDoesNotStoreOverAnotherChange(t *testing.T) {
 	_, err := configOf(kubeletDoc + "maxPods: 42")(s)
 	requireCode(t, err, ErrBusy)
 	require.Contains(t, s.Stored(document.KubeletKind).Text, "maxPods: 7")
+}
+
+func TestModeThatKubeadmGaveKubeProxyIsNoChange(t *testing.T) {
+	s := load(t, nodetest.Newest, nodetest.Single)
+	require.Contains(t, s.Stored(document.ProxyKind).Text, "mode: iptables")
+	s.holds(configOf(proxyDoc + `mode: ""`))
 }

@@ -254,7 +254,8 @@ func TestUpgradeIsCheckedAheadOfItsTurn(t *testing.T) {
 			s.Put(facts.KubeletConfig, s.Files[facts.KubeletConfig].Text+"maxPods: 7\n")
 			refusal := s.refuses(ahead, ErrUpgradeBlocked)
 			assert.Contains(t, refusal.Message, "dynamic-config-dir")
-			assert.Contains(t, refusal.Message, "maxPods")
+			assert.Equal(t, []kubeadmwrap.Code{ErrUpgradeBlocked, ErrDrift}, codesOf(refusal))
+			assert.Contains(t, refusal.Blockers[1].Message, "maxPods")
 		})
 	}
 	load(t, release, nodetest.OneDead).refuses(ahead, ErrQuorum)

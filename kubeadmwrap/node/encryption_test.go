@@ -166,7 +166,9 @@ func TestUpgradeDiscardsNoKeyThatIsNeeded(t *testing.T) {
 	s.addFlagByHand(facts.APIServer, keysFlag+keyFile)
 	s.EtcdValues = map[string]string{secretKey: sealedWith("key1")}
 	s.refuses(withDiscardDrift(upgradeWith()), ErrImmutable)
-	s.editJournal(func(j *journal.Journal) { j.Pending = &journal.Pending{Goal: journal.UpgradeApply, Version: "v1.35.0"} })
+	s.editJournal(func(j *journal.Journal) {
+		j.Open(journal.Operation{Goal: journal.Upgrade, Command: journal.UpgradeApply, Version: "v1.35.0"})
+	})
 	s.refuses(withDiscardDrift(upgradeWith()), ErrImmutable)
 }
 

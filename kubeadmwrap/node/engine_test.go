@@ -40,7 +40,7 @@ func TestEndedContextStartsNothing(t *testing.T) {
 	outcome, err := s.node.EnsureCerts(ended, CertsOptions{MinValid: 9000 * time.Hour})
 	requireCode(t, err, kubeadmwrap.ErrInterrupted)
 	assert.Len(t, outcome.Certs.Renewed, 1)
-	assert.Equal(t, outcome.Actions, s.journal().Steps)
+	assert.Equal(t, &Operation{Goal: "certs", Stage: "renew"}, s.status().Operation)
 
 	_, err = s.node.EnsureReset(ended, ResetOptions{ResetOptions: kubeadmwrap.ResetOptions{Force: true}})
 	requireCode(t, err, kubeadmwrap.ErrInterrupted)
@@ -102,11 +102,11 @@ func TestPublicNamesAreTheInternalOnes(t *testing.T) {
 	assert.Equal(t,
 		[]kubeadmwrap.Code{
 			ErrRoleMismatch, ErrOtherCluster, ErrPartial, ErrUnknownState, ErrNotInCluster, ErrUnhealthy, ErrVersionSkew,
-			ErrPatchesMissing, ErrUpgradeBlocked, ErrCAExpiring, ErrLastControlPlane, ErrQuorum, ErrBusy,
+			ErrPatchesMissing, ErrUpgradeBlocked, ErrCAExpiring, ErrLastControlPlane, ErrQuorum, ErrBusy, ErrOperationOpen,
 		},
 		[]kubeadmwrap.Code{
 			failure.RoleMismatch, failure.OtherCluster, failure.Partial, failure.UnknownState, failure.NotInCluster, failure.Unhealthy, failure.VersionSkew,
-			failure.PatchesMissing, failure.UpgradeBlocked, failure.CAExpiring, failure.LastControlPlane, failure.Quorum, failure.Busy,
+			failure.PatchesMissing, failure.UpgradeBlocked, failure.CAExpiring, failure.LastControlPlane, failure.Quorum, failure.Busy, failure.OperationOpen,
 		})
 	assert.Equal(t, []Health{Healthy, Unhealthy, Skipped, HealthUnknown},
 		[]Health{Health(facts.Healthy), Health(facts.Unhealthy), Health(facts.Skipped), Health(facts.HealthUnknown)})

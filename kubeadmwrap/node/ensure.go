@@ -106,6 +106,7 @@ type CertsOutcome struct {
 	Renewed   []string `json:"renewed"`
 	Restarted []string `json:"restarted"`
 	External  []string `json:"external"` // Due, and not touched.
+	Expired   []string `json:"expired"`  // As the node was found.
 	Backup    string   `json:"backup"`
 }
 
@@ -125,17 +126,17 @@ func (n *Node) EnsureCerts(ctx context.Context, opts CertsOptions) (*Outcome, er
 }
 
 func certsOutcomeOf(detail goal.CertsDetail, finished []step.Step) *CertsOutcome {
-	certs := &CertsOutcome{Renewed: []string{}, Restarted: []string{}, External: orEmpty(detail.External)}
+	certs := &CertsOutcome{Renewed: []string{}, Restarted: []string{}, External: orEmpty(detail.External), Expired: orEmpty(detail.Expired)}
 	for _, s := range finished {
 		switch s := s.(type) {
 		case step.Renew:
 			certs.Renewed = append(certs.Renewed, s.Certificate.Name)
 		case step.SignKubeletCertificate, step.BootstrapKubelet:
 			certs.Renewed = append(certs.Renewed, "kubelet.conf")
-		case step.RestartKubelet:
-			certs.Restarted = append(certs.Restarted, "kubelet")
 		case step.Restart:
-			certs.Restarted = append(certs.Restarted, s.Component)
+			if !s.IsDown {
+				certs.Restarted = append(certs.Restarted, s.Component)
+			}
 		}
 	}
 	return certs

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,7 +24,7 @@ const (
 	release  = "1.34.3" // For the tests in which the release plays no part.
 )
 
-var nextRelease = map[string]string{"1.23.5": "1.24.3", "1.34.3": "1.35.0"}
+var nextRelease = map[string]string{"1.23.5": "1.24.3", "1.34.3": "1.35.0", nodetest.Newest: "1.38.0"}
 
 // A subject is a recorded machine, with the calls that built it.
 type subject struct {
@@ -47,6 +48,17 @@ func onEachRelease(t *testing.T, recording string, test func(*testing.T, *subjec
 	t.Helper()
 	for _, release := range nodetest.Releases {
 		t.Run(recording+"/"+release, func(t *testing.T) { test(t, load(t, release, recording)) })
+	}
+}
+
+// onOldAndNew is onEachRelease for a slow test.
+func onOldAndNew(t *testing.T, recording string, test func(*testing.T, *subject)) {
+	t.Helper()
+	for _, release := range []string{nodetest.Releases[0], nodetest.Newest} {
+		t.Run(recording+"/"+release, func(t *testing.T) {
+			t.Parallel()
+			test(t, load(t, release, recording))
+		})
 	}
 }
 
@@ -76,13 +88,15 @@ func joinAs(role Role, extra ...string) goalCall {
 	}
 }
 
-var caHashes = map[string]string{}
+var caHashes sync.Map // By release.
 
 func caHash(t *testing.T, release string) string {
-	if caHashes[release] == "" {
-		caHashes[release] = load(t, release, nodetest.Single).status().CACertHash
+	hash, ok := caHashes.Load(release)
+	if !ok {
+		hash = load(t, release, nodetest.Single).status().CACertHash
+		caHashes.Store(release, hash)
 	}
-	return caHashes[release]
+	return hash.(string)
 }
 
 func resetWith(opts ResetOptions) goalCall {
@@ -157,7 +171,9 @@ func (s *subject) changes(call goalCall) *Outcome {
 	require.NoError(s.t, err)
 	require.True(s.t, outcome.Changed)
 	require.Equal(s.t, withoutBackupTime(tested), withoutBackupTime(outcome))
-	require.Empty(s.t, s.journal().Steps)
+	if outcome.Snapshot == nil && outcome.Removed == nil && outcome.Certs == nil { // Those may run during another's.
+		require.Nil(s.t, s.status().Operation)
+	}
 	return outcome
 }
 
@@ -224,7 +240,7 @@ func (s *subject) editJournal(change func(*journal.Journal)) {
 
 // asIfShimWasKilled makes the journal of a finished node say that its init or join is pending.
 func (s *subject) asIfShimWasKilled() {
-	s.editJournal(func(j *journal.Journal) { j.Pending = &journal.Pending{Goal: j.Built, Version: j.Version} })
+	s.editJournal(func(j *journal.Journal) { j.Open(journal.Operation{Goal: j.Built, Version: j.Version}) })
 }
 
 // failKubeadm makes each real run of a command print the two texts and exit 1.

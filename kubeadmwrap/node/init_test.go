@@ -122,7 +122,7 @@ func TestInterruptedInitIsFinished(t *testing.T) {
 	for recording, action := range map[string]string{nodetest.InitCerts: "run kubeadm init", nodetest.InitStarted: "finish kubeadm init"} {
 		onEachRelease(t, recording, func(t *testing.T, s *subject) {
 			assert.Equal(t, StatePartial, s.status().State)
-			s.refuses(certsWith(CertsOptions{}), ErrPartial)
+			s.refuses(certsWith(CertsOptions{}), ErrOperationOpen)
 			assert.Equal(t, []string{action}, s.changes(withResetPartial(initWith())).Actions)
 			s.holds(initWith())
 		})
@@ -162,7 +162,7 @@ func TestResetPartialKeepsTheOperatorsCA(t *testing.T) {
 	s := bare(t)
 	s.Put(pki+"/ca.crt", load(t, "1.23.5", nodetest.Single).Files[pki+"/ca.crt"].Text)
 	s.Put(pki+"/ca.key", "the operator's")
-	s.CutOff(7, func() { _, _ = initWith()(s) })
+	cutAt(t, s, initWith(), "become "+nodetest.InitStarted)
 	require.Equal(t, StatePartial, s.status().State)
 	s.Put(pki+"/ca.key", "the operator's")
 
@@ -202,9 +202,9 @@ func TestKeysOfRealInitsAreKnown(t *testing.T) {
 			f, err := facts.Observe(t.Context(), s.Machine, s.Client(), "")
 			require.NoError(t, err)
 			contents := f.EtcdContents()
-			require.NoError(t, contents.Err)
-			assert.Equal(t, foreign, contents.Value.Foreign != "", contents.Value.Foreign)
-			assert.Equal(t, recording != nodetest.InitStarted, contents.Value.Finished)
+			require.NoError(t, contents.Err())
+			assert.Equal(t, foreign, contents.OrZero().Foreign != "", contents.OrZero().Foreign)
+			assert.Equal(t, recording != nodetest.InitStarted, contents.OrZero().Finished)
 		})
 	}
 }
@@ -248,7 +248,7 @@ func TestAlreadyNeedsTheCluster(t *testing.T) {
 	s.refuses(withResetPartial(initWith()), ErrPartial)
 
 	s = load(t, release, nodetest.InitStarted) // The cluster that etcd makes of an emptied directory.
-	s.editJournal((*journal.Journal).Finish)
+	s.editJournal(func(j *journal.Journal) { j.Close(j.Built) })
 	assert.Contains(t, s.refuses(withResetPartial(initWith()), ErrPartial).Message, "none of what it made")
 
 	s = load(t, release, nodetest.Single)

@@ -91,7 +91,7 @@ func TestJoinRefusesAnotherRoleOrCluster(t *testing.T) {
 		s.refuses(withResetPartial(initWith()), ErrRoleMismatch)
 		s.refuses(withResetPartial(joinWith(nodetest.Endpoint, wrongHash)), ErrOtherCluster)
 
-		otherRelease := map[string]string{"1.23.5": "1.34.3", "1.34.3": "1.23.5"}[s.release]
+		otherRelease := map[string]string{"1.23.5": "1.34.3", "1.34.3": "1.23.5", nodetest.Newest: "1.23.5"}[s.release]
 		s.Put("/etc/site/discovery.conf", load(t, otherRelease, nodetest.Single).Files[facts.AdminConf].Text)
 		s.refuses(joinWith("--discovery-file=/etc/site/discovery.conf"), ErrOtherCluster)
 

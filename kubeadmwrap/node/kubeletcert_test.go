@@ -25,13 +25,15 @@ func TestExpiredControlPlaneComesBack(t *testing.T) {
 		s.GiveCAKey()
 		s.Expire(pki+"/apiserver.crt", -time.Hour)
 		s.expireKubelet()
-		start := s.Recording
+		start := s.Clone()
+		assert.Contains(t, s.changes(renewDue).Comment, "restarted 1 static pod")
 		for effects := 0; ; effects++ {
 			s.Recording = start.Clone()
 			s.Effects = nil
 			var outcome *Outcome
 			if !s.CutOff(effects, func() { outcome, _ = renewDue(s) }) {
 				assert.Equal(t, []string{"apiserver", "kubelet.conf"}, outcome.Certs.Renewed)
+				assert.Equal(t, []string{"apiserver", "kubelet.conf"}, outcome.Certs.Expired)
 				assert.Equal(t, []string{"kubelet", "kube-apiserver"}, outcome.Certs.Restarted)
 				s.holds(renewDue)
 				return

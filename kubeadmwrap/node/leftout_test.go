@@ -59,7 +59,7 @@ func TestLeavingASettingOutDoesNotRemoveIt(t *testing.T) {
 				configOf(kubeletDoc + "podPidsLimit: 9"), []string{"KubeletConfiguration maxPods=42"},
 				[]string{"kubelet podPidsLimit: >9"}, []string{"kubelet maxPods: 42>", "kubelet podPidsLimit: >9"},
 			},
-			{configOf(proxyDoc + "mode: iptables"), []string{"KubeProxyConfiguration conntrack.min=7"}, nil, nil},
+			{configOf(proxyDoc + "oomScoreAdj: -998"), []string{"KubeProxyConfiguration conntrack.min=7"}, nil, nil},
 		} {
 			s.Recording = whole.Clone()
 			refusal := s.refuses(c.call, ErrWouldRemove)

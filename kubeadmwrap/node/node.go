@@ -87,6 +87,7 @@ const (
 	ErrRolledBack       kubeadmwrap.Code = "rolled_back"        // The change was tried, failed, and is undone.
 	ErrBadSnapshot      kubeadmwrap.Code = "bad_snapshot"       // The snapshot is damaged, or does not suit this node.
 	ErrWouldRemove      kubeadmwrap.Code = "would_remove"       // The new settings leave out some that the cluster stores.
+	ErrOperationOpen    kubeadmwrap.Code = "operation_open"     // Another goal has begun on this node, and has to be finished first.
 	ErrBusy             kubeadmwrap.Code = "busy"               // Another run has kept the lock, or another node its turn, for too long.
 )
 

@@ -16,7 +16,6 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcddb"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/nodetest"
 )
 
@@ -45,7 +44,7 @@ func TestNoDamageOpensAGuard(t *testing.T) {
 		seeds = 10
 	}
 	for _, recording := range serving {
-		onEachRelease(t, recording, func(t *testing.T, s *subject) {
+		onOldAndNew(t, recording, func(t *testing.T, s *subject) {
 			if recording != nodetest.Worker {
 				s.savePlain(func(*etcddb.Summary) {})
 			}
@@ -144,7 +143,7 @@ func TestCutOffPlanEndsInItsGoal(t *testing.T) {
 		{"worker's reset", nodetest.Worker, reset, StateAbsent},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			onEachRelease(t, c.recording, func(t *testing.T, s *subject) {
+			onOldAndNew(t, c.recording, func(t *testing.T, s *subject) {
 				if c.name == "init" {
 					s.Unplug(nodetest.Endpoint)
 				}
@@ -178,11 +177,11 @@ func requireGoalHolds(t *testing.T, s *subject, state State, message string) {
 	require.Equal(t, state, status.State, message)
 	if state == StateAbsent {
 		require.NotContains(t, s.Files, etcdData, message)
-		require.Nil(t, s.journal().Reset, message)
+		require.Nil(t, s.journal().Operation, message)
 		return
 	}
 	require.True(t, status.Healthy, "%s: %s", message, status.Fault)
-	require.Equal(t, (*journal.Pending)(nil), s.journal().Pending, message)
+	require.Nil(t, status.Operation, message)
 	if status.Role == RoleControlPlane {
 		outcome, err := s.test(renewDue)
 		require.NoError(t, err, message)

@@ -73,8 +73,10 @@ func (n *Node) EnsureRestore(ctx context.Context, opts RestoreOptions) (*Outcome
 	outcome := outcomeOf(result)
 	if detail, ok := result.Detail.(goal.RestoreDetail); ok {
 		outcome.Snapshot = snapshotOf(detail.Snapshot)
-		outcome.NextSteps = detail.NextSteps
-		outcome.OtherServers = detail.OtherServers
+		outcome.OtherServers = result.OtherServers
+		if err == nil {
+			outcome.NextSteps = detail.NextSteps
+		}
 		if detail.Changes != nil {
 			outcome.Config = configOutcomeOf(detail.Changes)
 		}
@@ -92,7 +94,7 @@ type Removal struct {
 // stores before 1.22, and its Node. In place of a name it takes the ID of an etcd member.
 // A member that is healthy takes [Node.ForceRemove].
 func (n *Node) EnsureRemove(ctx context.Context, name string) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Remove{Node: name, Force: n.ForceRemove})
+	result, err := n.engine().Ensure(ctx, goal.Remove{Node: strings.ToLower(name), Force: n.ForceRemove})
 	outcome := outcomeOf(result)
 	outcome.Removed = []Removal{}
 	for _, s := range result.Finished {

@@ -77,6 +77,12 @@ func TestRemoveFindsAMemberThatNeverStarted(t *testing.T) {
 	assert.Equal(t, []Removal{{"etcd_member", id}, {"node", "cp3"}}, s.changes(remove("cp3")).Removed)
 }
 
+func TestRemoveLeavesAMemberOfAnotherNameAtThatAddress(t *testing.T) {
+	s := load(t, release, nodetest.OneDead)
+	s.AddNode("earlier", "192.0.2.13")
+	assert.Equal(t, []Removal{{"node", "earlier"}}, s.changes(remove("earlier")).Removed)
+}
+
 func TestRemoveIsRefused(t *testing.T) {
 	load(t, release, nodetest.Worker).refuses(remove("cp1"), ErrRoleMismatch)
 	s := load(t, release, nodetest.FirstOfThree)

@@ -188,7 +188,7 @@ func cutAt(t *testing.T, s *subject, call goalCall, lastEffect string) {
 func TestKilledResetIsRecognised(t *testing.T) {
 	s := load(t, release, nodetest.WithWorker)
 	cutAt(t, s, forcedReset, "kubeadm reset")
-	backup := s.journal().Reset.Backup
+	backup := s.journal().Operation.Backup
 
 	assert.Equal(t, StatePartial, s.status().State)
 	assert.Contains(t, s.refuses(initWith(), ErrPartial).Hint, "finish the reset")
@@ -198,7 +198,7 @@ func TestKilledResetIsRecognised(t *testing.T) {
 
 func TestResetThatDidNoHarmOpensNoGuard(t *testing.T) {
 	s := load(t, release, nodetest.WithWorker)
-	s.editJournal(func(j *journal.Journal) { j.Reset = &journal.Reset{Started: s.Time} })
+	s.editJournal(func(j *journal.Journal) { j.Open(journal.Operation{Goal: journal.Reset, Started: s.Time}) })
 	s.refuses(reset, ErrLastControlPlane)
 
 	t.Log("the cluster has served since, and now has a fault")
@@ -207,7 +207,7 @@ func TestResetThatDidNoHarmOpensNoGuard(t *testing.T) {
 	s.Stop(facts.Kubelet)
 	s.refuses(reset, ErrLastControlPlane)
 	s.holds(withResetPartial(initWith()))
-	assert.Nil(t, s.journal().Reset)
+	assert.Nil(t, s.journal().Operation)
 }
 
 func TestResetThatLeavesFilesFails(t *testing.T) {

@@ -323,13 +323,13 @@ func TestCutOffRestoreLosesNothing(t *testing.T) {
 			if served {
 				s.Put(database, "writes after the restore")
 			}
-			if s.journal().Restore != nil {
+			if s.journal().Operation != nil {
 				for _, other := range []goalCall{withResetPartial(initWith()), renewAll} {
-					require.Contains(t, s.testFails(other, ErrPartial).Hint, "ensure restore", cutAfter)
+					require.Contains(t, s.testFails(other, ErrOperationOpen).Hint, "ensure restore", cutAfter)
 				}
 			}
 
-			if s.journal().Restore != nil && effects%2 == 0 { // As when the cut came within a restart.
+			if s.journal().Operation != nil && effects%2 == 0 { // As when the cut came within a restart.
 				s.Stop(facts.Kubelet)
 			}
 			s.Time = s.Time.Add(time.Second)

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcddb"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/nodetest"
@@ -86,7 +88,7 @@ func TestRestoreIsProvedOnlyByANewProcess(t *testing.T) {
 	cutAt(t, s, restore, "rename "+facts.HeldPath(facts.Scheduler))
 	s.Running = old.Running // As an earlier release could leave it.
 	_, err := restore(s)
-	assert.Contains(t, requireCode(t, err, ErrUnhealthy).Message, "is from before the restore")
+	assert.Contains(t, requireCode(t, err, ErrUnhealthy).Message, "the process with the earlier files is still there")
 }
 
 func TestRestoreSaysWhichSettingsGoBack(t *testing.T) {
@@ -116,7 +118,7 @@ func TestRestoreSaysWhichSettingsGoBack(t *testing.T) {
 	})
 }
 
-func TestRestoreNamesOtherServersOnlyWhenAllElseIsInOrder(t *testing.T) {
+func TestRestoreNamesOtherServersBesideWhatElseIsWrong(t *testing.T) {
 	s := load(t, release, nodetest.FirstOfThree)
 	s.Served["192.0.2.13:6443"] = s.Served["127.0.0.1:6443"]
 	restore, whole := restoreFrom(s.takeSnapshot()), s.Clone()
@@ -155,5 +157,42 @@ func TestFlagsAreReadAsTheirComponentReadsThem(t *testing.T) {
 		s.changes(restoreFrom(s.takeSnapshot()))
 		s.Delete(pki + "/a.key")
 		assert.Contains(t, s.status().Fault, "needs "+pki+"/a.key, which is missing", flag)
+	}
+}
+
+func TestRestoreTrustsNothingThatItCannotRead(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	restore := restoreFrom(s.takeSnapshot())
+	whole := s.Clone()
+	s.Put(etcdData+"/"+facts.MarkFile, "{")
+	assert.Contains(t, s.refuses(restore, kubeadmwrap.ErrSystem).Message, facts.MarkFile)
+
+	s.Recording = whole.Clone()
+	s.Wipe()
+	s.Put(pki+"/ca.crt", "damaged")
+	s.refuses(restore, ErrUnknownState)
+
+	s.Recording = whole.Clone()
+	s.Wipe()
+	s.Kubelet = "1.33.4"
+	assert.Contains(t, s.refuses(restore, ErrVersionSkew).Hint, "install the kubelet v"+release)
+}
+
+func TestRestoreSeesOtherServersByEachSign(t *testing.T) {
+	for name, hide := range map[string]func(*subject){
+		"their certificates": func(s *subject) { clear(s.EtcdCalls) },
+		"their members":      func(s *subject) { clear(s.Served) },
+		"a server whose CA cannot be compared": func(s *subject) {
+			clear(s.EtcdCalls)
+			s.Put(pki+"/etcd/ca.crt", "damaged")
+			s.Unplug("192.0.2.12:6443")
+		},
+	} {
+		s := load(t, nodetest.Newest, nodetest.FirstOfThree)
+		restore := s.savePlain(func(*etcddb.Summary) {})
+		hide(s)
+		outcome, err := s.test(restore)
+		require.Error(t, err, name)
+		assert.Contains(t, outcome.OtherServers, "192.0.2.12:2379", name)
 	}
 }

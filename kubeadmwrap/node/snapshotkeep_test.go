@@ -58,7 +58,9 @@ func TestOnlyAGoodSnapshotDisplacesAGoodOne(t *testing.T) {
 		secretKey:         func(s *subject) { s.Edit(facts.ManifestPath(facts.APIServer), keysFlag+keyFile, "--v=1") },
 		"a change":        func(s *subject) { cutAt(s.t, s, fatalChange, "write "+facts.ManifestPath(facts.Scheduler)) },
 		"an upgrade":      (*subject).failAnUpgrade,
-		"a restore":       func(s *subject) { s.editJournal(func(j *journal.Journal) { j.Restore = &journal.Restore{} }) },
+		"a restore": func(s *subject) {
+			s.editJournal(func(j *journal.Journal) { j.Open(journal.Operation{Goal: journal.Restore}) })
+		},
 	} {
 		t.Run(flaw, func(t *testing.T) {
 			s := loadEncrypted(t, nodetest.FirstOfThree)
@@ -130,6 +132,14 @@ func TestOfTheOthersTheOneWithTheMostWritesStays(t *testing.T) {
 	assert.Nil(t, s.status().Snapshot)
 }
 
+func TestKeepDeletesNoSnapshotFromAfterAClockWasSetBack(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	newer := s.takeSnapshot()
+	s.Time = s.Time.Add(-3 * time.Hour)
+	s.timer(SnapshotOptions{Keep: 1})
+	assert.Contains(t, s.snapshots(), newer)
+}
+
 func TestOpenRestoreKeepsItsSnapshot(t *testing.T) {
 	s := load(t, release, nodetest.FirstOfThree)
 	s.loseQuorum()
@@ -148,7 +158,7 @@ func TestSnapshotLeavesAResetOpen(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	cutAt(t, s, resetWithArgs("--skip-phases=remove-etcd-member"), "stop the kubelet")
 	assert.Contains(t, s.timer(SnapshotOptions{}).Snapshot.Flaw, "a reset began")
-	assert.NotNil(t, s.journal().Reset)
+	assert.NotNil(t, s.journal().Operation)
 }
 
 func TestLastSnapshotWithAFileStays(t *testing.T) {

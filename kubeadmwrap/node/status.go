@@ -26,8 +26,9 @@ type Status struct {
 	Healthy  bool     `json:"healthy"`
 	Fault    string   `json:"fault"` // Why a node that is not absent is not healthy.
 
-	// Upgrading is set while an upgrade that the shim began on this node has not finished.
-	Upgrading bool `json:"upgrading"`
+	// Operation is the work of a goal that has begun on this node and has not finished, or nil.
+	Operation *Operation `json:"operation"`
+	Upgrading bool       `json:"upgrading"` // An upgrade has not finished.
 
 	Name       string `json:"name"`
 	Ready      *bool  `json:"ready"` // The Node's condition, which also needs a pod network; nil if unknown.
@@ -46,6 +47,12 @@ type Status struct {
 	Etcd *Etcd `json:"etcd,omitempty"` // On a control plane with a stacked etcd that can be read.
 
 	Snapshot *NewestSnapshot `json:"snapshot,omitempty"` // If this node has a good one of its cluster.
+}
+
+// An Operation keeps other goals away from the node, until its own goal is run again.
+type Operation struct {
+	Goal  string `json:"goal"`  // As `ensure` takes it.
+	Stage string `json:"stage"` // The last one that has begun. A later release may name the stages otherwise.
 }
 
 // NewestSnapshot is the newest good one in the default directory, or in the one that EnsureSnapshot was last given.
@@ -117,8 +124,12 @@ func (n *Node) Status(ctx context.Context) (*Status, error) {
 	defer f.Close()
 	a := goal.Assess(f, nil)
 	s := &Status{
-		Role: Role(f.Role()), State: State(a.State), Evidence: a.Evidence, Name: f.Name().Value, Endpoint: f.Endpoint(),
+		Role: Role(f.Role()), State: State(a.State), Evidence: a.Evidence, Name: f.Name().OrZero(), Endpoint: f.Endpoint(),
 		Components: []Component{}, Certificates: []Certificate{},
+	}
+	goal.CloseFinished(f)
+	if op := f.Journal.Operation; op != nil {
+		s.Operation = &Operation{op.Goal, op.Stage}
 	}
 	s.Kubeadm, _ = n.Client.Detect(ctx)
 	s.Versions.Kubeadm = cmp.Or(s.Kubeadm.Version.String(), Unknown)
@@ -137,7 +148,7 @@ func (n *Node) Status(ctx context.Context) (*Status, error) {
 		s.addDrift(f)
 	}
 	if s.Versions.Kubelet == "" {
-		s.Versions.Kubelet = cmp.Or(f.InstalledKubelet().Value, Unknown)
+		s.Versions.Kubelet = cmp.Or(f.InstalledKubelet().OrZero(), Unknown)
 	}
 	if ctx.Err() != nil {
 		return nil, kubeadmwrap.Stopped(ctx, "looking at the node")
@@ -162,14 +173,14 @@ func (s *Status) addHealth(f *facts.Facts, a goal.Assessment) {
 
 func (s *Status) addCluster(f *facts.Facts) {
 	if node := f.Node(); node.Known() {
-		ready := node.Value.Ready()
+		ready := node.OrZero().Ready()
 		s.Ready = &ready
-		s.Versions.Kubelet = node.Value.Status.NodeInfo.KubeletVersion
+		s.Versions.Kubelet = node.OrZero().Status.NodeInfo.KubeletVersion
 	}
-	s.Versions.Cluster = cmp.Or(f.StoredConfig().Value.Version, Unknown)
+	s.Versions.Cluster = cmp.Or(f.StoredConfig().OrZero().Version, Unknown)
 	s.Versions.ControlPlane = s.Versions.Cluster
 	if s.Role == RoleControlPlane {
-		s.Versions.ControlPlane = cmp.Or(facts.ImageVersion(f.Manifest(facts.APIServer).Value.Image).String(), Unknown)
+		s.Versions.ControlPlane = cmp.Or(facts.ImageVersion(f.Manifest(facts.APIServer).OrZero().Image).String(), Unknown)
 	}
 }
 
@@ -194,12 +205,12 @@ func (s *Status) addDrift(f *facts.Facts) {
 }
 
 func (s *Status) addEtcd(f *facts.Facts) {
-	cluster := f.Etcd()
-	if !cluster.Known() {
+	cluster, err := f.Etcd().Get()
+	if err != nil {
 		return
 	}
-	s.Etcd = &Etcd{CanLose: cluster.Value.CanLose()}
-	for _, m := range cluster.Value {
+	s.Etcd = &Etcd{CanLose: cluster.CanLose()}
+	for _, m := range cluster {
 		s.Etcd.Members = append(s.Etcd.Members, EtcdMember{
 			Name: m.Name, ID: m.ID.String(), PeerURLs: orEmpty(m.PeerURLs),
 			Healthy: m.Fault == nil, Leader: m.Leader, Learner: m.IsLearner, Version: m.Version,

@@ -45,7 +45,7 @@ func TestStatusOfEachRecording(t *testing.T) {
 					assert.Equal(t, want.canLose, status.Etcd.CanLose)
 				}
 				s.ForgetJournal()
-				if recording == nodetest.WorkerStarted && s.release == "1.34.3" { // All that it lacks is a tidy-up.
+				if recording == nodetest.WorkerStarted && s.release >= "1.34" { // All that it lacks is a tidy-up.
 					break
 				}
 			}
@@ -62,8 +62,33 @@ func TestStatusNamesADeadPeer(t *testing.T) {
 		dead := status.Etcd.Members[2]
 		assert.Equal(t, EtcdMember{Name: "cp3", ID: dead.ID, PeerURLs: []string{"https://192.0.2.13:2380"}}, dead)
 		assert.NotEqual(t, status.Etcd.Members[0].Leader, status.Etcd.Members[1].Leader)
-		assert.Equal(t, map[string]string{"1.23.5": "3.5", "1.34.3": "3.6"}[s.release], status.Etcd.Members[0].Version[:3])
+		assert.Equal(t, map[string]string{"1.23.5": "3.5", "1.34.3": "3.6", nodetest.Newest: "3.7"}[s.release], status.Etcd.Members[0].Version[:3])
 	})
+}
+
+func TestMemberThatFailsAQuorumReadIsNotHealthy(t *testing.T) {
+	s := load(t, release, nodetest.FirstOfThree)
+	for call := range s.EtcdCalls {
+		if strings.HasPrefix(call, "https://192.0.2.13:2379/v3/kv/range") {
+			s.EtcdCalls[call] = nodetest.Answer{Code: http.StatusServiceUnavailable}
+		}
+	}
+	assert.False(t, s.member("cp3").Healthy)
+	s.refuses(renewAll, ErrQuorum)
+}
+
+func TestInheritedClusterIsTakenAsItIs(t *testing.T) {
+	for recording, role := range map[string]Role{nodetest.Inherited: RoleControlPlane, nodetest.InheritedWorker: RoleWorker} {
+		s := load(t, nodetest.Newest, recording)
+		status := s.status()
+		assert.Equal(t, role, status.Role)
+		assert.Equal(t, StateComplete, status.State)
+		assert.Empty(t, status.Fault)
+		assert.Empty(t, status.Warnings)
+		assert.Contains(t, status.Name, ".site.example")
+		s.holds(configWith())
+		s.holds(renewDue)
+	}
 }
 
 func TestStatusFaults(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -55,9 +57,28 @@ func TestReleasedJournalsOpenWhole(t *testing.T) {
 	for _, path := range storedFiles(t, "journal-*.life") {
 		s := bare(t)
 		s.putJournal(path)
-		stored := s.Files[journal.File].Text
+		var stored, written map[string]any
+		require.NoError(t, json.Unmarshal([]byte(s.Files[journal.File].Text), &stored))
 		require.NoError(t, journal.Write(s.Machine, s.journal()))
-		assert.JSONEq(t, stored, s.Files[journal.File].Text, path)
+		require.NoError(t, json.Unmarshal([]byte(s.Files[journal.File].Text), &written))
+
+		operation, _ := written["operation"].(map[string]any)
+		for _, record := range []string{"pending", "change", "restore", "reset"} {
+			fields, _ := stored[record].(map[string]any)
+			for name, value := range fields {
+				if name == "goal" && operation["goal"] == journal.Upgrade {
+					name = "command"
+				}
+				assert.Equal(t, value, operation[name], "%s: %s.%s", path, record, name)
+			}
+			delete(stored, record)
+		}
+		delete(stored, "steps")
+		if operation != nil {
+			stored["format"] = 2.0
+			stored["operation"] = operation
+		}
+		assert.Equal(t, stored, written, path)
 	}
 }
 
@@ -80,7 +101,7 @@ func TestReleasedHalfwayRunsAreFinished(t *testing.T) {
 }
 
 func TestJournalThatCannotBeUsed(t *testing.T) {
-	for message, text := range map[string]string{"newer kubeadm-shim": `{"format": 2}`, "cannot be used": "{"} {
+	for message, text := range map[string]string{"newer kubeadm-shim": `{"format": 3}`, "cannot be used": "{"} {
 		s := load(t, release, nodetest.Single)
 		s.Put(journal.File, text)
 		assert.Contains(t, s.refuses(reset, ErrUnknownState).Message, message)
@@ -98,17 +119,50 @@ func storedFiles(t *testing.T, name string) []string {
 	return paths
 }
 
-func TestReleasedOpenRunsAreSeen(t *testing.T) {
-	for name, fault := range map[string]string{"change": "a change", "restore": "a restore from", "reset": "a reset began"} {
-		for _, path := range storedFiles(t, "journal-"+name+"-open.life") {
+func TestReleasedOpenRunsAreFinishedOrUndone(t *testing.T) {
+	each := func(name, goal string, damage func(*subject), finish func(*subject) goalCall) {
+		for _, path := range storedFiles(t, "journal-"+name+".life") {
 			s := load(t, release, nodetest.Single)
+			call := finish(s)
 			s.putJournal(path)
-			if name == "reset" { // The record of one that did no harm is void.
-				s.Stop(facts.Kubelet)
-			}
-			assert.Contains(t, s.status().Fault, fault, path)
+			s.Kubeadm = release
+			damage(s)
+			require.Equal(t, goal, s.status().Operation.Goal, path)
+			s.refuses(renewAll, ErrOperationOpen)
+			outcome, err := call(s)
+			require.NoError(t, err, path)
+			assert.True(t, outcome.Changed, path)
+			assert.Nil(t, s.journal().Operation, path)
+			assert.Empty(t, s.status().Fault, path)
 		}
 	}
+	calling := func(call goalCall) func(*subject) goalCall { return func(*subject) goalCall { return call } }
+
+	each("upgrade-halfway", "upgrade", func(*subject) {}, calling(upgradeTo(release, "--patches=")))
+	each("reset-open", "reset", func(s *subject) { s.Stop(facts.Kubelet) }, calling(reset))
+	each("restore-open", "restore", func(s *subject) {
+		require.NoError(t, s.Rename(facts.ManifestPath(facts.APIServer), facts.HeldPath(facts.APIServer)))
+	}, func(s *subject) goalCall { return restoreFrom(s.takeSnapshot()) })
+
+	// The recorded change is of another machine, so its files are made here, with the digests that they then have.
+	each("change-open", "config", func(s *subject) {
+		change := s.journal().Operation
+		for _, file := range change.Files {
+			earlier := s.Files[file.Path].Text
+			s.Put(step.PlaceInBackup(change.Backup, change.CertDir, file.Path), earlier)
+			s.Put(file.Path, earlier+"# "+nodetest.Fatal+"\n")
+			s.Edit(journal.File, file.Digest, journal.Digest(s.Files[file.Path].Text))
+			s.Stop(file.Component)
+		}
+	}, calling(configWith()))
+}
+
+func TestReleasedRenewalIsFinished(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	s.Edit(journal.File, `"format": 1,`, `"format": 1, "steps": ["back up the certificates to /b", "renew kubelet.conf"],`)
+	s.Stop(facts.Kubelet)
+	assert.Equal(t, []string{"restart kubelet"}, s.changes(renewDue).Actions)
+	assert.Empty(t, s.status().Fault)
 }
 
 func TestReleasedConfigurationsOpenWhole(t *testing.T) {

@@ -141,7 +141,7 @@ func TestInterruptedChangeComesFirst(t *testing.T) {
 	_, err := s.node.EnsureConfig(ctx, kubeadmwrap.InitOptions{ExtraArgs: []string{"--scheduler-extra-args=v=2"}})
 	requireCode(t, err, kubeadmwrap.ErrInterrupted)
 	assert.Contains(t, s.status().Fault, "has not finished")
-	assert.Contains(t, s.refuses(upgradeTo(release), ErrPartial).Hint, "ensure config")
+	assert.Contains(t, s.refuses(upgradeTo(release), ErrOperationOpen).Hint, "ensure config")
 	tested, err := s.test(configWith())
 	require.NoError(t, err)
 	assert.Equal(t, []string{"put back the files of kube-scheduler"}, tested.Actions)

@@ -215,6 +215,6 @@ func TestUpgradeTriesAgainIfTheEndpointGoesAsKubeadmStarts(t *testing.T) {
 		} else {
 			requireCode(t, err, kubeadmwrap.ErrClusterUnreachable)
 		}
-		assert.Nil(t, s.journal().Pending)
+		assert.Nil(t, s.journal().Operation)
 	}
 }

@@ -73,7 +73,10 @@ def call(function: str, **kwargs: Any) -> Dict[str, Any]:
         reply["warnings"].append(_HIDDEN)
     for warning in reply["warnings"]:
         log.warning("kubeadm-shim: %s", warning)
-    if reply["error"] and reply["stderr"].strip():  # Salt shows only the error's own text.
+    # Salt shows only the error's own text.
+    for blocker in (reply["error"] or {}).get("blockers", [])[1:]:
+        reply["error"]["hint"] += "\nAlso: {message} ({code}); {hint}".format(**blocker)
+    if reply["error"] and reply["stderr"].strip():
         last = reply["stderr"].strip().splitlines()[-_STDERR_LINES:]
         reply["error"]["hint"] += "\nstderr:\n" + "\n".join(last)
     return reply

@@ -24,6 +24,13 @@ def recording(name):
     return (SALT.parent / "fixtures/surveys" / f"{name}.json").read_text()
 
 
+def error_of(codes):
+    """Return the error of a trial, with a blocker for each word."""
+    blockers = [{"code": c, "message": "the cause", "hint": "the remedy"} for c in codes.split()]
+    retryable = set(codes.split()) <= {"quorum", "unhealthy", "cluster_unreachable"}
+    return {**blockers[0], "blockers": blockers, "retryable": retryable}
+
+
 class Fleet:
     """A healthy cluster whose answers a test then edits. It counts the jobs that it is sent."""
 
@@ -50,6 +57,7 @@ class Fleet:
     def become(self, name, recorded):
         self.answers[name] = json.loads(recording(recorded))
         self.answers[name]["hostname"] = name
+        self.answers[name]["addresses"] = [f"192.0.2.{name[-1]}", f"2001:db8::{name[-1]}"]
         if self.answers[name]["status"]["name"]:
             self.answers[name]["status"]["name"] = name
         return self
@@ -59,9 +67,14 @@ class Fleet:
         return self
 
     def trial(self, name, code=None, changed=False):
-        error = code and {"code": code, "message": "the cause", "hint": "the remedy"}
+        error = code and error_of(code)
         self.answers[name].setdefault("trial", {"comment": "", "warnings": []})
         self.answers[name]["trial"].update(error=error, changed=changed)
+        return self
+
+    def result(self, name, **fields):
+        trial = self.answers[name]["trial"]
+        trial["result"] = {**(trial.get("result") or {}), **fields}
         return self
 
     def trial_of(self, goal, name, code):
@@ -99,8 +112,7 @@ class Fleet:
                 answer.pop("trial", None)
             elif (name, trial["function"]) in self.refused:
                 code = self.refused[name, trial["function"]]
-                error = {"code": code, "message": "the cause", "hint": "the remedy"}
-                answer["trial"] = {"error": error, "changed": False} if code else {}
+                answer["trial"] = {"error": error_of(code), "changed": False} if code else {}
             if answer.get("trial") and not answer["trial"]["error"]:
                 self.passed.add((name, trial["function"]))
             if answer.get("nodes"):
@@ -117,6 +129,9 @@ class Fleet:
         plan = self.plan(orchestration, test)
         titles = [step["title"] for step in plan["steps"]]
         return "; ".join(t for t in titles if not t.startswith(("ready ", "install the shim")))
+
+    def all_titles(self, orchestration):
+        return [step["title"] for step in self.plan(orchestration)["steps"]]
 
     def step(self, orchestration, title, test=False):
         return next(s for s in self.plan(orchestration, test)["steps"] if s["title"] == title)

@@ -133,6 +133,8 @@ class Steps(unittest.TestCase):
                 "(?s)cp2: the cause.*the remedy.*w1: the cause",
             ),
             (Fleet(config=CONFIG).trial("cp1", "would_remove"), "cp1: the cause"),
+            (Fleet(config=CONFIG).trial("cp1", "quorum patches_missing"), "patches_missing"),
+            (Fleet(config=CONFIG, states={"prepare": "p"}).trial("w1", "usage drift"), "drift"),
             (Fleet(merge=True, prune=True), "set one"),
             (Fleet(prune="no"), "prune is neither True nor False"),
             (sicken(promoting(), "cp3"), r"etcd member is down \(cp3\)"),
@@ -335,3 +337,12 @@ class Rows(unittest.TestCase):
         self.assertEqual(
             ("silent", "no answer", "unknown"), (w2["state"], w2["health"], w2["drift"])
         )
+
+
+class Waits(unittest.TestCase):
+    def test_each_node_is_ready_before_the_next_is_configured(self):
+        fleet = Fleet(config=CONFIG)
+        for name in ALL:
+            fleet.trial(name, changed=True)
+        want = [f"{step} {name}" for name in ALL for step in ("configured", "ready")]
+        self.assertEqual(want, fleet.all_titles("cluster")[1:])

@@ -110,6 +110,8 @@ class NothingIsTakenApartEarly(unittest.TestCase):
                 damage(fleet, chance)
             if "cp1" in fleet.answers:
                 fleet.trial("cp1", code, changed=is_due)
+                serving = [n for n in ("cp2", "cp3") if fleet.members.get(n, {}).get("healthy")]
+                fleet.result("cp1", other_servers=[f"192.0.2.{n[-1]}:2379" for n in serving])
             with self.subTest(seed=seed):
                 code = fleet.refused.get(("cp1", "ensure_restore"), code)
                 taken_apart += self.check_restore(fleet, steps_of(fleet, "restore"), code)
@@ -123,9 +125,8 @@ class NothingIsTakenApartEarly(unittest.TestCase):
         exempt = {("joined", name) for name in CONTROL_PLANES}
         if code == "quorum":
             exempt.add(("restored", "cp1"))
-            is_listed = any("etcd" in answer["status"] for answer in fleet.answers.values())
             for name in "cp2", "cp3":
-                is_dead = is_listed and not fleet.members.get(name, {}).get("healthy")
+                is_dead = not fleet.members.get(name, {}).get("healthy")
                 is_empty = (
                     name in fleet.answers and fleet.answers[name]["status"]["state"] == "absent"
                 )

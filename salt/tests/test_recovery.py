@@ -5,27 +5,40 @@ from fleets import Fleet
 RESTORE = {"node": "cp2", "from": "/snapshot", "force": True}
 
 
-def restoring(code=None, changed=True, **restore):
-    return Fleet(workers=["w1"], restore={**RESTORE, **restore}).trial("cp2", code, changed)
+def restoring(code=None, changed=True, serving=("192.0.2.1:2379", "[2001:db8::3]:6443"), **restore):
+    fleet = Fleet(workers=["w1"], restore={**RESTORE, **restore}).trial("cp2", code, changed)
+    return fleet.result("cp2", other_servers=list(serving)) if code and serving else fleet
 
 
 def expired(fleet, *names):
     for name in names:
-        certificates = [{"name": "kubelet.conf", "expires": "2001-01-01T00:00:00Z"}]
-        fleet.status(name, healthy=False, fault="expired", certificates=certificates)
-        fleet.trial(name, changed=True)
+        fleet.status(name, healthy=False, fault="expired")
+        fleet.trial(name, changed=True).result(name, certs={"expired": ["kubelet.conf"]})
+    return fleet
+
+
+def sick(fleet, *names):
+    for name in names:
+        fleet.status(name, healthy=False, fault="sick").trial(name, changed=True)
+    return fleet
+
+
+def with_earlier_id(fleet, name):
+    """Have a control plane still run the member that it had before the restore."""
+    ask = fleet.ask
+
+    def asking(minions, questions):
+        answers = ask(minions, questions)
+        members = answers[name]["status"]["etcd"]["members"]
+        answers[name]["status"]["etcd"]["members"] = [{**m, "id": "old"} for m in members]
+        return answers
+
+    fleet.ask = asking
     return fleet
 
 
 def left_behind(fleet, name):
     del fleet.members[name]
-    return fleet
-
-
-def with_result(fleet, **result):
-    fleet.answers["cp2"]["trial"]["result"] = result
-    for number, name in enumerate(["cp1", "cp2", "cp3"], 1):
-        fleet.answers.get(name, {})["addresses"] = [f"192.0.2.{number}", f"2001:db8::{number}"]
     return fleet
 
 
@@ -40,16 +53,14 @@ class Restore(unittest.TestCase):
         for fleet, want in [
             (restoring("quorum"), f"reset cp1; reset cp3; {middle}; joined cp1; joined cp3"),
             (restoring().reinstall("cp1").kill("cp3"), f"{middle}; joined cp1"),
-            (restoring("quorum").kill("cp3"), f"reset cp1; {middle}; joined cp1"),
             (
-                with_result(
-                    restoring("quorum").kill("cp3"),
-                    other_servers=["192.0.2.1:2379", "[2001:db8::1]:6443"],
-                ),
+                restoring("quorum", serving=["192.0.2.1:2379"]).kill("cp3"),
                 f"reset cp1; {middle}; joined cp1",
             ),
             (
-                restoring("quorum").empty("cp3").become("cp3", "worker"),
+                restoring("quorum", serving=["192.0.2.1:2379"])
+                .empty("cp3")
+                .become("cp3", "worker"),
                 "reset cp1; restored cp2; restart the kubelet cp3, w1; removed cp1; joined cp1",
             ),
             (restoring(changed=False), ""),
@@ -57,6 +68,10 @@ class Restore(unittest.TestCase):
             (restoring(changed=False).empty("cp1"), "joined cp1"),
             (restoring(changed=False).status("cp1", state="partial"), "joined cp1"),
             (left_behind(restoring(changed=False), "cp3"), "reset cp3; removed cp3; joined cp3"),
+            (
+                with_earlier_id(restoring(changed=False), "cp3"),
+                "reset cp3; removed cp3; joined cp3",
+            ),
         ]:
             with self.subTest(want):
                 self.assertEqual([], fleet.plan("restore")["problems"])
@@ -70,15 +85,17 @@ class Restore(unittest.TestCase):
             (restoring(node="w1"), "one of control_planes"),
             (restoring().status("cp3", ca_cert_hash="sha256:0"), "2 clusters"),
             (restoring(again="no"), "again is neither True nor False"),
-            (restoring("quorum").silence("cp3"), "cp3 may serve the old data"),
-            (restoring("quorum").kill("cp1").kill("cp3"), "cp2: the cause"),
+            (restoring("quorum").silence("cp3"), "cp3, [2001:db8::3]:6443 may serve the old data"),
+            (restoring("quorum", serving=()), "cp2: the cause"),
+            (restoring("quorum unhealthy"), "cp2: the cause (unhealthy)"),
+            (restoring("bad_snapshot quorum"), "cp2: the cause (bad_snapshot)"),
             (restoring("quorum").trial("cp3", "usage"), "cp3: the cause"),
             (
-                with_result(restoring("quorum").kill("cp3"), other_servers=["192.0.2.3:6443"]),
+                restoring("quorum", serving=["192.0.2.3:6443"]).kill("cp3"),
                 "192.0.2.3:6443 may serve the old data",
             ),
             (
-                with_result(restoring(), snapshot={"ca_cert_hash": "sha256:0"}),
+                restoring().result("cp2", snapshot={"ca_cert_hash": "sha256:0"}),
                 "cp1 is of another cluster than the snapshot",
             ),
             (without_members(restoring(changed=False)), "cannot list etcd's members"),
@@ -91,6 +108,12 @@ class Restore(unittest.TestCase):
             with self.subTest(want):
                 self.assertIn(want, fleet.refusal("restore"))
         self.assertIn("restored cp2", restoring(force=False).titles("restore", test=True))
+
+    def test_the_others_keep_a_backup_and_their_own_files(self):
+        self.assertEqual(
+            {"force": True, "last_control_plane": True, "rejoin": True},
+            restoring("quorum").arguments("restore", "reset cp1", "cp1"),
+        )
 
     def test_again_reaches_the_test_and_the_restore(self):
         fleet = restoring("quorum", again=True)
@@ -108,6 +131,7 @@ class Upkeep(unittest.TestCase):
                 Fleet().trial("cp1", changed=True).trial("cp3", "ca_expiring"),
                 "certs_renewed cp1; certs_renewed cp3",
             ),
+            (sick(Fleet(), "cp1", "cp2"), "certs_renewed cp1; certs_renewed cp2"),
             (
                 expired(Fleet(), "cp1", "cp2", "cp3", "w1", "w2"),
                 "certs_renewed cp1, cp2, cp3; certs_renewed w1, w2",
@@ -128,7 +152,7 @@ class Upkeep(unittest.TestCase):
             (due(), "cp1"),
             (due().status("cp1", healthy=False), "cp2"),
             (due().trial("cp2", changed=False), "cp2"),
-            (with_result(due().trial("cp2", changed=False), snapshot={"flaw": "a key"}), "cp1"),
+            (due().trial("cp2", changed=False).result("cp2", snapshot={"flaw": "a key"}), "cp1"),
             (due().trial("cp2", "unhealthy").status("cp1", healthy=False), "cp1"),
         ]:
             self.assertEqual("snapshot_taken " + want, fleet.titles("snapshot"))

@@ -5,15 +5,21 @@ from fleets import Fleet
 HOOKS = {"kubeadm_package": "a", "kubelet_package": "b"}
 
 
-def fleet_for(version="v1.34.3", states=HOOKS, **pillar):
-    return Fleet(["cp1", "cp2"], ["w1", "w2"], version=version, states=states, **pillar)
+def fleet_for(version="v1.37.2", states=HOOKS, **pillar):
+    fleet = Fleet(["cp1", "cp2"], ["w1", "w2"], version=version, states=states, **pillar)
+    for name in fleet.answers:
+        needs(fleet, name, "upgrade apply" if name.startswith("cp") else "upgrade node")
+    return fleet
+
+
+def needs(fleet, name, command, kubelet_pending=True):
+    upgrade = {"to": "v1.37.2", "command": command, "kubelet_pending": kubelet_pending}
+    return fleet.result(name, upgrade=upgrade)
 
 
 def upgraded(fleet, *names):
-    for name, answer in fleet.answers.items():
-        answer["status"]["versions"]["cluster"] = "v1.34.3"
-        if name in names:
-            answer["status"]["versions"].update(kubelet="v1.34.3+x", control_plane="v1.34.3")
+    for name in fleet.answers:
+        needs(fleet, name, "" if name in names else "upgrade node", name not in names)
     return fleet
 
 
@@ -39,13 +45,16 @@ class Upgrade(unittest.TestCase):
             (fleet_for(), ["snapshot_taken cp1", *map(turn, everything)]),
             (upgraded(fleet_for(batch=2), "cp1"), [turn("cp2"), turn("w1, w2")]),
             (upgraded(fleet_for(), *everything), []),
-            (upgraded(fleet_for("v1.34"), *everything), []),
-            (cordoned(upgraded(fleet_for(1.34), *everything), "w1"), ["uncordon w1"]),
+            (upgraded(fleet_for("v1.37"), *everything), []),
+            (cordoned(upgraded(fleet_for(1.37), *everything), "w1"), ["uncordon w1"]),
             (cordoned(upgraded(fleet_for(), "cp1", "cp2"), "w2"), [turn("w2"), turn("w1")]),
             (
-                upgraded(fleet_for(), *everything).status("cp2", upgrading=True, healthy=False),
+                needs(upgraded(fleet_for(), *everything), "cp2", "upgrade node", False).status(
+                    "cp2", upgrading=True, healthy=False
+                ),
                 [turn("cp2")],
             ),
+            (needs(upgraded(fleet_for(), *everything), "w1", ""), [turn("w1")]),
             (
                 without_etcd(fleet_for(states={**HOOKS, "etcd_snapshot": "s"})),
                 ["etcd snapshot", *map(turn, everything)],
@@ -67,7 +76,12 @@ class Upgrade(unittest.TestCase):
     def test_refusals(self):
         for fleet, want in [
             (fleet_for(""), "version is missing"),
-            (fleet_for("stable"), "none such as"),
+            (fleet_for("stable").trial("cp1", "usage"), "cp1: the cause"),
+            (fleet_for().status("w2", healthy=False, fault="sick"), "w2 is not healthy: sick"),
+            (
+                fleet_for().trial("w1", "upgrade_blocked drift"),
+                r"(?s)\(upgrade_blocked\).*\(drift\)",
+            ),
             (fleet_for(states={}), "states:kubeadm_package is missing"),
             (fleet_for("v1.32.3").trial("w1", "version_skew"), "w1: the cause"),
             (fleet_for().empty("w2"), "w2 cannot be checked: it is in no cluster"),
@@ -76,6 +90,12 @@ class Upgrade(unittest.TestCase):
         ]:
             with self.subTest(want):
                 self.assertRegex(fleet.refusal("upgrade"), want)
+
+    def test_each_node_is_ready_before_it_is_uncordoned(self):
+        titles = fleet_for().all_titles("upgrade")
+        for name in "cp1", "cp2", "w1", "w2":
+            place = titles.index("restart the kubelet " + name)
+            self.assertEqual(["ready " + name, "uncordon " + name], titles[place + 1 : place + 3])
 
     def test_each_step_says_what_its_failure_leaves_cordoned(self):
         fleet = cordoned(fleet_for(states={**HOOKS, "before_drain": "c", "after_node": "d"}), "w2")
@@ -89,9 +109,9 @@ class Upgrade(unittest.TestCase):
             self.assertIn(f"leaves {want} cordoned", fleet.step("upgrade", title)["name"])
 
     def test_a_minor_means_the_patch_that_the_cluster_has(self):
-        fleet = upgraded(fleet_for("v1.34", upgrade={"patches": "/p"}), "cp1", "cp2")
+        fleet = upgraded(fleet_for("v1.37", upgrade={"patches": "/p"}), "cp1", "cp2")
         self.assertEqual(
-            {"version": "v1.34.3", "patches": "/p"}, fleet.arguments("upgrade", "upgraded w1", "w1")
+            {"version": "v1.37.2", "patches": "/p"}, fleet.arguments("upgrade", "upgraded w1", "w1")
         )
 
     def test_the_snapshot_is_a_new_one(self):

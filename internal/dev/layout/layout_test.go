@@ -38,6 +38,7 @@ var layers = []string{
 	"kubeadmwrap/node/internal/render",
 	"kubeadmwrap/node/internal/journal",
 	"kubeadmwrap/node/internal/snapshot",
+	"kubeadmwrap/node/internal/fact",
 	"kubeadmwrap/node/internal/facts",
 	"kubeadmwrap/node/internal/step",
 	"kubeadmwrap/node/internal/goal",

@@ -80,6 +80,8 @@ def describe_node(binary: str) -> Dict[str, Any]:
     if not reply["ok"]:
         return {"error": reply["error"]["message"]}
     status = reply["result"]
+    if "operation" not in status:
+        return {"error": "its kubeadm-shim is older than this formula, so upgrade that"}
     answer = {"hostname": socket.gethostname(), "status": status}
     trial = questions["trials"][questions["trial_of"][__opts__["id"]]]
     if trial and status["state"] in trial["states"]:

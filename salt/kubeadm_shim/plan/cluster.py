@@ -149,9 +149,9 @@ def try_init(plan: Plan, fleet: Fleet, founder: Node, ask: Ask) -> str:
     [tried] = ask_nodes(fleet.pillar, ask, {founder.minion: init})
     if not tried.trial:
         return ""
-    if tried.failed_trial() and fleet.pillar.hook("prepare"):
+    if tried.blockers() and fleet.pillar.hook("prepare"):
         return "Would run init, which fails unless prepare fixes this: " + tried.trial_text()
-    if tried.failed_trial():
+    if tried.blockers():
         plan.undone.append("init would fail on " + tried.trial_text())
     return tried.trial_text()
 

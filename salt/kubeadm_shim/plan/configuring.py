@@ -6,10 +6,8 @@ from .fleet import Fleet, Node, Trial, minions_of, trial
 from .pillar import Pillar
 from .steps import Plan, batches
 
-# No earlier step of the run can cure these.
-HOPELESS = ("drift", "immutable", "untranslatable", "would_remove")
-# The removal of a dead node may cure these, or time.
-PASSING = ("quorum", "unhealthy", "cluster_unreachable")
+# Not even the operator's own `prepare` can cure these.
+HOPELESS = {"drift", "immutable", "untranslatable", "would_remove"}
 
 
 def trial_for(pillar: Pillar, minion: str) -> Trial:
@@ -31,7 +29,7 @@ def roll(
     if not pillar.config:
         return []
     stored = [c["component"] for c in changes_of(leader) if c["component"].startswith("configmap/")]
-    is_unsure = bool(leader.failed_trial())
+    is_unsure = bool(leader.blockers())
     kubelets_change = is_unsure or any("kubelet-config" in name for name in stored)
 
     def is_due(node: Node, cluster_changes: bool) -> bool:
@@ -39,7 +37,7 @@ def roll(
             given = pillar.join_arguments(node.minion).get("patches")
             return cluster_changes or pillar.patches(node.minion) != given
         check_trial(plan, pillar, node)
-        has_own = bool(node.failed_trial() or node.trial.get("changed"))
+        has_own = bool(node.blockers() or node.trial.get("changed"))
         return node.is_member and (has_own or cluster_changes)
 
     due = []
@@ -61,15 +59,15 @@ def roll(
 
 
 def check_trial(plan: Plan, pillar: Pillar, node: Node) -> None:
-    code = node.failed_trial()
-    if code in HOPELESS or (code and code not in PASSING and not pillar.hook("prepare")):
+    may_be_prepared = pillar.hook("prepare") and not HOPELESS.intersection(node.blockers())
+    if node.blockers() and not node.may_pass_later() and not may_be_prepared:
         plan.refuse(node.trial_text())
 
 
 def describe(nodes: List[Node]) -> str:
     lines = []
     for node in nodes:
-        if node.failed_trial():
+        if node.blockers():
             lines.append("Would try, although it is refused now: " + node.trial_text())
         lines += [
             "{minion}: {component} {setting}: {from!r} -> {to!r}".format(minion=node.minion, **c)

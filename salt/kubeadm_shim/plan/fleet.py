@@ -47,13 +47,17 @@ class Node:
             return "it is in no cluster"
         return self.silence or self.status["fault"] or "its Node is not Ready"
 
-    def failed_trial(self) -> str:
-        """Return the code with which the goal is refused, or ""."""
-        return self.trial["error"]["code"] if self.trial.get("error") else ""
+    def blockers(self) -> List[str]:
+        """Return the code of each reason for which the goal is refused."""
+        return [blocker["code"] for blocker in (self.trial.get("error") or {}).get("blockers", [])]
+
+    def may_pass_later(self) -> bool:
+        """Whether the node says that all which refuses its goal may go away by itself."""
+        return bool((self.trial.get("error") or {}).get("retryable"))
 
     def has_passed(self) -> bool:
         """Whether the node has tested its goal, and is not refused."""
-        return bool(self.trial) and not self.failed_trial()
+        return bool(self.trial) and not self.blockers()
 
     def trial_result(self) -> Dict[str, Any]:
         return self.trial.get("result") or {}
@@ -61,9 +65,9 @@ class Node:
     def trial_text(self) -> str:
         if not self.trial:
             return f"{self.minion} has made no test: {self.silence or 'it is ' + self.state}"
-        error = self.trial.get("error")
-        text = "{message} ({code}); {hint}".format(**error) if error else self.trial["comment"]
-        return f"{self.minion}: {text}"
+        blockers = (self.trial.get("error") or {}).get("blockers", [])
+        texts = ["{message} ({code}); {hint}".format(**blocker) for blocker in blockers]
+        return "\n".join(f"{self.minion}: {text}" for text in texts or [self.trial["comment"]])
 
     def row(self) -> Dict[str, str]:
         versions = self.status.get("versions", {})

@@ -118,7 +118,7 @@ def check_promotions(
         if failed is None:
             able.append(node)
             continue
-        is_hopeless = failed.failed_trial() == "no_control_plane_endpoint"
+        is_hopeless = "no_control_plane_endpoint" in failed.blockers()
         may_be_cured = bool(removed_first or pillar.hook("prepare")) and not is_hopeless
         hold_back(plan, f"{node.minion} cannot be promoted: {failed.trial_text()}", may_be_cured)
     return able

@@ -32,7 +32,7 @@ def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
     if not is_verified(plan, node):
         return
 
-    is_due = bool(node.failed_trial() or node.trial["changed"])
+    is_due = bool(node.blockers() or node.trial["changed"])
     others = [n for n in fleet.control_planes if n is not node and n.role != WORKER]
     stale = [other for other in others if is_due or not has_joined(other, node)]
     # A half-finished join of the restored cluster can be finished.
@@ -40,7 +40,7 @@ def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
         other for other in stale if other.is_member or (is_due and other.state == "partial")
     ]
     check_can_be_reset(plan, node, resetting)
-    if node.failed_trial():
+    if node.blockers():
         check_no_other_serves(plan, fleet, node, resetting)
     if not is_due:
         check_can_be_joined(plan, node, stale, resetting)
@@ -69,10 +69,11 @@ def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
 
 
 def is_verified(plan: Plan, node: Node) -> bool:
-    """The refusal `quorum` is the goal's last, so it shows that all else is in order."""
+    """Whether the node has passed its test, or only the other control planes stand in its way."""
+    waits_for_others = node.blockers() == ["quorum"] and "other_servers" in node.trial_result()
     if node.silence:
         plan.refuse(f"{node.minion} gave no status: {node.silence}")
-    elif not node.has_passed() and node.failed_trial() != "quorum":
+    elif not node.has_passed() and not waits_for_others:
         plan.refuse(node.trial_text())
     else:
         return True
@@ -99,20 +100,14 @@ def check_no_other_serves(plan: Plan, fleet: Fleet, restoring: Node, resetting: 
             is_healthy[name] = is_healthy.get(name, False) or member["healthy"]
     serving = [name for name, healthy in is_healthy.items() if healthy and name not in stopping]
 
-    servers = restoring.trial_result().get("other_servers")
-    if servers:
-        own = {address for other in resetting for address in other.answer.get("addresses", [])}
-        serving += [server for server in servers if urlsplit("//" + server).hostname not in own]
-    else:
-        silent = [node for node in fleet.control_planes if node.silence]
-        serving += [node.minion for node in silent if node.name not in is_healthy]
+    own = {address for other in resetting for address in other.answer.get("addresses", [])}
+    servers = restoring.trial_result()["other_servers"]
+    serving += [server for server in servers if urlsplit("//" + server).hostname not in own]
     if serving:
         plan.refuse(
             f"{listed(serving)} may serve the old data, and no listed minion can stop that. "
             "Bring its minion back, or switch the machine off"
         )
-    elif not resetting:
-        plan.refuse(restoring.trial_text())
 
 
 def check_can_be_joined(

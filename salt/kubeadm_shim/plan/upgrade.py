@@ -1,7 +1,6 @@
 """orch.upgrade: every node is checked before the first is drained."""
 
-import re
-from typing import Any, Dict, List, Tuple
+from typing import Any, Dict, List
 
 from .fleet import CONTROL_PLANE, Ask, Fleet, Node, minions_of, survey, trial
 from .pillar import Pillar, PillarError
@@ -11,15 +10,9 @@ from .steps import Plan, batches, listed
 CORDONED = "kubeadm-shim/cordoned"
 
 
-def numbers(version: str) -> Tuple[int, ...]:
-    """Return the two or three numbers of a version, or none."""
-    match = re.match(r"v?(\d+)\.(\d+)(?:\.(\d+))?($|[-+])", version)
-    return tuple(int(number) for number in match.groups()[:3] if number) if match else ()
-
-
 def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
-    if not numbers(pillar.version):
-        raise PillarError("version is missing, or is none such as v1.37.2")
+    if not pillar.version:
+        raise PillarError("version is missing")
     for hook in "kubeadm_package", "kubelet_package":
         if not pillar.hook(hook):
             raise PillarError(f"states:{hook} is missing")
@@ -41,20 +34,21 @@ def is_interrupted(node: Node) -> bool:
     return bool(node.status.get("upgrading"))
 
 
+def upgrade_of(node: Node) -> Dict[str, Any]:
+    """Return what the node's test says of its upgrade, which is nothing if it could not tell."""
+    return dict(node.trial_result().get("upgrade", {}))
+
+
+def is_due(node: Node) -> bool:
+    return bool(upgrade_of(node).get("command") or upgrade_of(node).get("kubelet_pending"))
+
+
 class Upgrade:
     def __init__(self, plan: Plan, fleet: Fleet, leader: Node) -> None:
         self.plan, self.fleet, self.pillar, self.leader = plan, fleet, fleet.pillar, leader
-        self.cluster_version = leader.status["versions"]["cluster"]
-        self.version = self.pillar.version
-        if numbers(self.version) == numbers(self.cluster_version)[:2]:  # The cluster has the patch.
-            self.version = self.cluster_version
-        self.due = {node for node in fleet.members if self.is_due(node)}
+        self.version = upgrade_of(leader).get("to", self.pillar.version)  # It may have the patch.
+        self.due = set(filter(is_due, fleet.members))
         self.cordoned = [node for node in fleet.members if self.was_cordoned(node)]
-
-    def is_due(self, node: Node) -> bool:
-        parts = ["kubelet", "control_plane"] if node.role == CONTROL_PLANE else ["kubelet"]
-        oldest = min(numbers(node.status["versions"][part]) for part in parts)
-        return is_interrupted(node) or oldest < numbers(self.version)
 
     def was_cordoned(self, node: Node) -> bool:
         return CORDONED in self.fleet.objects.get(node.name, {}).get("annotations", {})
@@ -68,7 +62,7 @@ class Upgrade:
             return
 
         self.plan.install(minions_of(self.fleet.answering))
-        if numbers(self.cluster_version) < numbers(self.version):
+        if upgrade_of(self.leader).get("command") == "upgrade apply":
             self.take_snapshot()
         unfinished = self.due | set(self.cordoned)
         nodes = [node for node in self.fleet.nodes if node in unfinished]
@@ -83,7 +77,7 @@ class Upgrade:
         is_under_way = is_interrupted(node) or self.was_cordoned(node)
         if not node.is_member:
             self.plan.refuse(f"{node.minion} cannot be checked: {node.fault()}")
-        elif node.failed_trial() and (node in self.due or node.failed_trial() == "version_skew"):
+        elif not node.has_passed():
             self.plan.refuse(node.trial_text())
         elif self.due and not node.is_ready and not is_under_way:
             self.plan.refuse(f"{node.minion} is not healthy: {node.fault()}")

@@ -1,7 +1,5 @@
 """orch.snapshot and orch.certs."""
 
-import datetime
-
 from .fleet import CONTROL_PLANE, IN_A_CLUSTER, Ask, Node, minions_of, survey, trial
 from .pillar import Pillar
 from .steps import Plan, batches
@@ -33,7 +31,7 @@ def plan_certs(plan: Plan, pillar: Pillar, ask: Ask) -> None:
     arguments = {"min_valid": pillar.min_valid}
     fleet = survey(pillar, ask, lambda _: trial("certs", arguments, IN_A_CLUSTER))
     fleet.check_is_one_cluster(plan)
-    due = [node for node in fleet.members if node.failed_trial() or node.trial["changed"]]
+    due = [node for node in fleet.members if node.blockers() or node.trial["changed"]]
     plan.install(minions_of(due))
 
     # Without a quorum there is none to lose, and no control plane can come back alone.
@@ -65,5 +63,4 @@ def plan_certs(plan: Plan, pillar: Pillar, ask: Ask) -> None:
 
 def has_expired(node: Node) -> bool:
     """Whether the node is down, and has a certificate that has run out."""
-    now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return not node.is_healthy and any(c["expires"] < now for c in node.status["certificates"])
+    return not node.is_healthy and bool(node.trial_result().get("certs", {}).get("expired"))

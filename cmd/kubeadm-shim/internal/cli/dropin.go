@@ -102,7 +102,15 @@ func printError(w io.Writer, err *kubeadmwrap.Error) {
 	} else if err.Hint != "" {
 		lines = append(lines, "  hint: "+err.Hint)
 	}
+	for _, other := range blockersOf(err)[1:] {
+		lines = append(lines, prefix+"also: "+other.Message, "  hint: "+other.Hint)
+	}
 	_, _ = io.WriteString(w, printable.Lines(strings.Join(lines, "\n"))+"\n")
+}
+
+// blockersOf returns a failure, and after it the other reasons for which its goal is refused.
+func blockersOf(err *kubeadmwrap.Error) []*kubeadmwrap.Error {
+	return append([]*kubeadmwrap.Error{err}, err.Blockers[min(1, len(err.Blockers)):]...)
 }
 
 func asError(err error) *kubeadmwrap.Error {

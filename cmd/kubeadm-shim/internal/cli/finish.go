@@ -74,10 +74,14 @@ func (r *reply) complete(err error, masker mask.Masker) (failure *kubeadmwrap.Er
 		failure = found.what
 		r.ExitCode = 1
 	}
-	failure.Message = masker.Text(failure.Message)
-	failure.Hint = masker.Text(failure.Hint)
+	r.Error = &errorReply{Retryable: failure.Retryable, FailedChecks: failure.FailedChecks}
+	for _, e := range blockersOf(failure) {
+		e.Message = masker.Text(e.Message)
+		e.Hint = masker.Text(e.Hint)
+		r.Error.Blockers = append(r.Error.Blockers, blockerReply{e.Code, e.Message, e.Hint})
+	}
+	r.Error.blockerReply = r.Error.Blockers[0]
 	r.Comment = failure.Message
-	r.Error = &errorReply{Code: failure.Code, Message: failure.Message, Hint: failure.Hint, FailedChecks: failure.FailedChecks}
 	var refusal *flagmap.Refusal
 	if errors.As(failure, &refusal) {
 		r.Error.Problems = refusal.Problems

@@ -34,10 +34,16 @@ type kubeadmReply struct {
 	Version string `json:"version"`
 }
 
+type blockerReply struct {
+	Code    kubeadmwrap.Code `json:"code"`
+	Message string           `json:"message"`
+	Hint    string           `json:"hint"`
+}
+
 type errorReply struct {
-	Code         kubeadmwrap.Code  `json:"code"`
-	Message      string            `json:"message"`
-	Hint         string            `json:"hint"`
+	blockerReply
+	Retryable    bool              `json:"retryable"`
+	Blockers     []blockerReply    `json:"blockers"`
 	Problems     []flagmap.Problem `json:"problems,omitempty"`
 	FailedChecks []string          `json:"failed_checks,omitempty"`
 }

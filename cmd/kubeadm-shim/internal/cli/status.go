@@ -78,6 +78,9 @@ func statusText(s *node.Status) string {
 	for _, evidence := range s.Evidence {
 		row("", evidence)
 	}
+	if s.Operation != nil {
+		row("open operation", s.Operation.Goal+", at the stage "+s.Operation.Stage)
+	}
 	row("name", s.Name)
 	if s.Ready != nil {
 		row("ready", *s.Ready)

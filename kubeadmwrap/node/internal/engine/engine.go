@@ -1,5 +1,5 @@
-// Package engine carries a goal's plan out. It takes the locks, applies the guards, makes the backup,
-// and keeps the journal and the transcript. It is the only code that knows of --test.
+// Package engine takes a goal's stages. It alone takes the locks, applies the guards, keeps the journal and
+// the transcript, undoes a change, and knows of --test.
 //
 // Start at [Engine.Ensure].
 package engine
@@ -16,7 +16,6 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
@@ -33,10 +32,10 @@ type Result struct {
 	Changed  bool
 	Tested   bool // Nothing was done, because the engine or the call asked for a test.
 	Comment  string
-	Warnings []string
 	Actions  []string    // Those that were begun.
 	Finished []step.Step // The steps that came to their end.
-	Backup   string      // The directory of the backup, if there is one.
+
+	OtherServers []string // The control planes for which a restore is refused.
 
 	Kubeadm kubeadmwrap.Kubeadm
 	Runs    []*kubeadmwrap.Result
@@ -56,9 +55,12 @@ type run struct {
 	goal       goal.Goal
 	request    goal.Request
 	facts      *facts.Facts // The newest.
+	isStale    bool         // A step has been taken since they were read.
 	masker     mask.Masker
 	transcript transcript
 	turn       turn
+	stage      goal.Stage // The one that is being taken.
+	atEnd      []step.Step
 	result     Result
 }
 
@@ -80,6 +82,9 @@ func (r *run) ensure() error {
 	if err := r.readRequest(); err != nil {
 		return err
 	}
+	if err := r.goal.Check(r.request); err != nil {
+		return err
+	}
 	unlock, err := r.lock()
 	if err != nil {
 		return err
@@ -88,176 +93,58 @@ func (r *run) ensure() error {
 	defer r.closeFacts()
 	defer r.endTurn()
 
-	decide := func(f *facts.Facts) goal.Plan { return r.goal.Decide(f, r.request) }
-	for {
-		plan, err := r.decide(decide)
-		if err != nil {
-			return err
+	err = r.reach()
+	for _, s := range r.atEnd {
+		err = cmp.Or(err, failure.System(s.Do(r)))
+	}
+	if r.result.Actions != nil && !r.test {
+		if f, err := r.ReadFacts(); err == nil { // Otherwise the state stays as it was last seen.
+			r.result.State = goal.Assess(f, nil).State
 		}
-		if r.test {
-			r.describe(plan)
-			return plan.Failure
-		}
-		stepErr := r.carryOut(plan)
-		if plan.Next == nil {
-			return r.finish(plan, stepErr)
-		}
-		decide = func(f *facts.Facts) goal.Plan { return plan.Next(f, stepErr) }
-	}
-}
-
-// decide returns a plan that has passed every check. While its refusal may pass by itself, it
-// looks at the node and decides again.
-func (r *run) decide(decide func(*facts.Facts) goal.Plan) (goal.Plan, error) {
-	var plan goal.Plan
-	waiter := newWaiter(r.ctx, r.host, r.client.Progress, "the node or its cluster")
-	for {
-		f, err := r.ReadFacts()
-		if err != nil {
-			return plan, err
-		}
-		plan = decide(f)
-		if !r.test && r.turn.release == nil && needsTurn(plan) {
-			isStale, err := r.takeTurn(plan)
-			if err != nil {
-				return plan, err
-			}
-			if isStale {
-				continue
-			}
-		}
-		plan = guarded(plan, f)
-		if plan.Refusal == nil || !waiter.pauses(plan.Patience, plan.Refusal) {
-			break
-		}
-	}
-	r.report(plan)
-
-	// What was read after the context ended is not to be believed, but a step's own failure is.
-	if r.ctx.Err() != nil && r.result.Actions == nil {
-		return plan, kubeadmwrap.Stopped(r.ctx, "looking at the node")
-	}
-	if plan.Refusal != nil {
-		return plan, plan.Refusal
-	}
-	plan = r.withBackup(plan)
-	return plan, r.checkCalls(plan)
-}
-
-func (r *run) report(plan goal.Plan) {
-	r.result.State = cmp.Or(plan.State, r.result.State)
-	if plan.Differences != nil {
-		r.result.Differences = plan.Differences
-	}
-	if plan.Drift != nil {
-		r.result.Drift = plan.Drift
-	}
-	if plan.Detail != nil {
-		r.result.Detail = plan.Detail
-	}
-	for _, warning := range plan.Warnings {
-		r.Warn(warning)
-	}
-}
-
-// describe fills in the result as if the plan had been carried out.
-func (r *run) describe(plan goal.Plan) {
-	for _, s := range plan.Steps {
-		if action := s.Describe().Action; action != "" {
-			r.result.Actions = append(r.result.Actions, action)
-			r.result.Changed = true
-		}
-		r.markFinished(s)
-	}
-	r.result.Comment = plan.Would
-}
-
-// carryOut takes the steps in order, up to the first that fails.
-func (r *run) carryOut(plan goal.Plan) error {
-	for i, s := range plan.Steps {
-		if i > 0 {
-			if _, err := r.ReadFacts(); err != nil {
-				return err
-			}
-		}
-		if s.Done(r.facts) {
-			continue
-		}
-		if err := r.take(s, plan); err != nil {
-			return failure.System(err)
-		}
-		r.markFinished(s)
-	}
-	return nil
-}
-
-func (r *run) markFinished(s step.Step) {
-	r.result.Finished = append(r.result.Finished, s)
-	switch s := s.(type) {
-	case step.Backup:
-		r.result.Backup = s.Dir
-	case step.KeepOldData: // An earlier run may have begun that backup.
-		r.result.Backup = s.Backup
-	}
-}
-
-func (r *run) take(s step.Step, plan goal.Plan) error {
-	d := s.Describe()
-	if d.Action == "" {
-		return s.Do(r)
-	}
-	if err := r.checkAgain(d.Risk, plan); err != nil {
-		return err
-	}
-	if r.ctx.Err() != nil {
-		return kubeadmwrap.Stopped(r.ctx, "before the step to "+d.Action)
-	}
-
-	r.result.Actions = append(r.result.Actions, d.Action)
-	r.announce(d.Action)
-	r.recordSteps(r.result.Actions)
-	err := s.Do(r)
-	if d.Call == nil { // Of a run of kubeadm, its output says whether it changed anything.
-		r.result.Changed = r.result.Changed || d.Change == step.ChangesAtOnce || (d.Change == step.ChangesIfItSucceeds && err == nil)
 	}
 	return err
 }
 
-// recordSteps is for people and for a later run to read. No step depends on it, so a full disk
-// does not keep a renewal from being tried.
-func (r *run) recordSteps(steps []string) {
-	if err := journal.Update(r.host, func(j *journal.Journal) { j.Steps = steps }); err != nil {
-		r.Warn("the journal does not record this run's steps: " + err.Error())
+// maxTries is how often a goal is decided anew in one run, after failures that pass by themselves.
+const maxTries = 5
+
+// reach takes the goal's stages, and after a failure does what the stage's policy says.
+func (r *run) reach() error {
+	if isUndone, err := r.undoInterrupted(); err != nil || (isUndone && r.test) {
+		return err
+	}
+	for try := 1; ; try++ {
+		p, err := r.decide(r.stagesOfGoal)
+		if err != nil {
+			return err
+		}
+		cause := r.carryOut(p)
+		if cause == nil {
+			return cmp.Or(r.close(r.goal.Name()), p.Failure)
+		}
+		f, err := r.ReadFacts()
+		switch stage := r.stage; {
+		case err != nil || failure.WasStopped(cause): // The next run finishes or undoes it.
+			return cause
+		case stage.OnFailure == goal.Undo && f.Journal.Find(r.goal.Name()) != nil:
+			return r.rollBack(cause)
+		case try < maxTries && stage.IsPassing != nil && stage.IsPassing(f, cause):
+		case stage.OnFailure == goal.GiveUp && goal.FailedAtWork(cause):
+			r.request.Failure = cause
+		default:
+			return cause
+		}
 	}
 }
 
-func (r *run) finish(plan goal.Plan, stepErr error) error {
-	if stepErr != nil {
-		return stepErr
-	}
-	r.result.Comment = plan.Done
-	if plan.Failure != nil {
-		return plan.Failure
-	}
-	return r.tidyJournal()
-}
-
-// tidyJournal drops, after a run that ended well, its steps and the record of a reset that did no harm.
-func (r *run) tidyJournal() error {
-	j, err := journal.Read(r.host)
-	if err != nil {
-		return failure.System(err)
-	}
-	stepsAreOver := j.Steps != nil && r.result.Actions != nil
-	resetIsVoid := j.Reset != nil && !r.facts.ResetUnderWay()
-	if !stepsAreOver && !resetIsVoid {
+// stagesOfGoal refuses the goal while another's operation is in its way.
+func (r *run) stagesOfGoal(f *facts.Facts, out *goal.Report) []goal.Stage {
+	if refusal := goal.CheckOperation(r.goal, f); refusal != nil {
+		out.State = goal.Assess(f, nil).State
+		out.Blockers = []error{refusal}
 		return nil
 	}
-	j.Steps = nil
-	if resetIsVoid {
-		j.Reset = nil
-	}
-	return journal.Write(r.host, j)
+	return r.goal.Stages(f, r.request, out)
 }
 
 // The methods below make a run a step.Env.
@@ -265,7 +152,7 @@ func (r *run) tidyJournal() error {
 func (r *run) Context() context.Context { return r.ctx }
 func (r *run) Host() host.Host          { return r.host }
 func (r *run) Facts() *facts.Facts      { return r.facts }
-func (r *run) Backup() string           { return r.result.Backup }
+func (r *run) AtEnd(s step.Step)        { r.atEnd = append(r.atEnd, s) }
 
 func (r *run) Warn(warning string) {
 	warning = r.masker.Text(warning)
@@ -283,6 +170,7 @@ func (r *run) ReadFacts() (*facts.Facts, error) {
 		r.facts.Close()
 	}
 	r.facts = f
+	r.isStale = false
 	return f, nil
 }
 

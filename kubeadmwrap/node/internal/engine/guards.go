@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
@@ -14,82 +15,95 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
-// guardPatience lets a guard outlast the choice of a new etcd leader.
-const guardPatience = 5 * time.Second
+const (
+	// guardPatience lets a guard outlast the choice of a new etcd leader.
+	guardPatience = 5 * time.Second
+	// undoPatience outlasts an etcd that the kubelet is stopping. It takes no client then, and still calls itself healthy.
+	undoPatience = 2 * time.Minute
+)
 
 const overrideHint = "`kubeadm-shim ensure reset --force --last-control-plane` resets this node all the same, " +
 	"after which the cluster may need a restore"
 
-// guarded returns the plan, refused if one of its steps may do harm. The guards hold for every goal.
-func guarded(plan goal.Plan, f *facts.Facts) goal.Plan {
-	var refusal error
-	for _, s := range plan.Steps {
-		refusal = cmp.Or(refusal, guardStep(s.Describe().Risk, plan, f))
+// guardAll returns why some steps may do harm. The guards hold for every goal. What a repair
+// brings back cannot be seen beforehand, so the steps after one are guarded only when they are taken.
+func (r *run) guardAll(risks []step.Risk, f *facts.Facts) (refusals []error) {
+	r.result.OtherServers = nil
+	isRepaired := false
+	for _, risk := range risks {
+		if !isRepaired {
+			refusals = append(refusals, guardStep(risk, f)...)
+		}
+		switch {
+		case risk.Erases == step.ErasesUnasked:
+			refusals = slices.Insert(refusals, 0, guardData(f))
+		case risk.Erases == step.ErasesAsAsked && !risk.GivesUpCluster:
+			refusals = append(refusals, guardLastControlPlane(f))
+		}
+		refusals = append(refusals, r.guardOneHistory(risk, f))
+		isRepaired = isRepaired || risk.Repairs
 	}
-	switch erasure := erasureOf(plan); {
-	case erasure == step.ErasesUnasked:
-		refusal = cmp.Or(guardData(f), refusal)
-	case erasure == step.ErasesAsAsked && !plan.GivesUpCluster:
-		refusal = firstKnown(refusal, guardLastControlPlane(f))
-	}
-	if refusal == nil {
-		return plan
-	}
+	refusals = withoutNil(refusals)
 
-	plan.Refusal = refusal
-	plan.Patience = max(guardPatience, plan.GuardPatience)
-	if errors.Is(refusal, failure.LastControlPlane) || errors.Is(refusal, failure.Partial) || errors.Is(refusal, failure.Immutable) {
-		plan.Patience = 0
+	// A refusal that has a cause says more than one that cannot tell.
+	isUnsure := func(err error) bool { return errors.Is(err, failure.UnknownState) }
+	if i := slices.IndexFunc(refusals, func(err error) bool { return !isUnsure(err) }); i > 0 {
+		refusals[0], refusals[i] = refusals[i], refusals[0]
 	}
-	return plan
-}
-
-// firstKnown prefers the refusal that has a cause to the one that says "cannot tell".
-func firstKnown(first, second error) error {
-	if second != nil && errors.Is(first, failure.UnknownState) {
-		return second
-	}
-	return cmp.Or(first, second)
+	return refusals
 }
 
 // guardStep applies the guards that depend on the moment at which a step is taken.
-func guardStep(risk step.Risk, plan goal.Plan, f *facts.Facts) error {
-	isLostAlready := risk.Undoes && f.Component(facts.Etcd).Health != facts.Healthy
-	if !plan.GivesUpCluster && !isLostAlready {
-		if err := guardQuorum(risk.Etcd, f); err != nil {
-			return err
-		}
+func guardStep(risk step.Risk, f *facts.Facts) []error {
+	switch {
+	case risk.Restore != nil: // The goal has checked the keys against its snapshot.
+		return withoutNil([]error{guardWayBack(risk.Restarts, f.Filled(risk.Restore.Copies))})
+	case risk.GivesUpCluster, risk.Undoes && f.Component(facts.Etcd).Health != facts.Healthy:
+		return nil
+	case risk.Undoes: // The undo has checked the keys, and itself brings back what would start the component.
+		return withoutNil([]error{failure.Passing(undoPatience, guardQuorum(risk.Etcd, f))})
 	}
-	if risk.Undoes { // The undo has checked the keys, and itself brings back what would start the component.
+	return withoutNil([]error{
+		failure.Passing(guardPatience, guardQuorum(risk.Etcd, f)), failure.Passing(guardPatience, guardEviction(risk.Evicts, f)),
+		guardWayBack(risk.Restarts, f), guardEncryption(risk, f),
+	})
+}
+
+// guardOneHistory keeps two control planes from serving two histories of one cluster.
+func (r *run) guardOneHistory(risk step.Risk, f *facts.Facts) error {
+	if risk.Etcd != step.EtcdReplaced {
 		return nil
 	}
-	if err := cmp.Or(guardEviction(risk.Evicts, f), guardWayBack(risk.Restarts, f)); err != nil {
-		return err
+	r.result.OtherServers = f.Filled(risk.Restore.Copies).OtherServers(risk.Restore.PeerURLs)
+	if r.result.OtherServers == nil {
+		return nil
 	}
-	return guardEncryption(risk, f)
+	return failure.New(failure.Quorum, "other control planes still serve the old data, at "+strings.Join(r.result.OtherServers, ", "),
+		"if the cluster has a quorum and only this node is at fault, replace it with `ensure remove` and a join, which loses nothing; "+
+			"to take back all that was written since the snapshot, first run `kubeadm-shim ensure reset --force --last-control-plane --rejoin` "+
+			"on each of them, or switch them off")
 }
 
 // guardEncryption lets an API server be started again only on keys that read what it reads now.
-// A restore checks them against its snapshot.
 func guardEncryption(risk step.Risk, f *facts.Facts) error {
-	if !slices.Contains(risk.Restarts, facts.APIServer) || risk.ReplacesData {
+	if !slices.Contains(risk.Restarts, facts.APIServer) {
 		return nil
 	}
-	present := f.Manifest(facts.APIServer).Value
+	present := f.Manifest(facts.APIServer).OrZero()
 	next := *cmp.Or(risk.APIServer, &present)
 	return goal.RefusalOfKeys(f.UnreadableWith(next), next)
 }
 
-// checkAgain guards a step once more, since the steps before it may have taken minutes.
-func (r *run) checkAgain(risk step.Risk, plan goal.Plan) error {
+// guardAgain guards a step once more, since the steps before it may have taken minutes.
+func (r *run) guardAgain(risk step.Risk) error {
 	waiter := newWaiter(r.ctx, r.host, r.client.Progress, "the next step to be safe")
-	if err := r.keepTurn(risk, plan); err != nil {
+	if err := r.keepTurn(risk); err != nil {
 		return err
 	}
 	for {
-		refusal := guardStep(risk, plan, r.facts)
-		if refusal == nil || !waiter.pauses(max(3*guardPatience, plan.GuardPatience), refusal) {
-			return refusal
+		refusals := withoutNil(append(guardStep(risk, r.facts), r.guardOneHistory(risk, r.facts)))
+		if len(refusals) == 0 || !waiter.pauses(max(3*guardPatience, failure.Patience(refusals[0])), refusals[0]) {
+			return failure.Join(refusals)
 		}
 		if _, err := r.ReadFacts(); err != nil {
 			return err
@@ -109,24 +123,16 @@ func guardData(f *facts.Facts) error {
 	if a := goal.Assess(f, nil); !a.NeverFinished {
 		return refuse("nothing proves that it never finished (" + a.Why() + ")")
 	}
-	if f.EtcdData().Absent() || othersKeepTheData(f) {
+	if f.EtcdData().Absent() || f.OthersKeepTheData() {
 		return nil
 	}
 	switch contents := f.EtcdContents(); {
 	case !contents.Known():
-		return refuse("it holds etcd data that cannot be read: " + contents.Err.Error())
-	case contents.Value.Foreign != "":
-		return refuse("its etcd holds " + contents.Value.Foreign + ", which no init is known to make")
+		return refuse("it holds etcd data that cannot be read: " + contents.Err().Error())
+	case contents.OrZero().Foreign != "":
+		return refuse("its etcd holds " + contents.OrZero().Foreign + ", which no init is known to make")
 	}
 	return nil
-}
-
-// othersKeepTheData reports whether the other etcd members are known to have a quorum without this node.
-func othersKeepTheData(f *facts.Facts) bool {
-	cluster := f.Etcd().Value
-	_, listed := cluster.Own()
-	// A running member that is not found on the list may be there under another address.
-	return (listed || f.EtcdIsStopped()) && cluster.SurvivesLeave()
 }
 
 // guardLastControlPlane keeps a reset from taking the cluster away from its other nodes.
@@ -134,8 +140,8 @@ func guardLastControlPlane(f *facts.Facts) error {
 	if !f.MayBeControlPlane() || f.ResetUnderWay() {
 		return nil
 	}
-	_, listed := f.Etcd().Value.Own()
-	isOnlyMember := listed && f.Etcd().Value.Others().Voters() == nil
+	_, listed := f.Etcd().OrZero().Own()
+	isOnlyMember := listed && f.Etcd().OrZero().Others().Voters() == nil
 	if f.OtherAPIServer().Known() && !isOnlyMember {
 		return nil
 	}
@@ -144,14 +150,14 @@ func guardLastControlPlane(f *facts.Facts) error {
 	case other.Absent():
 		return nil
 	case other.Known() && (isOnlyMember || f.OtherAPIServer().Absent()):
-		return failure.New(failure.LastControlPlane, "this is the last working control plane of a cluster that still has other nodes, such as "+other.Value,
+		return failure.New(failure.LastControlPlane, "this is the last working control plane of a cluster that still has other nodes, such as "+other.OrZero(),
 			"reset and delete the other nodes first; or pass --last-control-plane, which ends the cluster and leaves only the backup on this machine")
 	case guardData(f) == nil: // It holds nothing of a cluster.
 		return nil
 	}
-	return failure.New(failure.UnknownState,
-		"cannot tell whether this is the last control plane of a cluster with other nodes: "+cmp.Or(other.Err, f.OtherAPIServer().Err).Error(),
-		"pass --last-control-plane to reset it all the same; if it is the last, that ends the cluster and leaves only the backup on this machine")
+	return failure.Passing(guardPatience, failure.New(failure.UnknownState,
+		"cannot tell whether this is the last control plane of a cluster with other nodes: "+cmp.Or(other.Err(), f.OtherAPIServer().Err()).Error(),
+		"pass --last-control-plane to reset it all the same; if it is the last, that ends the cluster and leaves only the backup on this machine"))
 }
 
 // guardQuorum keeps a step from taking away a quorum that exists.
@@ -164,15 +170,15 @@ func guardQuorum(effect step.EtcdEffect, f *facts.Facts) error {
 		hint += "; " + overrideHint
 	}
 	cluster := f.Etcd()
-	own, listed := cluster.Value.Own()
+	own, listed := cluster.OrZero().Own()
 	if !listed {
-		cause := cmp.Or(cluster.Err, errors.New("no member has this node's address"))
+		cause := cmp.Or(cluster.Err(), errors.New("no member has this node's address"))
 		return failure.New(failure.UnknownState, "cannot tell whether etcd keeps its quorum without this node: "+cause.Error(), hint)
 	}
-	if own.IsLearner || keepsQuorum(effect, cluster.Value) {
+	if own.IsLearner || keepsQuorum(effect, cluster.OrZero()) {
 		return nil
 	}
-	return quorumRefusal(effect, cluster.Value)
+	return quorumRefusal(effect, cluster.OrZero())
 }
 
 func keepsQuorum(effect step.EtcdEffect, cluster facts.EtcdCluster) bool {
@@ -207,55 +213,35 @@ func guardEviction(id etcdapi.ID, f *facts.Facts) error {
 	if id == 0 {
 		return nil
 	}
-	cluster := f.Etcd()
-	if !cluster.Known() {
-		return failure.New(failure.UnknownState, "cannot tell whether etcd keeps its quorum: "+cluster.Err.Error(), "`kubeadm-shim status` shows what is wrong with etcd")
+	cluster, err := f.Etcd().Get()
+	if err != nil {
+		return failure.New(failure.UnknownState, "cannot tell whether etcd keeps its quorum: "+err.Error(), "`kubeadm-shim status` shows what is wrong with etcd")
 	}
-	rest := cluster.Value.Without(id)
-	if cluster.Value.HasQuorum() && rest.HasQuorum() {
+	rest := cluster.Without(id)
+	if cluster.HasQuorum() && rest.HasQuorum() {
 		return nil
 	}
-	down := cluster.Value.Voters().Down()
+	down := cluster.Voters().Down()
 	if down == nil {
 		return failure.New(failure.Quorum, "that is the only voter of etcd", "join another control plane first")
 	}
 	message := fmt.Sprintf("etcd would have no quorum without that member: %d of %d voters are healthy, and these are down: %v",
-		len(cluster.Value.Voters().Healthy()), len(cluster.Value.Voters()), down)
-	return failure.New(failure.Quorum, message, goal.WayOutFor(slices.Concat(down.Others(), down)[0], cluster.Value))
+		len(cluster.Voters().Healthy()), len(cluster.Voters()), down)
+	return failure.New(failure.Quorum, message, goal.WayOutFor(slices.Concat(down.Others(), down)[0], cluster))
 }
 
-// guardWayBack lets a process be ended only if something is there to start it again.
+// guardWayBack lets the process of a static pod be ended only if something is there to start it again.
 func guardWayBack(components []string, f *facts.Facts) error {
 	for _, component := range components {
-		if err := f.StartFault(component); err != nil {
-			return failure.New(failure.Unhealthy, "nothing would start "+component+" again: "+err.Error(), "fix that first; a stopped kubelet needs `systemctl start kubelet`")
+		if !slices.Contains(facts.StaticPods, component) || f.StartFault(component) == nil {
+			continue
 		}
+		refusal := failure.New(failure.Unhealthy, "nothing would start "+component+" again: "+f.StartFault(component).Error(),
+			"fix that first; a stopped kubelet needs `systemctl start kubelet`")
+		if f.MissingInput(component) != nil {
+			return refusal
+		}
+		return failure.Passing(guardPatience, refusal)
 	}
 	return nil
-}
-
-// withBackup puts a backup before a plan that erases what may be the only copy.
-func (r *run) withBackup(plan goal.Plan) goal.Plan {
-	f, erasure := r.facts, erasureOf(plan)
-	if erasure == step.ErasesNothing {
-		return plan
-	}
-	if f.ResetUnderWay() && f.Journal.Reset.Backup != "" {
-		r.result.Backup = f.Journal.Reset.Backup
-		return plan
-	}
-	lastCopy := !f.EtcdData().Absent() && !othersKeepTheData(f)
-	mayBeLast := f.MayBeControlPlane() && (lastCopy || !f.OtherAPIServer().Known())
-	if plan.NoBackup || (erasure == step.ErasesAsAsked && !mayBeLast && !plan.NeedsBackup) {
-		return plan
-	}
-	plan.Steps = slices.Concat([]step.Step{step.BackupBeforeReset(f.Now, lastCopy)}, plan.Steps)
-	return plan
-}
-
-func erasureOf(plan goal.Plan) (erasure step.Erasure) {
-	for _, s := range plan.Steps {
-		erasure = max(erasure, s.Describe().Risk.Erases)
-	}
-	return erasure
 }

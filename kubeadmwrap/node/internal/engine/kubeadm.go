@@ -2,10 +2,10 @@ package engine
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
@@ -20,41 +20,38 @@ func (r *run) clientFor(call step.Call) kubeadmwrap.Client {
 
 // checkCalls translates every call of a plan, so that a refusal comes before the first step.
 // Where no real run will show that a call cannot work, or will show it too late, it is rehearsed.
-func (r *run) checkCalls(plan goal.Plan) error {
-	var calls []step.Call
-	var translations []*kubeadmwrap.Plan
-	for _, s := range plan.Steps {
+func (r *run) checkCalls(p plan) (refusals []error) {
+	erases := slices.ContainsFunc(p.risks(), func(risk step.Risk) bool { return risk.Erases != step.ErasesNothing })
+	for _, s := range p.steps() {
 		call := s.Describe().Call
 		if call == nil {
 			continue
 		}
 		translation, err := r.translate(*call)
 		if err != nil {
-			return err
+			return append(refusals, err)
 		}
-		calls = append(calls, *call)
-		translations = append(translations, translation)
 		r.test = r.test || translation.DryRun
-	}
-	if !r.test && erasureOf(plan) == step.ErasesNothing {
-		return nil
-	}
-
-	for i, call := range calls {
-		if err := r.checkFlags(translations[i]); err != nil {
-			return err
+		if !r.test && !erases {
+			continue
+		}
+		if err := r.checkFlags(translation); err != nil {
+			return append(refusals, err)
 		}
 		if r.test {
-			r.result.Runs = append(r.result.Runs, &kubeadmwrap.Result{Plan: translations[i]})
+			r.result.Runs = append(r.result.Runs, &kubeadmwrap.Result{Plan: translation})
 		}
-		if err := r.rehearse(call); err != nil {
-			return err
+		refusals = append(refusals, r.rehearse(*call))
+		if call.Foresee != nil {
+			refusals = append(refusals, call.Foresee(r.Warn))
 		}
+		refusals = withoutNil(refusals)
 	}
-	if plan.Foresee == nil {
-		return nil
-	}
-	return plan.Foresee(r.Warn)
+	return refusals
+}
+
+func withoutNil(refusals []error) []error {
+	return slices.DeleteFunc(refusals, func(err error) bool { return err == nil })
 }
 
 func (r *run) translate(call step.Call) (*kubeadmwrap.Plan, error) {

@@ -12,7 +12,6 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
@@ -45,22 +44,25 @@ func (h heldBy) Error() string { return "it is the turn of " + cmp.Or(string(h),
 
 var errNoQuorum = errors.New("etcd has no quorum")
 
-// needsTurn reports whether a plan has a step that needs one, and may still come to be carried out.
-func needsTurn(plan goal.Plan) bool {
-	isRefused := plan.Refusal != nil && plan.Patience == 0
-	return !isRefused && slices.ContainsFunc(plan.Steps, func(s step.Step) bool { return s.Describe().Risk.NeedsTurn() })
+// takeTurnFor takes the turn if a plan has a step that needs one, and may still come to be carried out.
+func (r *run) takeTurnFor(p plan) (isStale bool, _ error) {
+	isRefused := len(p.Blockers) > 0 && failure.Patience(p.Blockers[0]) == 0
+	if r.test || r.turn.release != nil || isRefused || !slices.ContainsFunc(p.risks(), step.Risk.NeedsTurn) {
+		return false, nil
+	}
+	return r.takeTurn(slices.ContainsFunc(p.risks(), step.Risk.IsWayOut))
 }
 
 // takeTurn returns when this node has the lock, or when there is none to be had.
 // It reports whether another node may have acted since the facts were last read.
-func (r *run) takeTurn(plan goal.Plan) (isStale bool, _ error) {
+func (r *run) takeTurn(isWayOut bool) (isStale bool, _ error) {
 	forHolder := newWaiter(r.ctx, r.host, r.client.Progress, "this node's turn")
 	forEtcd := newWaiter(r.ctx, r.host, r.client.Progress, "etcd to grant this node its turn")
 	r.turn.inOutage = cmp.Or(r.turn.inOutage, newWaiter(r.ctx, r.host, r.client.Progress, "this node's turn"))
 	for {
 		hadTurn := r.turn.release != nil
 		err := r.claim()
-		hasQuorum := r.facts.Etcd().Value.HasQuorum()
+		hasQuorum := r.facts.Etcd().OrZero().HasQuorum()
 		isHeld := errors.As(err, new(heldBy))
 		switch {
 		case err == nil:
@@ -69,7 +71,7 @@ func (r *run) takeTurn(plan goal.Plan) (isStale bool, _ error) {
 			if !forHolder.pauses(lockLimit, err) {
 				return false, r.gaveUpOnTurn(forHolder, err)
 			}
-		case isHeld && !isWayOut(plan) && r.turn.inOutage.pauses(outagePatience, err):
+		case isHeld && !isWayOut && r.turn.inOutage.pauses(outagePatience, err):
 		case r.facts.UsesExternalEtcd():
 			r.Warn("the external etcd grants no lock, so run this on one control plane at a time: " + err.Error())
 			return isStale, nil
@@ -87,28 +89,20 @@ func (r *run) takeTurn(plan goal.Plan) (isStale bool, _ error) {
 }
 
 // keepTurn makes sure, before one step, that it is still this node's turn.
-func (r *run) keepTurn(risk step.Risk, plan goal.Plan) error {
+func (r *run) keepTurn(risk step.Risk) error {
 	if !risk.NeedsTurn() {
 		return nil
 	}
-	isStale, err := r.takeTurn(plan)
+	isStale, err := r.takeTurn(risk.IsWayOut())
 	switch {
 	case err != nil:
 		return err
-	case r.turn.byOrder && risk.Etcd == step.EtcdRestarts && !isWayOut(plan):
+	case r.turn.byOrder && risk.Etcd == step.EtcdRestarts && !risk.IsWayOut():
 		return r.awaitOrder()
 	case isStale:
 		_, err = r.ReadFacts()
 	}
 	return err
-}
-
-// isWayOut reports whether a plan may be what brings a cluster without a quorum back.
-func isWayOut(plan goal.Plan) bool {
-	return plan.GivesUpCluster || slices.ContainsFunc(plan.Steps, func(s step.Step) bool {
-		risk := s.Describe().Risk
-		return risk.Undoes || risk.ReplacesData
-	})
 }
 
 func (r *run) gaveUpOnTurn(w *waiter, cause error) error {
@@ -121,23 +115,24 @@ func (r *run) gaveUpOnTurn(w *waiter, cause error) error {
 // claim tries once to take the lock, or to keep it. A node that shares its etcd with no other needs none.
 func (r *run) claim() error {
 	f := r.facts
-	server := f.Manifest(facts.APIServer).Value
-	etcd, cluster := f.EtcdOf(server), f.Etcd()
+	server := f.Manifest(facts.APIServer).OrZero()
+	etcd, etcdErr := f.EtcdOf(server).Get()
+	cluster := f.Etcd()
 	if !f.UsesExternalEtcd() {
-		if cluster.Value.Others() == nil {
+		if cluster.OrZero().Others() == nil {
 			return nil
 		}
-		etcd.Value.URLs = urlsOf(cluster.Value)
+		etcd.URLs = urlsOf(cluster.OrZero())
 	}
-	if !etcd.Known() {
-		return etcd.Err
+	if etcdErr != nil {
+		return etcdErr
 	}
 
 	// The holder is the node, so a run takes over from one that was killed here.
-	lock := etcdapi.Lock{Key: server.EtcdPrefix() + "/kubeadm-shim/turn", Holder: cmp.Or(f.Name().Value, f.Hostname().Value), Life: turnLife}
+	lock := etcdapi.Lock{Key: server.EtcdPrefix() + "/kubeadm-shim/turn", Holder: cmp.Or(f.Name().OrZero(), f.Hostname().OrZero()), Life: turnLife}
 	var holder string
-	err := etcd.Value.Try(func(url string) (err error) {
-		holder, err = etcd.Value.Client.Holder(r.ctx, url, lock)
+	err := etcd.Try(func(url string) (err error) {
+		holder, err = etcd.Client.Holder(r.ctx, url, lock)
 		return err
 	})
 	switch {
@@ -145,14 +140,14 @@ func (r *run) claim() error {
 		return err
 	case holder != "" && holder != lock.Holder:
 		return heldBy(holder)
-	case cluster.Known() && !cluster.Value.HasQuorum():
+	case cluster.Known() && !cluster.OrZero().HasQuorum():
 		return errNoQuorum
 	}
-	if err := claimAt(r.ctx, etcd.Value, lock); err != nil {
+	if err := claimAt(r.ctx, etcd, lock); err != nil {
 		return err
 	}
 	if r.turn.release == nil {
-		r.turn.release = keepClaiming(r.ctx, etcd.Value, lock)
+		r.turn.release = keepClaiming(r.ctx, etcd, lock)
 	}
 	return nil
 }
@@ -218,16 +213,16 @@ func (r *run) endTurn() {
 
 // awaitOrder stands in for the lock. A member goes once all have been up for a time that grows with its place among the IDs.
 func (r *run) awaitOrder() error {
-	own, _ := r.facts.Etcd().Value.Own()
+	own, _ := r.facts.Etcd().OrZero().Own()
 	var quiet time.Duration
-	for _, member := range r.facts.Etcd().Value {
+	for _, member := range r.facts.Etcd().OrZero() {
 		if member.ID < own.ID {
 			quiet += orderStep
 		}
 	}
 	since := r.facts.Now
 	err := r.Await("the members with lower IDs, since etcd grants no lock", orderLimit, func(f *facts.Facts) error {
-		if cluster := f.Etcd(); !cluster.Known() || cluster.Value.Others().Down() != nil {
+		if cluster := f.Etcd(); !cluster.Known() || cluster.OrZero().Others().Down() != nil {
 			since = f.Now
 			return errors.New("a member is down")
 		}

@@ -61,7 +61,7 @@ func (e Engine) Wait(ctx context.Context, what string, limit time.Duration, pend
 		case ctx.Err() != nil:
 			return kubeadmwrap.Stopped(ctx, fmt.Sprintf("waiting for %s (%v)", what, cause))
 		default:
-			return failure.New(failure.Unhealthy, waiter.gaveUp(limit, cause), "see `kubeadm-shim status` and the kubelet's log")
+			return failure.Passing(0, failure.New(failure.Unhealthy, waiter.gaveUp(limit, cause), "see `kubeadm-shim status` and the kubelet's log"))
 		}
 	}
 }

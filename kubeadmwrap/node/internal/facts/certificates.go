@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 )
 
@@ -17,9 +19,9 @@ import (
 func (f *Facts) Certificate(path string) Fact[*x509.Certificate] {
 	return once(f, "certificate "+path, func() Fact[*x509.Certificate] {
 		if strings.HasSuffix(path, ".conf") {
-			return derive(f.Kubeconfig(path), (*kubeapi.Kubeconfig).ClientCertificate)
+			return fact.Derive(f.Kubeconfig(path), (*kubeapi.Kubeconfig).ClientCertificate)
 		}
-		return derive(f.Content(path), func(text []byte) (*x509.Certificate, error) {
+		return fact.Derive(f.Content(path), func(text []byte) (*x509.Certificate, error) {
 			certs := kubeapi.Certificates(text)
 			if certs == nil {
 				return nil, fmt.Errorf("%s holds no certificate", path)
@@ -90,14 +92,14 @@ type NodeCertificate struct {
 func (f *Facts) Certificates() (all []NodeCertificate, broken error) {
 	for _, file := range f.CertificateFiles() {
 		cert := f.Certificate(file.Path)
-		if cert.Unreadable() && !errors.Is(cert.Err, kubeapi.ErrNoCertificate) && broken == nil {
-			broken = fmt.Errorf("the certificate %s cannot be read: %w", file.Name, cert.Err)
+		if cert.Unreadable() && !errors.Is(cert.Err(), kubeapi.ErrNoCertificate) && broken == nil {
+			broken = fmt.Errorf("the certificate %s cannot be read: %w", file.Name, cert.Err())
 		}
 		if cert.Known() {
 			all = append(all, NodeCertificate{
 				CertificateFile: file,
-				Expires:         cert.Value.NotAfter,
-				Serial:          cert.Value.SerialNumber.Text(16),
+				Expires:         cert.OrZero().NotAfter,
+				Serial:          cert.OrZero().SerialNumber.Text(16),
 				External:        file.CA == "" || !f.Exists(file.CA+".key"),
 			})
 		}
@@ -116,17 +118,17 @@ const startSlack = time.Second / 2
 // StaleCertificate says how a component's process is behind its certificate files. It returns nil
 // if there is no sign of that, or no process.
 func (f *Facts) StaleCertificate(component string) error {
-	process := f.Process(component)
-	if !process.Known() {
+	process, err := f.Process(component).Get()
+	if err != nil {
 		return nil
 	}
-	pod := f.Manifest(component).Value
+	pod := f.Manifest(component).OrZero()
 	for _, c := range f.CertificateFiles() {
 		if c.User != component || !f.Exists(c.Path) {
 			continue
 		}
-		written := f.File(c.Path).Value.ModTime()
-		if written.After(process.Value.Started.Add(startSlack)) && !written.After(f.Now) {
+		written := f.File(c.Path).OrZero().ModTime()
+		if written.After(process.Started.Add(startSlack)) && !written.After(f.Now) {
 			return errors.New("it was started before " + c.Path + " was written")
 		}
 		if c.Path != pod.Flag("tls-cert-file") && c.Path != pod.Flag("cert-file") { // A patch may name another file.
@@ -134,7 +136,7 @@ func (f *Facts) StaleCertificate(component string) error {
 		}
 		served := f.ServedCertificate(pod.servingAddress(component).String())
 		stored := f.Certificate(c.Path)
-		if served.Known() && stored.Known() && !served.Value.Equal(stored.Value) {
+		if served.Known() && stored.Known() && !served.OrZero().Equal(stored.OrZero()) {
 			return errors.New("it serves another certificate than " + c.Path)
 		}
 	}
@@ -148,14 +150,14 @@ func (f *Facts) brokenCertificate(component string) error {
 			continue
 		}
 		cert := f.Certificate(c.Path)
-		if cert.Unreadable() && !errors.Is(cert.Err, kubeapi.ErrNoCertificate) {
-			return cert.Err
+		if cert.Unreadable() && !errors.Is(cert.Err(), kubeapi.ErrNoCertificate) {
+			return cert.Err()
 		}
 		key := f.Content(c.Key())
 		if c.IsCA() || !cert.Known() || !key.Known() {
 			continue
 		}
-		if err := f.host.CheckKey(f.Content(c.Path).Value, key.Value); err != nil {
+		if err := f.host.CheckKey(f.Content(c.Path).OrZero(), key.OrZero()); err != nil {
 			return fmt.Errorf("%s does not fit its key, as after a `kubeadm certs renew` that was cut off: %w", c.Path, err)
 		}
 	}
@@ -169,11 +171,11 @@ func (f *Facts) BrokenKeys() error {
 	}
 	certs := map[string][]byte{f.CertDir() + "/sa.key": nil}
 	for _, c := range f.CertificateFiles() {
-		certs[c.Key()] = f.Content(c.Path).Value
+		certs[c.Key()] = f.Content(c.Path).OrZero()
 	}
 	for _, file := range slices.Sorted(maps.Keys(certs)) {
 		if key := f.Content(file); key.Known() {
-			if err := f.host.CheckKey(certs[file], key.Value); err != nil {
+			if err := f.host.CheckKey(certs[file], key.OrZero()); err != nil {
 				return fmt.Errorf("%s: %w", file, err)
 			}
 		}

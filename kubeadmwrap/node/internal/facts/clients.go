@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 )
 
@@ -18,12 +20,12 @@ type DeprecatedAPI struct {
 func (f *Facts) DeprecatedAPIs() map[string]Fact[[]DeprecatedAPI] {
 	return once(f, "deprecated APIs", func() map[string]Fact[[]DeprecatedAPI] {
 		byNode := map[string]Fact[[]DeprecatedAPI]{}
-		for _, pod := range f.MirrorPods(APIServer).Value {
+		for _, pod := range f.MirrorPods(APIServer).OrZero() {
 			login := f.loginHere()
-			if pod.Spec.NodeName != f.Name().Value {
+			if pod.Spec.NodeName != f.Name().OrZero() {
 				login = f.loginAt(addressOf(pod))
 			}
-			byNode[pod.Spec.NodeName] = derive(get[kubeapi.Text](f, login, "/metrics"), deprecatedAPIsIn)
+			byNode[pod.Spec.NodeName] = fact.Derive(get[kubeapi.Text](f, login, "/metrics"), deprecatedAPIsIn)
 		}
 		return byNode
 	})

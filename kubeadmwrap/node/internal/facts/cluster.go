@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"path"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
@@ -41,13 +43,13 @@ func (f *Facts) Login() Fact[Login] {
 		var fallback Fact[Login]
 		for i, file := range f.credentialFiles() {
 			login := f.loginWith(file)
-			if login.Known() && kubeapi.Status(login.Value.config.Err) != http.StatusForbidden {
+			if login.Known() && kubeapi.Status(login.OrZero().config.Err()) != http.StatusForbidden {
 				return login
 			}
 			if i == 0 || (login.Known() && !fallback.Known()) {
 				fallback = login
 			}
-			if errors.As(login.Err, new(noAnswer)) { // Other credentials would only wait as long.
+			if errors.As(login.Err(), new(noAnswer)) { // Other credentials would only wait as long.
 				break
 			}
 		}
@@ -62,73 +64,73 @@ func (n noAnswer) Unwrap() error { return n.error }
 
 // loginWith tries the kubeconfig's own server, and then this node's API server.
 func (f *Facts) loginWith(file string) Fact[Login] {
-	k := f.Kubeconfig(file)
-	if !k.Known() {
-		return unreadable[Login](k.Err)
+	k, err := f.Kubeconfig(file).Get()
+	if err != nil {
+		return fact.Unreadable[Login](err)
 	}
-	login := f.login(k.Value, "")
-	if errors.As(login.Err, new(noAnswer)) && f.Role() == ControlPlane && !f.Process(APIServer).Absent() {
-		login = f.login(k.Value, f.Manifest(APIServer).Value.healthAddress(APIServer).String())
+	login := f.login(k, "")
+	if errors.As(login.Err(), new(noAnswer)) && f.Role() == ControlPlane && !f.Process(APIServer).Absent() {
+		login = f.login(k, f.Manifest(APIServer).OrZero().healthAddress(APIServer).String())
 	}
-	if kubeapi.IsUnauthorized(login.Err) {
-		return unreadable[Login](fmt.Errorf("the cluster does not accept %s: %w", file, login.Err))
+	if kubeapi.IsUnauthorized(login.Err()) {
+		return fact.Unreadable[Login](fmt.Errorf("the cluster does not accept %s: %w", file, login.Err()))
 	}
-	if login.Known() {
-		login.Value.File = file
-	}
-	return login
+	return fact.Derive(login, func(login Login) (Login, error) {
+		login.File = file
+		return login, nil
+	})
 }
 
 // login reads the stored configuration, since that shows at once that etcd answers too.
 func (f *Facts) login(k *kubeapi.Kubeconfig, address string) Fact[Login] {
-	login := f.connect(k, address)
-	if !login.Known() {
-		return login
+	login, err := f.connect(k, address).Get()
+	if err != nil {
+		return fact.Unreadable[Login](err)
 	}
 	var object configMap
-	err := login.Value.api.Get(f.ctx, configPath, &object)
+	err = login.api.Get(f.ctx, configPath, &object)
 	switch code := kubeapi.Status(err); {
 	case code == http.StatusUnauthorized:
-		return unreadable[Login](err)
+		return fact.Unreadable[Login](err)
 	case err != nil && code != http.StatusNotFound && code != http.StatusForbidden:
-		return unreadable[Login](noAnswer{err})
+		return fact.Unreadable[Login](noAnswer{err})
 	}
-	login.Value.config = derive(fromRead(object, err), parseStoredConfig)
-	return login
+	login.config = fact.Derive(fromRead(object, err), parseStoredConfig)
+	return fact.Known(login)
 }
 
 // connect asks the server nothing yet.
 func (f *Facts) connect(k *kubeapi.Kubeconfig, address string) Fact[Login] {
 	api, err := f.host.API(k, address)
 	if err != nil {
-		return unreadable[Login](err)
+		return fact.Unreadable[Login](err)
 	}
 	f.closers = append(f.closers, api.Close)
-	return known(Login{Address: address, api: api})
+	return fact.Known(Login{Address: address, api: api})
 }
 
 // loginAt connects to one API server of the cluster, whatever the kubeconfig names.
 func (f *Facts) loginAt(address string) Fact[Login] {
 	return once(f, "login at "+address, func() Fact[Login] {
-		credentials := f.Kubeconfig(cmp.Or(f.Login().Value.File, AdminConf))
-		if !credentials.Known() {
-			return unreadable[Login](credentials.Err)
+		credentials, err := f.Kubeconfig(cmp.Or(f.Login().OrZero().File, AdminConf)).Get()
+		if err != nil {
+			return fact.Unreadable[Login](err)
 		}
-		return f.connect(credentials.Value, address)
+		return f.connect(credentials, address)
 	})
 }
 
 func (f *Facts) loginHere() Fact[Login] {
-	return f.loginAt(f.Manifest(APIServer).Value.healthAddress(APIServer).String())
+	return f.loginAt(f.Manifest(APIServer).OrZero().healthAddress(APIServer).String())
 }
 
 // get reads an object. Without a login it is unreadable, never absent.
 func get[T any](f *Facts, login Fact[Login], path string) Fact[T] {
 	if !login.Known() {
-		return unreadable[T](login.Err)
+		return fact.Unreadable[T](login.Err())
 	}
 	var object T
-	err := login.Value.api.Get(f.ctx, path, &object)
+	err := login.OrZero().api.Get(f.ctx, path, &object)
 	return fromRead(object, err)
 }
 
@@ -141,9 +143,9 @@ type list[T any] struct{ Items []T }
 
 func items[T any](l Fact[list[T]]) Fact[[]T] {
 	if !l.Known() {
-		return unreadable[[]T](l.Err)
+		return fact.Unreadable[[]T](l.Err())
 	}
-	return known(l.Value.Items)
+	return fact.Known(l.OrZero().Items)
 }
 
 type configMap struct {
@@ -184,21 +186,21 @@ func (c StoredConfig) Release() flagmap.Version {
 
 // StoredConfig returns the configuration of this node's cluster.
 func (f *Facts) StoredConfig() Fact[StoredConfig] {
-	login := f.Login()
-	if !login.Known() {
-		return unreadable[StoredConfig](login.Err)
+	login, err := f.Login().Get()
+	if err != nil {
+		return fact.Unreadable[StoredConfig](err)
 	}
-	return login.Value.config
+	return login.config
 }
 
 // ConfigMap returns the data of a ConfigMap of kube-system.
 func (f *Facts) ConfigMap(name string) Fact[map[string]string] {
-	return derive(f.configMap(name), dataOf)
+	return fact.Derive(f.configMap(name), dataOf)
 }
 
 // ConfigMapRevision returns the resourceVersion that goes with the data of ConfigMap, or "".
 func (f *Facts) ConfigMapRevision(name string) string {
-	return f.configMap(name).Value.Metadata.ResourceVersion
+	return f.configMap(name).OrZero().Metadata.ResourceVersion
 }
 
 func (f *Facts) configMap(name string) Fact[configMap] {
@@ -210,21 +212,21 @@ func dataOf(object configMap) (map[string]string, error) { return object.Data, n
 // Object says whether the cluster has the object at a path.
 func (f *Facts) Object(path string) Fact[struct{}] {
 	return once(f, "has "+path, func() Fact[struct{}] {
-		login := f.Login()
-		if !login.Known() {
-			return unreadable[struct{}](login.Err)
+		login, err := f.Login().Get()
+		if err != nil {
+			return fact.Unreadable[struct{}](err)
 		}
-		return fromRead(struct{}{}, login.Value.api.Get(f.ctx, path, nil))
+		return fromRead(struct{}{}, login.api.Get(f.ctx, path, nil))
 	})
 }
 
 // Node returns this node's Node object.
 func (f *Facts) Node() Fact[kubeapi.Node] {
-	name := f.Name()
-	if !name.Known() {
-		return unreadable[kubeapi.Node](name.Err)
+	name, err := f.Name().Get()
+	if err != nil {
+		return fact.Unreadable[kubeapi.Node](err)
 	}
-	return f.NodeNamed(name.Value)
+	return f.NodeNamed(name)
 }
 
 // NodeNamed returns any Node of this node's cluster.
@@ -239,21 +241,21 @@ func NodePath(name string) string { return "/api/v1/nodes/" + url.PathEscape(nam
 func (f *Facts) OtherNode() Fact[string] {
 	nodes := items(getOwn[list[kubeapi.Node]](f, "/api/v1/nodes?limit=2"))
 	own := f.Name()
-	if err := cmp.Or(nodes.Err, own.Err); err != nil {
-		return unreadable[string](err)
+	if err := cmp.Or(nodes.Err(), own.Err()); err != nil {
+		return fact.Unreadable[string](err)
 	}
-	for _, node := range nodes.Value {
-		if node.Metadata.Name != own.Value {
-			return known(node.Metadata.Name)
+	for _, node := range nodes.OrZero() {
+		if node.Metadata.Name != own.OrZero() {
+			return fact.Known(node.Metadata.Name)
 		}
 	}
-	return absent[string](errors.New("the cluster has no other Node"))
+	return fact.Absent[string](errors.New("the cluster has no other Node"))
 }
 
 // NodeNames returns those of all Nodes.
 func (f *Facts) NodeNames() Fact[[]string] {
 	type node struct{ Metadata struct{ Name string } }
-	return derive(items(getOwn[list[node]](f, "/api/v1/nodes?resourceVersion=0")), func(nodes []node) (names []string, _ error) {
+	return fact.Derive(items(getOwn[list[node]](f, "/api/v1/nodes?resourceVersion=0")), func(nodes []node) (names []string, _ error) {
 		for _, node := range nodes {
 			names = append(names, node.Metadata.Name)
 		}
@@ -264,16 +266,16 @@ func (f *Facts) NodeNames() Fact[[]string] {
 // ClusterUID returns that of the namespace kube-system, which an API server makes anew on an empty etcd.
 func (f *Facts) ClusterUID() Fact[string] {
 	type namespace struct{ Metadata kubeapi.Metadata }
-	return derive(getOwn[namespace](f, path.Clean(system)), func(n namespace) (string, error) { return n.Metadata.UID, nil })
+	return fact.Derive(getOwn[namespace](f, path.Clean(system)), func(n namespace) (string, error) { return n.Metadata.UID, nil })
 }
 
 // MirrorPod returns what the cluster knows of one of this node's static pods.
 func (f *Facts) MirrorPod(component string) Fact[kubeapi.Pod] {
-	name := f.Name()
-	if !name.Known() {
-		return unreadable[kubeapi.Pod](name.Err)
+	name, err := f.Name().Get()
+	if err != nil {
+		return fact.Unreadable[kubeapi.Pod](err)
 	}
-	return getOwn[kubeapi.Pod](f, system+"pods/"+url.PathEscape(component+"-"+name.Value))
+	return getOwn[kubeapi.Pod](f, system+"pods/"+url.PathEscape(component+"-"+name))
 }
 
 func podsPath(component string) string { return system + "pods?labelSelector=component%3D" + component }
@@ -288,17 +290,17 @@ func (f *Facts) MirrorPods(component string) Fact[[]kubeapi.Pod] {
 func (f *Facts) OtherAPIServer() Fact[string] {
 	return once(f, "other API server", func() Fact[string] {
 		pods, own := f.MirrorPods(APIServer), f.Name()
-		if err := cmp.Or(pods.Err, own.Err); err != nil {
-			return unreadable[string](err)
+		if err := cmp.Or(pods.Err(), own.Err()); err != nil {
+			return fact.Unreadable[string](err)
 		}
-		for _, pod := range pods.Value {
+		for _, pod := range pods.OrZero() {
 			address := addressOf(pod)
-			isOwn := pod.Spec.NodeName == own.Value || f.IsOwnAddress(address)
+			isOwn := pod.Spec.NodeName == own.OrZero() || f.IsOwnAddress(address)
 			if !isOwn && f.APIServerFault(address) == nil {
-				return known(pod.Spec.NodeName)
+				return fact.Known(pod.Spec.NodeName)
 			}
 		}
-		return absent[string](errors.New("no other API server is ready"))
+		return fact.Absent[string](errors.New("no other API server is ready"))
 	})
 }
 

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
 )
 
 // keyLimit is several times the number of keys that an init makes.
@@ -24,16 +26,16 @@ type EtcdContents struct {
 // the node holds no etcd data.
 func (f *Facts) EtcdContents() Fact[EtcdContents] {
 	return once(f, "etcd contents", func() Fact[EtcdContents] {
-		return derive(f.EtcdData(), func(string) (EtcdContents, error) {
-			client := f.EtcdClient()
-			if !client.Known() {
-				return EtcdContents{}, client.Err
-			}
-			keys, more, err := client.Value.Keys(f.ctx, f.OwnEtcdURL(), keyLimit)
+		return fact.Derive(f.EtcdData(), func(string) (EtcdContents, error) {
+			client, err := f.EtcdClient().Get()
 			if err != nil {
 				return EtcdContents{}, err
 			}
-			contents := classifyKeys(keys, f.Name().Value)
+			keys, more, err := client.Keys(f.ctx, f.OwnEtcdURL(), keyLimit)
+			if err != nil {
+				return EtcdContents{}, err
+			}
+			contents := classifyKeys(keys, f.Name().OrZero())
 			if more && contents.Foreign == "" {
 				return EtcdContents{}, errors.New("etcd holds more keys than an init makes")
 			}

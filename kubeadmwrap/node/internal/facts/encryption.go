@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/encryption"
 )
@@ -33,9 +35,9 @@ func (m Manifest) EtcdPrefix() string {
 func (f *Facts) Encryption(m Manifest) Fact[encryption.Config] {
 	file := m.EncryptionFile()
 	if file == "" || f.Content(file).Absent() {
-		return known(encryption.Config{})
+		return fact.Known(encryption.Config{})
 	}
-	return derive(f.Content(file), func(text []byte) (encryption.Config, error) {
+	return fact.Derive(f.Content(file), func(text []byte) (encryption.Config, error) {
 		config, err := encryption.Parse(text)
 		if err != nil {
 			return config, fmt.Errorf("%s: %w", file, err)
@@ -49,19 +51,18 @@ var errAllIsRead = errors.New("no object would become unreadable")
 // UnreadableWith returns an object that this node's API server can read, and could not once it is
 // started with that manifest and the files as they are now. It is absent if there is none. It may read all of etcd.
 func (f *Facts) UnreadableWith(next Manifest) Fact[encryption.Object] {
-	present := f.Manifest(APIServer).Value
+	present := f.Manifest(APIServer).OrZero()
 	if present.EncryptionFile() == "" && next.EncryptionFile() == "" {
-		return absent[encryption.Object](errAllIsRead)
+		return fact.Absent[encryption.Object](errAllIsRead)
 	}
-	config := f.Encryption(next)
-	if !config.Known() {
-		return unreadable[encryption.Object](config.Err)
+	if err := f.Encryption(next).Err(); err != nil {
+		return fact.Unreadable[encryption.Object](err)
 	}
 	// The file may have been edited since the process read it, so the process has the last word.
 	written := f.File(present.EncryptionFile())
-	runsItsFile := f.Process(APIServer).Absent() || (written.Known() && f.StartedAfter(APIServer, written.Value.ModTime()))
+	runsItsFile := f.Process(APIServer).Absent() || (written.Known() && f.StartedAfter(APIServer, written.OrZero().ModTime()))
 	isLostAlready := func(o encryption.Object) bool {
-		if f.Encryption(present).Value.Reads(o) {
+		if f.Encryption(present).OrZero().Reads(o) {
 			return false
 		}
 		served := f.Serves(o)
@@ -69,33 +70,33 @@ func (f *Facts) UnreadableWith(next Manifest) Fact[encryption.Object] {
 	}
 	found := f.firstUnreadable(f.EtcdOf(present), next, isLostAlready)
 	if found.Unreadable() && runsItsFile && next.EncryptionFile() == present.EncryptionFile() {
-		return absent[encryption.Object](errAllIsRead)
+		return fact.Absent[encryption.Object](errAllIsRead)
 	}
 	return found
 }
 
 // Undecryptable returns an object in etcd that this node's encryption file cannot read. It is absent if there is none.
 func (f *Facts) Undecryptable() Fact[encryption.Object] {
-	pod := f.Manifest(APIServer).Value
+	pod := f.Manifest(APIServer).OrZero()
 	return f.firstUnreadable(f.EtcdOf(pod), pod, func(encryption.Object) bool { return false })
 }
 
 func (f *Facts) firstUnreadable(etcd Fact[EtcdAccess], server Manifest, isExcused func(encryption.Object) bool) Fact[encryption.Object] {
 	if !etcd.Known() {
-		return unreadable[encryption.Object](etcd.Err)
+		return fact.Unreadable[encryption.Object](etcd.Err())
 	}
-	config, prefix := f.Encryption(server).Value, server.EtcdPrefix()
-	found := absent[encryption.Object](errAllIsRead)
-	err := etcd.Value.Try(func(url string) error {
-		return etcd.Value.Client.Scan(f.ctx, url, func(key string, value []byte) bool {
+	config, prefix := f.Encryption(server).OrZero(), server.EtcdPrefix()
+	found := fact.Absent[encryption.Object](errAllIsRead)
+	err := etcd.OrZero().Try(func(url string) error {
+		return etcd.OrZero().Client.Scan(f.ctx, url, func(key string, value []byte) bool {
 			if o, isObject := encryption.ObjectAt(prefix, key, value); isObject && !config.Reads(o) && !isExcused(o) {
-				found = known(o)
+				found = fact.Known(o)
 			}
 			return !found.Known()
 		})
 	})
 	if err != nil {
-		return unreadable[encryption.Object](err)
+		return fact.Unreadable[encryption.Object](err)
 	}
 	return found
 }
@@ -109,8 +110,8 @@ type SealedObject struct {
 // SealedIn returns the objects in a snapshot's database that this node's API server could not read, in
 // the order of their keys. Each says whether another configuration could.
 func (f *Facts) SealedIn(database string, other encryption.Config) Fact[[]SealedObject] {
-	server := f.Manifest(APIServer).Value
-	config, prefix := f.Encryption(server).Value, server.EtcdPrefix()
+	server := f.Manifest(APIServer).OrZero()
+	config, prefix := f.Encryption(server).OrZero(), server.EtcdPrefix()
 	byKey := map[string]SealedObject{}
 	err := f.host.ReplaySnapshot(database, func(key string, value []byte) {
 		delete(byKey, key)
@@ -119,9 +120,9 @@ func (f *Facts) SealedIn(database string, other encryption.Config) Fact[[]Sealed
 		}
 	})
 	if err != nil {
-		return unreadable[[]SealedObject](err)
+		return fact.Unreadable[[]SealedObject](err)
 	}
-	return known(slices.SortedFunc(maps.Values(byKey), func(a, b SealedObject) int { return strings.Compare(a.Key, b.Key) }))
+	return fact.Known(slices.SortedFunc(maps.Values(byKey), func(a, b SealedObject) int { return strings.Compare(a.Key, b.Key) }))
 }
 
 // Serves is known if this node's running API server can read an object, and absent if it fails at that.
@@ -139,12 +140,12 @@ func (f *Facts) servesTo(login Fact[Login], o encryption.Object) Fact[struct{}] 
 		switch {
 		case answer.Known():
 			return answer
-		case kubeapi.Status(answer.Err) == http.StatusInternalServerError:
-			return absent[struct{}](answer.Err)
+		case kubeapi.Status(answer.Err()) == http.StatusInternalServerError:
+			return fact.Absent[struct{}](answer.Err())
 		}
-		err = answer.Err
+		err = answer.Err()
 	}
-	return unreadable[struct{}](err)
+	return fact.Unreadable[struct{}](err)
 }
 
 // apiRoots returns the path of each version of a group.
@@ -156,7 +157,7 @@ func (f *Facts) apiRoots(login Fact[Login], group string) []string {
 		type discovery struct {
 			Versions []struct{ GroupVersion string }
 		}
-		for _, version := range get[discovery](f, login, "/apis/"+url.PathEscape(group)).Value.Versions {
+		for _, version := range get[discovery](f, login, "/apis/"+url.PathEscape(group)).OrZero().Versions {
 			roots = append(roots, "/apis/"+version.GroupVersion)
 		}
 		return roots

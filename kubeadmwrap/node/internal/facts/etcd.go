@@ -11,6 +11,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/internal/panics"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
@@ -20,35 +24,35 @@ import (
 // EtcdData returns the directory in which kubeadm's etcd has its data. It is absent if there is none.
 // Without a manifest that is kubeadm's default, which `kubeadm reset` may empty on any node.
 func (f *Facts) EtcdData() Fact[string] {
-	if reset := f.Journal.Reset; f.UsesExternalEtcd() || (reset != nil && reset.ExternalEtcd) {
-		return absent[string](errors.New("etcd is external"))
+	if reset := f.Journal.Find(journal.Reset); f.UsesExternalEtcd() || (reset != nil && reset.ExternalEtcd) {
+		return fact.Absent[string](errors.New("etcd is external"))
 	}
 	pod, dir := f.Manifest(Etcd), f.EtcdDir()
 	member := f.Names(path.Join(dir, "member"))
 	if member.Absent() && pod.Unreadable() { // It may name another directory.
-		return unreadable[string](pod.Err)
+		return fact.Unreadable[string](pod.Err())
 	}
-	return derive(member, func([]string) (string, error) { return dir, nil })
+	return fact.Derive(member, func([]string) (string, error) { return dir, nil })
 }
 
 // EtcdDir returns where kubeadm's etcd has its data, or would have.
 func (f *Facts) EtcdDir() string {
 	pod := f.Manifest(Etcd)
-	if reset := f.Journal.Reset; pod.Absent() && reset != nil && reset.EtcdDir != "" {
+	if reset := f.Journal.Find(journal.Reset); pod.Absent() && reset != nil && reset.EtcdDir != "" {
 		return reset.EtcdDir
 	}
-	return cmp.Or(pod.Value.HostPathOf("data-dir"), pod.Value.Flag("data-dir"), DefaultEtcdDir)
+	return cmp.Or(pod.OrZero().HostPathOf("data-dir"), pod.OrZero().Flag("data-dir"), DefaultEtcdDir)
 }
 
 // UsesExternalEtcd reports whether the API server is known to keep its data in an etcd that is not
 // kubeadm's. Such an etcd may run on this machine too.
 func (f *Facts) UsesExternalEtcd() bool {
-	servers := f.Manifest(APIServer).Value.Flag("etcd-servers")
+	servers := f.Manifest(APIServer).OrZero().Flag("etcd-servers")
 	if !f.Manifest(Etcd).Absent() || servers == "" {
 		return false
 	}
 	mayBeKubeadms := slices.Contains([]string{"https://127.0.0.1:2379", "https://[::1]:2379"}, servers)
-	return !mayBeKubeadms || f.StoredConfig().Value.Etcd.External != nil
+	return !mayBeKubeadms || f.StoredConfig().OrZero().Etcd.External != nil
 }
 
 // MayHaveEtcdMember is false only if this node is known to have no etcd member of kubeadm's.
@@ -58,6 +62,14 @@ func (f *Facts) MayHaveEtcdMember() bool {
 
 // EtcdIsStopped reports whether this node is known to run no etcd.
 func (f *Facts) EtcdIsStopped() bool { return f.Process(Etcd).Absent() && len(f.Running(Etcd)) == 0 }
+
+// OthersKeepTheData reports whether the other etcd members are known to have a quorum without this node.
+func (f *Facts) OthersKeepTheData() bool {
+	cluster := f.Etcd().OrZero()
+	_, listed := cluster.Own()
+	// A running member that is not found on the list may be there under another address.
+	return (listed || f.EtcdIsStopped()) && cluster.SurvivesLeave()
+}
 
 // etcdClientCerts are the certificates that etcd accepts from a client, below CertDir.
 var etcdClientCerts = []string{"etcd/healthcheck-client", "apiserver-etcd-client", "etcd/peer", "etcd/server"}
@@ -83,25 +95,25 @@ func (f *Facts) etcdClientWith(pair string) Fact[etcdapi.Client] {
 	ca := f.Content(f.CertDir() + "/etcd/ca.crt")
 	cert := f.Certificate(pair + ".crt")
 	key := f.Content(pair + ".key")
-	for _, err := range []error{ca.Err, cert.Err, key.Err} {
+	for _, err := range []error{ca.Err(), cert.Err(), key.Err()} {
 		if err != nil {
-			return unreadable[etcdapi.Client](err)
+			return fact.Unreadable[etcdapi.Client](err)
 		}
 	}
-	if cert.Value.NotAfter.Before(f.Now) {
-		return unreadable[etcdapi.Client](errors.New(pair + ".crt has expired"))
+	if cert.OrZero().NotAfter.Before(f.Now) {
+		return fact.Unreadable[etcdapi.Client](errors.New(pair + ".crt has expired"))
 	}
-	return f.connectEtcd(etcdapi.Credentials{CA: ca.Value, Cert: f.Content(pair + ".crt").Value, Key: key.Value})
+	return f.connectEtcd(etcdapi.Credentials{CA: ca.OrZero(), Cert: f.Content(pair + ".crt").OrZero(), Key: key.OrZero()})
 }
 
 func (f *Facts) connectEtcd(credentials etcdapi.Credentials) Fact[etcdapi.Client] {
 	transport, err := f.host.Etcd(credentials)
 	if err != nil {
-		return unreadable[etcdapi.Client](err)
+		return fact.Unreadable[etcdapi.Client](err)
 	}
 	client := etcdapi.Client{Transport: transport}
 	f.closers = append(f.closers, client.Close)
-	return known(client)
+	return fact.Known(client)
 }
 
 // An EtcdAccess is a way to the etcd of an API server, be it stacked or external.
@@ -128,11 +140,11 @@ func (f *Facts) EtcdOf(server Manifest) Fact[EtcdAccess] {
 	if f.UsesExternalEtcd() || slices.ContainsFunc(urls, func(url string) bool { return !f.IsOwnAddress(url) }) {
 		client = f.connectEtcd(f.etcdCredentialsOf(server))
 	}
-	return derive(client, func(client etcdapi.Client) (EtcdAccess, error) { return EtcdAccess{client, urls}, nil })
+	return fact.Derive(client, func(client etcdapi.Client) (EtcdAccess, error) { return EtcdAccess{client, urls}, nil })
 }
 
 func (f *Facts) etcdCredentialsOf(server Manifest) etcdapi.Credentials {
-	read := func(flag string) []byte { return f.Content(server.HostPathOf(flag)).Value }
+	read := func(flag string) []byte { return f.Content(server.HostPathOf(flag)).OrZero() }
 	return etcdapi.Credentials{CA: read("etcd-cafile"), Cert: read("etcd-certfile"), Key: read("etcd-keyfile")}
 }
 
@@ -140,28 +152,28 @@ func (f *Facts) etcdCredentialsOf(server Manifest) etcdapi.Credentials {
 func (f *Facts) MembersAt(client etcdapi.Client, url string) Fact[[]etcdapi.ID] {
 	members, err := client.Members(f.ctx, url)
 	if err != nil {
-		return unreadable[[]etcdapi.ID](err)
+		return fact.Unreadable[[]etcdapi.ID](err)
 	}
 	var ids []etcdapi.ID
 	for _, member := range members {
 		ids = append(ids, member.ID)
 	}
-	return known(ids)
+	return fact.Known(ids)
 }
 
 // EtcdProcesses returns those of this node's member, also one that has closed its ports or not yet opened them.
 // A pod may run another etcd, which has another name.
 func (f *Facts) EtcdProcesses() []host.Process {
-	own := f.Manifest(Etcd).Value.Flag("name")
+	own := f.Manifest(Etcd).OrZero().Flag("name")
 	return slices.DeleteFunc(slices.Clone(f.Running(Etcd)), func(p host.Process) bool {
-		words := f.Content(fmt.Sprintf("/proc/%d/cmdline", p.PID)).Value
+		words := f.Content(fmt.Sprintf("/proc/%d/cmdline", p.PID)).OrZero()
 		return len(words) > 0 && Manifest{Command: strings.Split(string(words), "\x00")}.Flag("name") != own
 	})
 }
 
 // OwnEtcdURL returns where this node's member answers.
 func (f *Facts) OwnEtcdURL() string {
-	return "https://" + f.Manifest(Etcd).Value.servingAddress(Etcd).String()
+	return "https://" + f.Manifest(Etcd).OrZero().servingAddress(Etcd).String()
 }
 
 // Etcd returns the members of the stacked etcd, each with its health. It asks this node's own
@@ -169,18 +181,18 @@ func (f *Facts) OwnEtcdURL() string {
 func (f *Facts) Etcd() Fact[EtcdCluster] {
 	return once(f, "etcd", func() Fact[EtcdCluster] {
 		if !f.MayHaveEtcdMember() {
-			return absent[EtcdCluster](errors.New("this node has no etcd member"))
+			return fact.Absent[EtcdCluster](errors.New("this node has no etcd member"))
 		}
-		client := f.EtcdClient()
-		if !client.Known() {
-			return unreadable[EtcdCluster](client.Err)
+		client, err := f.EtcdClient().Get()
+		if err != nil {
+			return fact.Unreadable[EtcdCluster](err)
 		}
-		own := f.readEtcd(client.Value, []string{f.OwnEtcdURL()})
+		own := f.readEtcd(client, []string{f.OwnEtcdURL()})
 		if own.Known() {
 			return own
 		}
-		urls := append(etcdURLsOf(f.MirrorPods(Etcd).Value), f.initialEtcdURLs()...)
-		if others := f.readEtcd(client.Value, urls); others.Known() {
+		urls := append(etcdURLsOf(f.MirrorPods(Etcd).OrZero()), f.initialEtcdURLs()...)
+		if others := f.readEtcd(client, urls); others.Known() {
 			return others
 		}
 		return own
@@ -200,7 +212,7 @@ func etcdURLsOf(pods []kubeapi.Pod) (urls []string) {
 
 // initialEtcdURLs returns the client URLs of the members that there were when this node joined.
 func (f *Facts) initialEtcdURLs() (urls []string) {
-	for member := range strings.SplitSeq(f.Manifest(Etcd).Value.Flag("initial-cluster"), ",") {
+	for member := range strings.SplitSeq(f.Manifest(Etcd).OrZero().Flag("initial-cluster"), ",") {
 		_, peerURL, _ := strings.Cut(member, "=")
 		if host, ok := strings.CutSuffix(peerURL, ":2380"); ok {
 			urls = append(urls, host+":2379")
@@ -219,14 +231,14 @@ func (f *Facts) readEtcd(client etcdapi.Client, urls []string) Fact[EtcdCluster]
 		var listed []etcdapi.Member
 		listed, err = client.Members(f.ctx, url)
 		if err == nil {
-			return known(f.probeMembers(client, listed))
+			return fact.Known(f.probeMembers(client, listed))
 		}
 	}
-	return unreadable[EtcdCluster](fmt.Errorf("etcd does not answer: %w", err))
+	return fact.Unreadable[EtcdCluster](fmt.Errorf("etcd does not answer: %w", err))
 }
 
 func (f *Facts) probeMembers(client etcdapi.Client, listed []etcdapi.Member) EtcdCluster {
-	ownPeerURLs := strings.Split(f.Manifest(Etcd).Value.Flag("initial-advertise-peer-urls"), ",")
+	ownPeerURLs := strings.Split(f.Manifest(Etcd).OrZero().Flag("initial-advertise-peer-urls"), ",")
 	isOwn := func(url string) bool { return slices.Contains(ownPeerURLs, url) || f.IsOwnAddress(url) }
 	members := make([]EtcdMember, len(listed))
 	caught := make([]*panics.Panic, len(listed))

@@ -11,6 +11,8 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
@@ -18,48 +20,18 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
 )
 
-// A Fact is known, absent or unreadable. Absent means that the thing was seen not to be there.
-type Fact[T any] struct {
-	Value T     // The zero value unless the fact is known.
-	Err   error // Why it is not known.
-
-	known, absent bool // Neither is set in the zero value, which so proves nothing.
-}
-
-// Known reports whether the fact has a value.
-func (f Fact[T]) Known() bool { return f.known }
-
-// Absent reports whether the thing was seen not to be there.
-func (f Fact[T]) Absent() bool { return f.absent }
-
-// Unreadable reports whether the thing may or may not be there.
-func (f Fact[T]) Unreadable() bool { return !f.known && !f.absent }
-
-func known[T any](value T) Fact[T]        { return Fact[T]{Value: value, known: true} }
-func absent[T any](why error) Fact[T]     { return Fact[T]{Err: why, absent: true} }
-func unreadable[T any](why error) Fact[T] { return Fact[T]{Err: why} }
+// A Fact is known, absent or unreadable.
+type Fact[T any] = fact.Fact[T]
 
 // fromRead makes a fact of the result of a read. Only "no such file" and a 404 mean absent.
 func fromRead[T any](value T, err error) Fact[T] {
 	switch {
 	case err == nil:
-		return known(value)
+		return fact.Known(value)
 	case errors.Is(err, fs.ErrNotExist), kubeapi.IsNotFound(err):
-		return absent[T](err)
+		return fact.Absent[T](err)
 	}
-	return unreadable[T](err)
-}
-
-// derive makes a fact of another, if that is known. A failure to do so never means absent.
-func derive[From, To any](from Fact[From], convert func(From) (To, error)) Fact[To] {
-	if !from.Known() {
-		return Fact[To]{Err: from.Err, absent: from.absent}
-	}
-	value, err := convert(from.Value)
-	if err != nil {
-		return unreadable[To](err)
-	}
-	return known(value)
+	return fact.Unreadable[T](err)
 }
 
 // Facts are a node as it is at one moment. They are not safe for concurrent use.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
@@ -63,7 +65,7 @@ func (f *Facts) Names(dir string) Fact[[]string] {
 	return once(f, "list "+dir, func() Fact[[]string] {
 		names, err := f.host.List(dir)
 		if err == nil && len(names) == 0 {
-			return absent[[]string](fmt.Errorf("%s is empty", dir))
+			return fact.Absent[[]string](fmt.Errorf("%s is empty", dir))
 		}
 		return fromRead(names, err)
 	})
@@ -74,16 +76,15 @@ func (f *Facts) FreeSpace(dir string) Fact[int64] {
 	for f.File(dir).Absent() && dir != "/" {
 		dir = path.Dir(dir)
 	}
-	return derive(fromRead(f.host.Disk(dir)), func(disk host.Disk) (int64, error) { return disk.Free, nil })
+	return fact.Derive(fromRead(f.host.Disk(dir)), func(disk host.Disk) (int64, error) { return disk.Free, nil })
 }
 
 // Kubeconfig returns a kubeconfig file.
 func (f *Facts) Kubeconfig(path string) Fact[*kubeapi.Kubeconfig] {
 	return once(f, "kubeconfig "+path, func() Fact[*kubeapi.Kubeconfig] {
-		return derive(f.Content(path), func([]byte) (*kubeapi.Kubeconfig, error) {
+		return fact.Derive(f.Content(path), func([]byte) (*kubeapi.Kubeconfig, error) {
 			return kubeapi.Parse(path, func(path string) ([]byte, error) {
-				content := f.Content(path)
-				return content.Value, content.Err
+				return f.Content(path).Get()
 			})
 		})
 	})
@@ -102,7 +103,7 @@ var certDirFlags = []struct{ component, flag, file string }{
 func (f *Facts) CertDir() string {
 	return once(f, "cert dir", func() string {
 		for _, source := range certDirFlags {
-			if dir, ok := strings.CutSuffix(f.Manifest(source.component).Value.Flag(source.flag), source.file); ok {
+			if dir, ok := strings.CutSuffix(f.Manifest(source.component).OrZero().Flag(source.flag), source.file); ok {
 				return dir
 			}
 		}
@@ -123,12 +124,12 @@ func (f *Facts) Hidden() error {
 	}
 	for _, path := range paths {
 		if file := f.File(path); file.Unreadable() {
-			return file.Err
+			return file.Err()
 		}
 		if f.host.IsRoot() {
 			continue
 		}
-		if err := f.Content(path).Err; errors.Is(err, fs.ErrPermission) {
+		if err := f.Content(path).Err(); errors.Is(err, fs.ErrPermission) {
 			return fmt.Errorf("only root can tell: %w", err)
 		}
 	}

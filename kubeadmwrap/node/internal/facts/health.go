@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
@@ -102,7 +104,7 @@ func (f *Facts) probeStaticPod(name string) Component {
 	pod := f.Manifest(name)
 	switch {
 	case pod.Unreadable():
-		return probed(name, pod.Err)
+		return probed(name, pod.Err())
 	case pod.Absent() && Skips(f.Journal.Skipped, PhaseOf(name)):
 		return Component{name, Skipped, "the phase " + PhaseOf(name) + " was skipped"}
 	case name == APIServer:
@@ -115,18 +117,18 @@ func (f *Facts) probeStaticPod(name string) Component {
 		return Component{name, Unhealthy, ManifestPath(name) + " is missing"}
 	}
 
-	address := pod.Value.healthAddress(name)
+	address := pod.OrZero().healthAddress(name)
 	if !address.IsValid() {
 		return Component{name, HealthUnknown, "its manifest has no HTTP probe"}
 	}
 	if process := f.listener(name, address); process.Absent() {
-		return probed(name, process.Err)
+		return probed(name, process.Err())
 	}
-	page := pod.Value.probe.Path
+	page := pod.OrZero().probe.Path
 	if name == Etcd {
 		page = "/health" // Unlike the pod's own probe, this needs a quorum.
 	}
-	scheme := strings.ToLower(cmp.Or(pod.Value.probe.Scheme, "http"))
+	scheme := strings.ToLower(cmp.Or(pod.OrZero().probe.Scheme, "http"))
 	_, err := f.host.Fetch(f.ctx, scheme+"://"+address.String()+page)
 	return probed(name, err)
 }
@@ -136,18 +138,18 @@ func (f *Facts) probeAPIServer() error {
 	pod := f.Manifest(APIServer)
 	process := f.Process(APIServer)
 	credentials := f.Credentials()
-	address := pod.Value.healthAddress(APIServer).String()
+	address := pod.OrZero().healthAddress(APIServer).String()
 	switch {
 	case pod.Absent():
-		return fmt.Errorf("%s is missing, and %w", ManifestPath(APIServer), cmp.Or(process.Err, errors.New("the process is about to end")))
+		return fmt.Errorf("%s is missing, and %w", ManifestPath(APIServer), cmp.Or(process.Err(), errors.New("the process is about to end")))
 	case process.Absent():
-		return process.Err
+		return process.Err()
 	case !credentials.Known():
 		return errors.New("no kubeconfig has the cluster's CA")
 	case process.Unreadable(): // The certificate has to show whose answer it is.
 		served := f.ServedCertificate(address)
 		own := f.Certificate(f.CertDir() + "/apiserver.crt")
-		if !served.Known() || !own.Known() || !slices.Equal(served.Value.DNSNames, own.Value.DNSNames) {
+		if !served.Known() || !own.Known() || !slices.Equal(served.OrZero().DNSNames, own.OrZero().DNSNames) {
 			return fmt.Errorf("what answers on %v does not have this node's certificate", address)
 		}
 	}
@@ -156,16 +158,16 @@ func (f *Facts) probeAPIServer() error {
 
 // APIServerFault returns nil if an API server of this node's cluster is ready at the address.
 func (f *Facts) APIServerFault(address string) error {
-	k := f.Credentials()
-	if !k.Known() {
-		return k.Err
+	k, err := f.Credentials().Get()
+	if err != nil {
+		return err
 	}
 	// Most servers tell anybody, and a login costs more than all the rest of the question.
-	anonymousErr := f.askIfReady(k.Value.Anonymous(), address)
+	anonymousErr := f.askIfReady(k.Anonymous(), address)
 	if kubeapi.Status(anonymousErr) == 0 { // It is ready, or it does not answer.
 		return anonymousErr
 	}
-	err := f.askIfReady(k.Value, address)
+	err = f.askIfReady(k, address)
 	if kubeapi.IsUnauthorized(err) || errors.Is(err, errNoLogin) {
 		return anonymousErr
 	}
@@ -201,14 +203,14 @@ func (f *Facts) Process(component string) Fact[host.Process] {
 	if component == Kubelet {
 		return f.kubeletProcess()
 	}
-	address := f.Manifest(component).Value.servingAddress(component)
+	address := f.Manifest(component).OrZero().servingAddress(component)
 	if address.IsValid() {
 		return f.listener(component, address)
 	}
 	if running := f.Running(component); len(running) > 0 {
-		return unreadable[host.Process](fmt.Errorf("no manifest says which port %v serves", running[0]))
+		return fact.Unreadable[host.Process](fmt.Errorf("no manifest says which port %v serves", running[0]))
 	}
-	return absent[host.Process](errors.New(component + " is not running"))
+	return fact.Absent[host.Process](errors.New(component + " is not running"))
 }
 
 // Running returns the processes of a program.
@@ -219,13 +221,13 @@ func (f *Facts) listener(component string, address netip.AddrPort) Fact[host.Pro
 	return once(f, "listener "+address.String(), func() Fact[host.Process] {
 		switch p := f.processes().Listener(address, component); {
 		case p == nil:
-			return absent[host.Process](fmt.Errorf("nothing listens on %v", address))
+			return fact.Absent[host.Process](fmt.Errorf("nothing listens on %v", address))
 		case p.PID == 0:
-			return unreadable[host.Process](fmt.Errorf("the process of %s cannot be seen from here", component))
+			return fact.Unreadable[host.Process](fmt.Errorf("the process of %s cannot be seen from here", component))
 		case !p.Is(component):
-			return absent[host.Process](fmt.Errorf("port %d is held by %v", address.Port(), p))
+			return fact.Absent[host.Process](fmt.Errorf("port %d is held by %v", address.Port(), p))
 		default:
-			return known(*p)
+			return fact.Known(*p)
 		}
 	})
 }
@@ -236,7 +238,7 @@ func (f *Facts) StartFault(component string) error {
 	if kubelet.Health == Skipped && len(f.Running(Kubelet)) == 0 {
 		return errors.New("the kubelet is not running")
 	}
-	if err := cmp.Or(kubelet.Fault(), f.Manifest(component).Err, f.MissingInput(component), f.brokenCertificate(component)); err != nil {
+	if err := cmp.Or(kubelet.Fault(), f.Manifest(component).Err(), f.MissingInput(component), f.brokenCertificate(component)); err != nil {
 		return err
 	}
 	return f.RuntimeFault()
@@ -253,12 +255,12 @@ func (f *Facts) RuntimeFault() error {
 // StartedAfter reports whether a component is known to run in a process that began after that time.
 func (f *Facts) StartedAfter(component string, t time.Time) bool {
 	process := f.Process(component)
-	return process.Known() && process.Value.Started.Add(startSlack).After(t)
+	return process.Known() && process.OrZero().Started.Add(startSlack).After(t)
 }
 
 // ProbeFault returns why the kubelet would find a static pod dead, and so end it, or nil.
 func (f *Facts) ProbeFault(component string) error {
-	probe := f.Manifest(component).Value.probe
+	probe := f.Manifest(component).OrZero().probe
 	address := localAddress(probe.Host, probe.Port)
 	if !address.IsValid() {
 		return nil
@@ -281,12 +283,12 @@ func (f *Facts) Unsettled() error {
 		}
 		pod := f.MirrorPod(name)
 		if !pod.Known() {
-			return pod.Err
+			return pod.Err()
 		}
 		// A webhook may rewrite the image of the mirror pod, so a process that is newer than its manifest will do.
-		isNew := pod.Value.Image() == manifest.Value.Image || f.StartedAfter(name, f.File(ManifestPath(name)).Value.ModTime())
-		if !isNew || !pod.Value.Ready() {
-			return errors.New(name + " is not yet ready with " + manifest.Value.Image)
+		isNew := pod.OrZero().Image() == manifest.OrZero().Image || f.StartedAfter(name, f.File(ManifestPath(name)).OrZero().ModTime())
+		if !isNew || !pod.OrZero().Ready() {
+			return errors.New(name + " is not yet ready with " + manifest.OrZero().Image)
 		}
 	}
 	return nil

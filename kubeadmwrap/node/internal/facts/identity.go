@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 )
@@ -52,7 +54,7 @@ func (f *Facts) Role() Role {
 func (f *Facts) hasEmptyCAFile() bool {
 	return slices.ContainsFunc([]string{"/ca.key", "/ca.crt"}, func(name string) bool {
 		file := f.File(f.CertDir() + name)
-		return file.Known() && file.Value.Size() == 0
+		return file.Known() && file.OrZero().Size() == 0
 	})
 }
 
@@ -76,7 +78,7 @@ func (f *Facts) Started() bool {
 	}
 	// Only a kubelet that has run gets a kubeconfig which names the rotated certificate.
 	k := f.Kubeconfig(KubeletConf)
-	if (k.Known() && k.Value.ClientCertificateFile() == KubeletClientCert) || (k.Unreadable() && !f.Journal.Building()) {
+	if (k.Known() && k.OrZero().ClientCertificateFile() == KubeletClientCert) || (k.Unreadable() && !f.Journal.Building()) {
 		return true
 	}
 	return slices.ContainsFunc(traces, func(path string) bool { return !f.File(path).Absent() })
@@ -103,33 +105,33 @@ func (f *Facts) Credentials() Fact[*kubeapi.Kubeconfig] {
 
 // Endpoint returns the address at which the node reaches its cluster, or "".
 func (f *Facts) Endpoint() string {
-	if k := f.Credentials(); k.Known() {
-		return k.Value.Endpoint()
+	if k, err := f.Credentials().Get(); err == nil {
+		return k.Endpoint()
 	}
 	return ""
 }
 
 // CAHashes returns the hashes of the cluster's CA, as join takes them, or nil.
 func (f *Facts) CAHashes() []string {
-	if k := f.Credentials(); k.Known() && k.Value.CAs != nil {
-		return kubeapi.Hashes(k.Value.CAs)
+	if k, err := f.Credentials().Get(); err == nil && k.CAs != nil {
+		return kubeapi.Hashes(k.CAs)
 	}
-	return kubeapi.Hashes(kubeapi.Certificates(f.Content(f.CertDir() + "/ca.crt").Value))
+	return kubeapi.Hashes(kubeapi.Certificates(f.Content(f.CertDir() + "/ca.crt").OrZero()))
 }
 
 // Name returns the name of the node's Node object. kubeadm gives etcd's member the same name.
 func (f *Facts) Name() Fact[string] {
 	for _, path := range []string{KubeletConf, KubeletClientCert, f.CertDir() + "/etcd/peer.crt"} {
-		cert := f.Certificate(path)
-		if !cert.Known() {
+		cert, err := f.Certificate(path).Get()
+		if err != nil {
 			continue
 		}
-		name, isKubelets := strings.CutPrefix(cert.Value.Subject.CommonName, nodeUserPrefix)
+		name, isKubelets := strings.CutPrefix(cert.Subject.CommonName, nodeUserPrefix)
 		if isKubelets || (path != KubeletConf && f.Role() == ControlPlane) {
-			return known(name)
+			return fact.Known(name)
 		}
 	}
-	return unreadable[string](errors.New("the kubelet has no certificate, so this node's name is not known"))
+	return fact.Unreadable[string](errors.New("the kubelet has no certificate, so this node's name is not known"))
 }
 
 // IsOwnAddress reports whether a URL, or a host with or without a port, is an IP address of this machine.
@@ -142,5 +144,5 @@ func (f *Facts) IsOwnAddress(address string) bool {
 	}
 	own := once(f, "addresses", func() Fact[[]netip.Addr] { return fromRead(f.host.Addresses()) })
 	addr, err := netip.ParseAddr(address)
-	return err == nil && slices.Contains(own.Value, addr)
+	return err == nil && slices.Contains(own.OrZero(), addr)
 }

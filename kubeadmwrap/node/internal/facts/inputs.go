@@ -38,7 +38,7 @@ func (m Manifest) InputFiles() (files []string) {
 
 // MissingInput returns why a component would not start with the files as they are now, or nil.
 func (f *Facts) MissingInput(component string) error {
-	return f.Lacks(component, f.Manifest(component).Value.InputFiles()...)
+	return f.Lacks(component, f.Manifest(component).OrZero().InputFiles()...)
 }
 
 // Lacks names the first of the files that a component needs and could not use, or returns nil.
@@ -48,8 +48,8 @@ func (f *Facts) Lacks(component string, paths ...string) error {
 		case file.Absent():
 			return fmt.Errorf("%s needs %s, which is missing", component, path)
 		case file.Unreadable():
-			return fmt.Errorf("%s needs %s: %w", component, path, file.Err)
-		case file.Value.Size() == 0:
+			return fmt.Errorf("%s needs %s: %w", component, path, file.Err())
+		case file.OrZero().Size() == 0:
 			return fmt.Errorf("%s needs %s, which is empty", component, path)
 		}
 	}

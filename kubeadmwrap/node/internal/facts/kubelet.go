@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
@@ -21,7 +23,7 @@ func (f *Facts) kubeletSetting(flag, field string) string {
 
 // KubeletField returns the value that the kubelet's config files give a plain field at their top, or "".
 func (f *Facts) KubeletField(name string) (value string) {
-	for _, path := range append([]string{KubeletConfig, KubeletInstance}, f.KubeletDropIns().Value...) {
+	for _, path := range append([]string{KubeletConfig, KubeletInstance}, f.KubeletDropIns().OrZero()...) {
 		value = cmp.Or(f.fieldOf(path, name), value)
 	}
 	return value
@@ -29,7 +31,7 @@ func (f *Facts) KubeletField(name string) (value string) {
 
 func (f *Facts) fieldOf(path, name string) string {
 	return once(f, "fields "+path, func() (fields map[string]yaml.Node) {
-		_ = yaml.Unmarshal(f.Content(path).Value, &fields) // The kubelet's health shows a broken file.
+		_ = yaml.Unmarshal(f.Content(path).OrZero(), &fields) // The kubelet's health shows a broken file.
 		return fields
 	})[name].Value
 }
@@ -37,7 +39,7 @@ func (f *Facts) fieldOf(path, name string) string {
 // KubeletFlag returns the last value that the kubelet is given for a flag, or "".
 func (f *Facts) KubeletFlag(name string) (value string) {
 	for _, path := range f.KubeletFlagFiles() {
-		for _, given := range f.KubeletFlags(path).Value {
+		for _, given := range f.KubeletFlags(path).OrZero() {
 			if given.Name == name {
 				value = given.Value
 			}
@@ -54,9 +56,9 @@ func (f *Facts) KubeletDropIns() Fact[[]string] {
 	return once(f, "kubelet drop-ins", func() Fact[[]string] {
 		dir := f.KubeletDropInDir()
 		if dir == "" {
-			return known[[]string](nil)
+			return fact.Known[[]string](nil)
 		}
-		return derive(f.File(dir), func(fs.FileInfo) ([]string, error) {
+		return fact.Derive(f.File(dir), func(fs.FileInfo) ([]string, error) {
 			found := map[string]bool{}
 			err := f.findFiles(dir, found)
 			return slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(file string) bool { return !strings.HasSuffix(file, ".conf") }), err
@@ -79,7 +81,7 @@ func (f *Facts) Pods() Fact[[]string] { return f.Names(KubeletDir + "/pods") }
 
 // InstalledKubelet returns the version of the kubelet on PATH.
 func (f *Facts) InstalledKubelet() Fact[string] {
-	return derive(fromRead(f.host.KubeletVersion(f.ctx)), func(out string) (string, error) {
+	return fact.Derive(fromRead(f.host.KubeletVersion(f.ctx)), func(out string) (string, error) {
 		version, ok := strings.CutPrefix(strings.TrimSpace(out), "Kubernetes ")
 		if !ok {
 			return "", errors.New("kubelet --version printed no version")
@@ -98,9 +100,9 @@ func (f *Facts) kubeletProcess() Fact[host.Process] {
 		return f.listener(Kubelet, address)
 	}
 	if running := f.Running(Kubelet); running != nil {
-		return known(running[0])
+		return fact.Known(running[0])
 	}
-	return absent[host.Process](errors.New("the kubelet is not running"))
+	return fact.Absent[host.Process](errors.New("the kubelet is not running"))
 }
 
 // UsesCgroupV1 reports whether the machine is known to have the old cgroup hierarchy.

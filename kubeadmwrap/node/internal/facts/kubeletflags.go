@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
 )
 
 // unitDirs are where systemd looks for the kubelet's unit. A file in a later one hides an earlier one of its name.
@@ -17,7 +19,7 @@ func (f *Facts) KubeletFlagFiles() []string {
 		units := f.kubeletUnitFiles()
 		files := slices.Concat([]string{KubeletEnv}, units, []string{"/etc/default/kubelet", "/etc/sysconfig/kubelet"})
 		for _, unit := range units {
-			for line := range strings.Lines(string(f.Content(unit).Value)) {
+			for line := range strings.Lines(string(f.Content(unit).OrZero())) {
 				file, isNamed := strings.CutPrefix(strings.TrimSpace(line), "EnvironmentFile=")
 				file = strings.TrimPrefix(file, "-")
 				if isNamed && path.IsAbs(file) && !slices.Contains(files, file) {
@@ -40,7 +42,7 @@ func (f *Facts) kubeletUnitFiles() (files []string) {
 		if f.Names(dir).Unreadable() {
 			dropIns[dir] = dir
 		}
-		for _, name := range f.Names(dir).Value {
+		for _, name := range f.Names(dir).OrZero() {
 			if path.Ext(name) == ".conf" {
 				dropIns[name] = dir + "/" + name
 			}
@@ -65,7 +67,7 @@ type KubeletFlag struct {
 // KubeletFlags returns the flags in one of KubeletFlagFiles, in order.
 func (f *Facts) KubeletFlags(file string) Fact[[]KubeletFlag] {
 	return once(f, "kubelet flags "+file, func() Fact[[]KubeletFlag] {
-		return derive(f.Content(file), func(text []byte) ([]KubeletFlag, error) { return ParseKubeletFlags(string(text)), nil })
+		return fact.Derive(f.Content(file), func(text []byte) ([]KubeletFlag, error) { return ParseKubeletFlags(string(text)), nil })
 	})
 }
 

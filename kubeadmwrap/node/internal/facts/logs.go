@@ -17,25 +17,25 @@ const (
 // PodLogs returns the log of each container of a component of kube-system that was written to after a time,
 // the oldest first. Each start of the container has a log of its own.
 func (f *Facts) PodLogs(component string, after time.Time) []string {
-	isEarlier := func(log string) bool { return !f.File(log).Value.ModTime().After(after) }
+	isEarlier := func(log string) bool { return !f.File(log).OrZero().ModTime().After(after) }
 	return slices.DeleteFunc(f.ContainerLogs(component, component), isEarlier)
 }
 
 // ContainerLogs returns the logs of one container of a static pod of kube-system, the oldest first.
 func (f *Facts) ContainerLogs(pod, container string) (logs []string) {
 	root := cmp.Or(f.KubeletField("podLogsDir"), podLogDir)
-	for _, podDir := range f.Names(root).Value {
+	for _, podDir := range f.Names(root).OrZero() {
 		if !strings.HasPrefix(podDir, "kube-system_"+pod+"-") {
 			continue
 		}
 		dir := path.Join(root, podDir, container)
-		for _, name := range f.Names(dir).Value {
+		for _, name := range f.Names(dir).OrZero() {
 			if log := path.Join(dir, name); path.Ext(name) == ".log" && f.File(log).Known() {
 				logs = append(logs, log)
 			}
 		}
 	}
-	slices.SortFunc(logs, func(a, b string) int { return f.File(a).Value.ModTime().Compare(f.File(b).Value.ModTime()) })
+	slices.SortFunc(logs, func(a, b string) int { return f.File(a).OrZero().ModTime().Compare(f.File(b).OrZero().ModTime()) })
 	return logs
 }
 
@@ -56,7 +56,7 @@ func (f *Facts) kubeletLog() string {
 	if journal, _ := f.host.KubeletJournal(f.ctx); journal != "" {
 		return journal
 	}
-	return string(f.Content("/var/log/kubelet.log").Value) // Where there is no journal.
+	return string(f.Content("/var/log/kubelet.log").OrZero()) // Where there is no journal.
 }
 
 // KubeletOn returns the last that the kubelet has logged of a pod, or if that is nothing, the end of its log.
@@ -69,7 +69,7 @@ func (f *Facts) KubeletOn(pod string) []string {
 // LastLinesOf returns the end of a container's log, without what the runtime puts before each line.
 func (f *Facts) LastLinesOf(log string) []string {
 	runtimePrefix := regexp.MustCompile(`(?m)^\S+ std(out|err) [FP] ?`)
-	return lastLines(runtimePrefix.ReplaceAllString(string(f.Content(log).Value), ""))
+	return lastLines(runtimePrefix.ReplaceAllString(string(f.Content(log).OrZero()), ""))
 }
 
 // lastLines returns the end of a log. A program that prints its help or its stacks, or has started again, has said why before that.

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
@@ -102,7 +104,7 @@ func (f *Facts) Manifest(component string) Fact[Manifest] {
 
 func (f *Facts) manifestAt(path string) Fact[Manifest] {
 	return once(f, "manifest "+path, func() Fact[Manifest] {
-		return derive(f.Content(path), func(text []byte) (Manifest, error) {
+		return fact.Derive(f.Content(path), func(text []byte) (Manifest, error) {
 			return ParseManifest(path, text)
 		})
 	})
@@ -192,7 +194,7 @@ func (m Manifest) hostPath(inContainer string) string {
 // Twin returns another file that the kubelet reads as the component's pod, or "". Either may win.
 func (f *Facts) Twin(component string) string {
 	for _, file := range f.StrayManifests() {
-		if f.manifestAt(file).Value.PodName == component {
+		if f.manifestAt(file).OrZero().PodName == component {
 			return file
 		}
 	}
@@ -202,15 +204,15 @@ func (f *Facts) Twin(component string) string {
 // StrayManifests returns the files that the kubelet reads as static pods and that nobody can have
 // meant as such: a second copy of one of kubeadm's, or a file that is no pod or is named as a backup.
 func (f *Facts) StrayManifests() (strays []string) {
-	for _, name := range f.Names(ManifestDir).Value {
+	for _, name := range f.Names(ManifestDir).OrZero() {
 		file := ManifestDir + "/" + name
 		isKubeadms := slices.ContainsFunc(StaticPods, func(component string) bool { return file == ManifestPath(component) })
-		if isKubeadms || strings.HasPrefix(name, ".") || !f.Exists(file) || f.File(file).Value.IsDir() {
+		if isKubeadms || strings.HasPrefix(name, ".") || !f.Exists(file) || f.File(file).OrZero().IsDir() {
 			continue
 		}
 		pod := f.manifestAt(file)
 		namedAsManifest := slices.Contains([]string{".yaml", ".yml", ".json", ".manifest"}, path.Ext(name))
-		if !pod.Known() || !namedAsManifest || slices.Contains(StaticPods, pod.Value.PodName) {
+		if !pod.Known() || !namedAsManifest || slices.Contains(StaticPods, pod.OrZero().PodName) {
 			strays = append(strays, file)
 		}
 	}

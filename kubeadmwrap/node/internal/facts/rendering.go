@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
@@ -18,13 +20,13 @@ func (f *Facts) Render(c render.Configuration, id render.Identity) Fact[render.R
 	return once(f, fmt.Sprintf("render %q %v", c, id), func() Fact[render.Rendering] {
 		rendering, err := f.renderer.Render(f.ctx, c, id)
 		if err != nil {
-			return unreadable[render.Rendering](err)
+			return fact.Unreadable[render.Rendering](err)
 		}
-		return known(rendering)
+		return fact.Known(rendering)
 	})
 }
 
-// Issue returns a new certificate and its key, by the paths at which they belong.
+// Issue signs a new certificate, and returns it and its key by the paths at which they belong. It is for steps alone.
 func (f *Facts) Issue(c render.Configuration, id render.Identity, file CertificateFile) (map[string]string, error) {
 	pair := strings.TrimSuffix(file.Path, ".crt")
 	cert, key, err := f.renderer.Issue(f.ctx, c, id, file.Name, file.CA, pair)
@@ -36,27 +38,27 @@ const SystemdResolvConf = "/run/systemd/resolve/resolv.conf"
 
 // Identity returns what is this node's own, by its files. A worker's has no Version.
 func (f *Facts) Identity() Fact[render.Identity] {
-	name := f.Name()
-	if !name.Known() {
-		return unreadable[render.Identity](name.Err)
+	name, err := f.Name().Get()
+	if err != nil {
+		return fact.Unreadable[render.Identity](err)
 	}
-	id := render.Identity{Name: name.Value, Socket: f.RuntimeSocket(), Address: f.StoredConfig().Value.UnusedAddress()}
+	id := render.Identity{Name: name, Socket: f.RuntimeSocket(), Address: f.StoredConfig().OrZero().UnusedAddress()}
 	if f.fieldOf(KubeletConfig, "resolvConf") == SystemdResolvConf {
 		id.ResolvConf = SystemdResolvConf
 	}
 	if f.Role() != ControlPlane {
-		return known(id)
+		return fact.Known(id)
 	}
 
-	pod, etcd := f.Manifest(APIServer), f.Manifest(Etcd).Value
+	pod, etcd := f.Manifest(APIServer), f.Manifest(Etcd).OrZero()
 	if !pod.Known() {
-		return unreadable[render.Identity](pod.Err)
+		return fact.Unreadable[render.Identity](pod.Err())
 	}
 	id.ControlPlane = true
-	id.Address, id.Port = pod.Value.advertised()
-	id.Version = ImageVersion(pod.Value.Image).String()
+	id.Address, id.Port = pod.OrZero().advertised()
+	id.Version = ImageVersion(pod.OrZero().Image).String()
 	if id.Address == "" || id.Version == "" {
-		return unreadable[render.Identity](errors.New(ManifestPath(APIServer) + " shows no advertised address, or no version"))
+		return fact.Unreadable[render.Identity](errors.New(ManifestPath(APIServer) + " shows no advertised address, or no version"))
 	}
 	_, id.EtcdTag = drift.SplitImage(etcd.Image)
 	for _, flag := range []string{"initial-cluster", "initial-cluster-state"} {
@@ -67,7 +69,7 @@ func (f *Facts) Identity() Fact[render.Identity] {
 	id.ExternalCA = f.File(f.CertDir() + "/ca.key").Absent()
 	id.Dirs = f.optionalMounts()
 	id.ProxyEnv = f.sharedProxyEnv()
-	return known(id)
+	return fact.Known(id)
 }
 
 // UnusedAddress is for a rendering in which the node's address plays no part. kubeadm wants one of the cluster's family.
@@ -90,7 +92,7 @@ func (m Manifest) advertised() (address, port string) {
 func (f *Facts) optionalMounts() []string {
 	dirs := map[string]bool{}
 	for _, component := range []string{APIServer, ControllerManager} {
-		for _, dir := range f.Manifest(component).Value.mounts {
+		for _, dir := range f.Manifest(component).OrZero().mounts {
 			if strings.HasPrefix(dir, "/etc/pki") || strings.HasSuffix(dir, "/ca-certificates") || strings.HasSuffix(dir, "/volume/exec") {
 				dirs[dir] = true
 			}
@@ -101,10 +103,10 @@ func (f *Facts) optionalMounts() []string {
 
 // sharedProxyEnv returns the proxy variables that kubeadm's environment had. It gives them to all three components.
 func (f *Facts) sharedProxyEnv() []string {
-	shared := render.ProxyEnv(f.Manifest(APIServer).Value.Env)
+	shared := render.ProxyEnv(f.Manifest(APIServer).OrZero().Env)
 	for _, component := range []string{ControllerManager, Scheduler} {
-		if pod := f.Manifest(component); pod.Known() {
-			shared = slices.DeleteFunc(shared, func(variable string) bool { return !slices.Contains(pod.Value.Env, variable) })
+		if pod, err := f.Manifest(component).Get(); err == nil {
+			shared = slices.DeleteFunc(shared, func(variable string) bool { return !slices.Contains(pod.Env, variable) })
 		}
 	}
 	return shared

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
 
@@ -79,7 +81,7 @@ func (m Mark) Time() time.Time {
 // Restored returns the mark in etcd's present data.
 func (f *Facts) Restored() Fact[Mark] {
 	file := path.Join(f.EtcdDir(), "member", MarkFile)
-	return derive(f.Content(file), func(text []byte) (mark Mark, err error) {
+	return fact.Derive(f.Content(file), func(text []byte) (mark Mark, err error) {
 		if err := json.Unmarshal(text, &mark); err != nil {
 			return Mark{}, fmt.Errorf("%s is damaged, so remove it: %w", file, err)
 		}
@@ -90,11 +92,14 @@ func (f *Facts) Restored() Fact[Mark] {
 // OtherServers returns where another control plane of this cluster has etcd or an API server running.
 // It tries each address that the node knows of, and the hosts of some more URLs. Those that do not answer are left out.
 func (f *Facts) OtherServers(more []string) (addresses []string) {
-	urls := slices.Concat(more, f.initialEtcdURLs(), etcdURLsOf(f.MirrorPods(Etcd).Value))
-	for _, member := range f.Etcd().Value {
+	urls := slices.Concat(more, f.initialEtcdURLs(), etcdURLsOf(f.MirrorPods(Etcd).OrZero()))
+	for _, member := range f.Etcd().OrZero() {
 		urls = append(urls, member.PeerURLs...)
+		if u, err := url.Parse(member.URL()); err == nil && !member.Own && member.Version != "" { // It has answered, on whatever port.
+			addresses = append(addresses, u.Host)
+		}
 	}
-	_, apiPort := f.Manifest(APIServer).Value.advertised()
+	_, apiPort := f.Manifest(APIServer).OrZero().advertised()
 	candidates := map[string]string{} // The CA of each address.
 	for _, text := range urls {
 		if u, err := url.Parse(text); err == nil && u.Host != "" && !f.IsOwnAddress(u.Host) {
@@ -106,17 +111,17 @@ func (f *Facts) OtherServers(more []string) (addresses []string) {
 		// The address may have gone to a machine of another cluster since.
 		served := f.ServedCertificate(address)
 		ca := f.Certificate(f.CertDir() + candidates[address])
-		if served.Known() && (!ca.Known() || served.Value.CheckSignatureFrom(ca.Value) == nil) {
+		if served.Known() && (!ca.Known() || served.OrZero().CheckSignatureFrom(ca.OrZero()) == nil) {
 			addresses = append(addresses, address)
 		}
 	}
 	if endpoint := f.Endpoint(); addresses == nil && endpoint != "" && f.ForeignAPIServer(endpoint) != nil {
 		return []string{endpoint}
 	}
-	return addresses
+	return slices.Compact(slices.Sorted(slices.Values(addresses)))
 }
 
 // Hostname returns the name that a kubelet takes for its own, unless it is told another.
 func (f *Facts) Hostname() Fact[string] {
-	return derive(fromRead(f.host.Hostname()), func(name string) (string, error) { return strings.ToLower(name), nil })
+	return fact.Derive(fromRead(f.host.Hostname()), func(name string) (string, error) { return strings.ToLower(name), nil })
 }

@@ -17,7 +17,7 @@ func (f *Facts) RotatedCertificate() string {
 // KubeletFollowsRotation reports whether kubelet.conf is known to name that link.
 func (f *Facts) KubeletFollowsRotation() bool {
 	k := f.Kubeconfig(KubeletConf)
-	return k.Known() && k.Value.ClientCertificateFile() == f.RotatedCertificate()
+	return k.Known() && k.OrZero().ClientCertificateFile() == f.RotatedCertificate()
 }
 
 // KubeletMissesRotation reports whether kubelet.conf is known to be tied to one certificate of the
@@ -26,20 +26,20 @@ func (f *Facts) KubeletMissesRotation() bool {
 	if !f.Certificate(KubeletConf).Known() || f.KubeletFollowsRotation() {
 		return false
 	}
-	file := f.Kubeconfig(KubeletConf).Value.ClientCertificateFile()
+	file := f.Kubeconfig(KubeletConf).OrZero().ClientCertificateFile()
 	return file == "" || path.Dir(file) == path.Dir(f.RotatedCertificate())
 }
 
 // HasValidRotatedCertificate reports whether the link leads to a certificate of this node that has not expired.
 func (f *Facts) HasValidRotatedCertificate() bool {
 	cert := f.Certificate(f.RotatedCertificate())
-	return cert.Known() && cert.Value.NotAfter.After(f.Now) && cert.Value.Subject.CommonName == nodeUserPrefix+f.Name().Value
+	return cert.Known() && cert.OrZero().NotAfter.After(f.Now) && cert.OrZero().Subject.CommonName == nodeUserPrefix+f.Name().OrZero()
 }
 
 // KubeletHasExpired reports whether the certificate of kubelet.conf is known to have expired.
 func (f *Facts) KubeletHasExpired() bool {
 	cert := f.Certificate(KubeletConf)
-	return cert.Known() && cert.Value.NotAfter.Before(f.Now)
+	return cert.Known() && cert.OrZero().NotAfter.Before(f.Now)
 }
 
 const (
@@ -52,11 +52,11 @@ func (f *Facts) NewKubeletCertificate() ([]byte, error) {
 	name := f.Name()
 	cert := f.Content(f.CertDir() + "/ca.crt")
 	key := f.Content(f.CertDir() + "/ca.key")
-	if err := cmp.Or(name.Err, cert.Err, key.Err); err != nil {
+	if err := cmp.Or(name.Err(), cert.Err(), key.Err()); err != nil {
 		return nil, err
 	}
-	subject := pkix.Name{CommonName: nodeUserPrefix + name.Value, Organization: []string{"system:nodes"}}
-	pair, err := Signer{cert.Value, key.Value}.sign(subject, f.Now, kubeletLife)
+	subject := pkix.Name{CommonName: nodeUserPrefix + name.OrZero(), Organization: []string{"system:nodes"}}
+	pair, err := Signer{cert.OrZero(), key.OrZero()}.sign(subject, f.Now, kubeletLife)
 	return slices.Concat(pair.Cert, pair.Key), err
 }
 
@@ -65,5 +65,5 @@ const RenewalUser = "kubeadm-shim-renewal"
 
 // HoldsRenewalToken reports whether such a file is known to be there.
 func (f *Facts) HoldsRenewalToken() bool {
-	return strings.Contains(string(f.Content(BootstrapConf).Value), RenewalUser)
+	return strings.Contains(string(f.Content(BootstrapConf).OrZero()), RenewalUser)
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 )
@@ -17,7 +19,7 @@ const uploadedCertsPath = system + "secrets/kubeadm-certs"
 // Tokens returns the cluster's bootstrap tokens.
 func (f *Facts) Tokens() Fact[kubeadmwrap.TokenList] {
 	secrets := items(getOwn[list[kubeapi.Secret]](f, system+"secrets?fieldSelector=type%3Dbootstrap.kubernetes.io%2Ftoken"))
-	return derive(secrets, func(secrets []kubeapi.Secret) (list kubeadmwrap.TokenList, _ error) {
+	return fact.Derive(secrets, func(secrets []kubeapi.Secret) (list kubeadmwrap.TokenList, _ error) {
 		for _, secret := range secrets {
 			list.Tokens = append(list.Tokens, tokenOf(secret))
 		}
@@ -47,13 +49,13 @@ func tokenOf(secret kubeapi.Secret) kubeadmwrap.Token {
 // PublicClusterInfo returns cluster-info as a joining node reads it: without credentials.
 func (f *Facts) PublicClusterInfo() Fact[map[string]string] {
 	return once(f, "public cluster-info", func() Fact[map[string]string] {
-		k := f.Credentials()
-		if !k.Known() {
-			return unreadable[map[string]string](k.Err)
+		k, err := f.Credentials().Get()
+		if err != nil {
+			return fact.Unreadable[map[string]string](err)
 		}
-		info := f.readClusterInfo(k.Value.Anonymous(), "")
-		if info.Unreadable() && kubeapi.Status(info.Err) == 0 {
-			return f.readClusterInfo(k.Value.Anonymous(), f.Manifest(APIServer).Value.healthAddress(APIServer).String())
+		info := f.readClusterInfo(k.Anonymous(), "")
+		if info.Unreadable() && kubeapi.Status(info.Err()) == 0 {
+			return f.readClusterInfo(k.Anonymous(), f.Manifest(APIServer).OrZero().healthAddress(APIServer).String())
 		}
 		return info
 	})
@@ -62,10 +64,10 @@ func (f *Facts) PublicClusterInfo() Fact[map[string]string] {
 func (f *Facts) readClusterInfo(k *kubeapi.Kubeconfig, address string) Fact[map[string]string] {
 	api, err := f.host.API(k, address)
 	if err != nil {
-		return unreadable[map[string]string](err)
+		return fact.Unreadable[map[string]string](err)
 	}
 	defer api.Close()
-	return derive(get[configMap](f, known(Login{api: api}), ClusterInfoPath), dataOf)
+	return fact.Derive(get[configMap](f, fact.Known(Login{api: api}), ClusterInfoPath), dataOf)
 }
 
 // SignatureField returns the field of cluster-info that holds its signature for a token.
@@ -83,14 +85,14 @@ type UploadedCerts struct {
 
 // UploadedCerts returns those of this node's cluster.
 func (f *Facts) UploadedCerts() Fact[UploadedCerts] {
-	return derive(getOwn[kubeapi.Secret](f, uploadedCertsPath), func(secret kubeapi.Secret) (UploadedCerts, error) {
+	return fact.Derive(getOwn[kubeapi.Secret](f, uploadedCertsPath), func(secret kubeapi.Secret) (UploadedCerts, error) {
 		certs := UploadedCerts{files: secret.Data}
 		for _, owner := range secret.Metadata.OwnerReferences { // They are deleted along with this token.
 			token := getOwn[kubeapi.Secret](f, system+"secrets/"+url.PathEscape(owner.Name))
 			if token.Unreadable() {
-				return certs, token.Err
+				return certs, token.Err()
 			}
-			certs.Expires = tokenOf(token.Value).Expires
+			certs.Expires = tokenOf(token.OrZero()).Expires
 		}
 		return certs, nil
 	})

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcddb"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/snapshot"
 )
@@ -28,7 +30,7 @@ func (f *Facts) Snapshots(dir string) Fact[[]snapshot.Entry] {
 func (f *Facts) KnownSnapshots(more ...string) (all []snapshot.Entry) {
 	dirs := append(more, snapshot.DefaultDir, cmp.Or(f.Journal.SnapshotDir, snapshot.DefaultDir))
 	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
-		all = append(all, f.Snapshots(dir).Value...)
+		all = append(all, f.Snapshots(dir).OrZero()...)
 	}
 	slices.SortStableFunc(all, func(a, b snapshot.Entry) int { return a.Taken.Compare(b.Taken) })
 	return all
@@ -43,15 +45,15 @@ func (f *Facts) SnapshotBelow(dir string) string {
 	if slices.Contains([]string{f.EtcdDir() + "/member/snap", f.EtcdDir() + "/member/wal", KubeletDir + "/pods", KubeletDir + "/plugins"}, dir) {
 		return ""
 	}
-	for _, name := range f.Names(dir).Value {
+	for _, name := range f.Names(dir).OrZero() {
 		at := path.Join(dir, name)
 		switch file := f.File(at); {
 		case !file.Known():
-		case file.Value.IsDir():
+		case file.OrZero().IsDir():
 			if found := f.SnapshotBelow(at); found != "" {
 				return found
 			}
-		case file.Value.Mode().IsRegular() && looksLikeSnapshot(name, file.Value.Size()):
+		case file.OrZero().Mode().IsRegular() && looksLikeSnapshot(name, file.OrZero().Size()):
 			return at
 		}
 	}
@@ -69,9 +71,9 @@ func (f *Facts) Snapshot(path string, keys ...string) Fact[snapshot.Snapshot] {
 	return once(f, fmt.Sprint("snapshot ", path, keys), func() Fact[snapshot.Snapshot] {
 		s, err := snapshot.Open(f.host, path, keys...)
 		if err != nil {
-			return unreadable[snapshot.Snapshot](err)
+			return fact.Unreadable[snapshot.Snapshot](err)
 		}
-		return known(s)
+		return fact.Known(s)
 	})
 }
 
@@ -86,19 +88,19 @@ func (f *Facts) Exposure(path string) error {
 // OwnFiles returns what a bare machine needs to become this node, beside etcd's data and the packages.
 // The error is for the first file that cannot be read. The list has all the others.
 func (f *Facts) OwnFiles() (files []string, err error) {
-	named := []string{KubeletConfig, KubeletEnv, KubeletInstance, f.RotatedCertificate(), f.Manifest(APIServer).Value.EncryptionFile()}
+	named := []string{KubeletConfig, KubeletEnv, KubeletInstance, f.RotatedCertificate(), f.Manifest(APIServer).OrZero().EncryptionFile()}
 	for _, file := range f.KubeletFlagFiles() {
 		if strings.HasPrefix(file, "/etc/") { // The rest comes with the packages.
 			named = append(named, file)
 		}
 	}
 	for _, component := range StaticPods {
-		named = append(named, f.Manifest(component).Value.InputFiles()...)
+		named = append(named, f.Manifest(component).OrZero().InputFiles()...)
 	}
 
 	found := map[string]bool{}
 	for _, file := range named {
-		if f.Exists(file) && f.File(file).Value.Mode().IsRegular() { // Whatever its size.
+		if f.Exists(file) && f.File(file).OrZero().Mode().IsRegular() { // Whatever its size.
 			found[file] = true
 		}
 	}
@@ -109,7 +111,7 @@ func (f *Facts) OwnFiles() (files []string, err error) {
 		if content := f.Content(file); content.Known() {
 			files = append(files, file)
 		} else {
-			err = cmp.Or(err, content.Err)
+			err = cmp.Or(err, content.Err())
 		}
 	}
 	return files, err
@@ -124,16 +126,16 @@ func (f *Facts) findFiles(at string, found map[string]bool) (err error) {
 	case at == "" || at == KubernetesDir+"/tmp" || at == BootstrapConf || file.Absent():
 		return nil
 	case file.Unreadable():
-		return file.Err
-	case file.Value.Mode().IsRegular() && file.Value.Size() <= largestSetting:
+		return file.Err()
+	case file.OrZero().Mode().IsRegular() && file.OrZero().Size() <= largestSetting:
 		found[at] = true
 		return nil
-	case !file.Value.IsDir() || snapshot.IsOne(path.Base(at)):
+	case !file.OrZero().IsDir() || snapshot.IsOne(path.Base(at)):
 		return nil
 	case f.Names(at).Unreadable():
-		return f.Names(at).Err
+		return f.Names(at).Err()
 	}
-	for _, name := range f.Names(at).Value {
+	for _, name := range f.Names(at).OrZero() {
 		if strings.HasPrefix(name, ".") || strings.Contains(name, "\n") {
 			continue
 		}

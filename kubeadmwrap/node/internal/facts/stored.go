@@ -12,6 +12,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
@@ -31,7 +33,7 @@ func (d StoredDocument) Path() string { return "configmap/" + d.ConfigMap }
 func (f *Facts) Stored(kind string) Fact[StoredDocument] {
 	switch kind {
 	case document.ClusterKind:
-		return derive(f.StoredConfig(), func(c StoredConfig) (StoredDocument, error) {
+		return fact.Derive(f.StoredConfig(), func(c StoredConfig) (StoredDocument, error) {
 			return StoredDocument{"kubeadm-config", kind, c.Text}, nil
 		})
 	case document.ProxyKind:
@@ -42,7 +44,7 @@ func (f *Facts) Stored(kind string) Fact[StoredDocument] {
 	if plain.Known() {
 		return plain
 	}
-	minor := f.StoredConfig().Value.Release().Minor()
+	minor := f.StoredConfig().OrZero().Release().Minor()
 	versioned := f.storedIn(fmt.Sprint("kubelet-config-1.", minor), "kubelet")
 	if versioned.Absent() && f.Journal.Upgrading() { // An upgrade stores the version first.
 		versioned = f.storedIn(fmt.Sprint("kubelet-config-1.", minor-1), "kubelet")
@@ -54,7 +56,7 @@ func (f *Facts) Stored(kind string) Fact[StoredDocument] {
 }
 
 func (f *Facts) storedIn(configMap, key string) Fact[StoredDocument] {
-	return derive(f.ConfigMap(configMap), func(data map[string]string) (StoredDocument, error) {
+	return fact.Derive(f.ConfigMap(configMap), func(data map[string]string) (StoredDocument, error) {
 		return StoredDocument{configMap, key, data[key]}, nil
 	})
 }
@@ -64,10 +66,10 @@ func (f *Facts) StoredConfiguration() Fact[render.Configuration] {
 	cluster := f.Stored(document.ClusterKind)
 	kubelet := f.Stored(document.KubeletKind)
 	if !cluster.Known() {
-		return derive(cluster, func(StoredDocument) (render.Configuration, error) { return render.Configuration{}, nil })
+		return fact.Derive(cluster, func(StoredDocument) (render.Configuration, error) { return render.Configuration{}, nil })
 	}
-	return derive(kubelet, func(StoredDocument) (render.Configuration, error) {
-		return render.Configuration{Cluster: cluster.Value.Text, Kubelet: kubelet.Value.Text}, nil
+	return fact.Derive(kubelet, func(StoredDocument) (render.Configuration, error) {
+		return render.Configuration{Cluster: cluster.OrZero().Text, Kubelet: kubelet.OrZero().Text}, nil
 	})
 }
 
@@ -80,11 +82,11 @@ const (
 // History returns the earlier configurations of the cluster, the oldest first.
 func (f *Facts) History() Fact[[]render.Configuration] {
 	data := f.ConfigMap(HistoryName)
-	isKubelet := f.Login().Value.File == KubeletConf
-	if isKubelet && kubeapi.Status(data.Err) == http.StatusForbidden { // The role that lets it read comes with the ConfigMap.
-		return absent[[]render.Configuration](data.Err)
+	isKubelet := f.Login().OrZero().File == KubeletConf
+	if isKubelet && kubeapi.Status(data.Err()) == http.StatusForbidden { // The role that lets it read comes with the ConfigMap.
+		return fact.Absent[[]render.Configuration](data.Err())
 	}
-	return derive(data, func(data map[string]string) (history []render.Configuration, _ error) {
+	return fact.Derive(data, func(data map[string]string) (history []render.Configuration, _ error) {
 		if data["format"] != HistoryFormat || json.Unmarshal([]byte(data["configurations"]), &history) != nil {
 			return nil, errors.New("the ConfigMap " + HistoryName + " is damaged, or of a newer kubeadm-shim; it is safe to delete")
 		}
@@ -94,7 +96,7 @@ func (f *Facts) History() Fact[[]render.Configuration] {
 
 // HistoryHasSecrets reports whether the history is known to have one, as an earlier release left them there.
 func (f *Facts) HistoryHasSecrets() bool {
-	return slices.ContainsFunc(f.History().Value, func(c render.Configuration) bool { return !reflect.DeepEqual(c, c.WithoutSecrets()) })
+	return slices.ContainsFunc(f.History().OrZero(), func(c render.Configuration) bool { return !reflect.DeepEqual(c, c.WithoutSecrets()) })
 }
 
 // Applied returns the configuration from which the shim last had this node's files written.
@@ -105,25 +107,25 @@ func (f *Facts) Applied() Fact[render.Configuration] {
 // Patches returns the files in a directory that kubeadm may take for patches, by name. The directory "" has none.
 func (f *Facts) Patches(dir string) Fact[map[string]string] {
 	if dir == "" {
-		return known[map[string]string](nil)
+		return fact.Known[map[string]string](nil)
 	}
-	return derive(f.File(dir), func(fs.FileInfo) (patches map[string]string, _ error) {
+	return fact.Derive(f.File(dir), func(fs.FileInfo) (patches map[string]string, _ error) {
 		names := f.Names(dir)
 		if names.Unreadable() {
-			return nil, names.Err
+			return nil, names.Err()
 		}
-		for _, name := range names.Value {
+		for _, name := range names.OrZero() {
 			if ext := path.Ext(name); ext != ".yaml" && ext != ".json" {
 				continue
 			}
-			content := f.Content(path.Join(dir, name))
-			if !content.Known() {
-				return nil, content.Err
+			content, err := f.Content(path.Join(dir, name)).Get()
+			if err != nil {
+				return nil, err
 			}
 			if patches == nil {
 				patches = map[string]string{}
 			}
-			patches[name] = string(content.Value)
+			patches[name] = string(content)
 		}
 		return patches, nil
 	})
@@ -142,22 +144,22 @@ func (f *Facts) ProxyDigest() Fact[string] {
 			Template struct{ Metadata kubeapi.Metadata }
 		}
 	}
-	return derive(getOwn[daemonSet](f, ProxyPath), func(d daemonSet) (string, error) {
+	return fact.Derive(getOwn[daemonSet](f, ProxyPath), func(d daemonSet) (string, error) {
 		return d.Spec.Template.Metadata.Annotations[ProxyDigestAnnotation], nil
 	})
 }
 
 // ProxyPod returns this node's kube-proxy, unless that is being deleted.
 func (f *Facts) ProxyPod() Fact[kubeapi.Pod] {
-	query := url.Values{"labelSelector": {"k8s-app=" + Proxy}, "fieldSelector": {"spec.nodeName=" + f.Name().Value}}
+	query := url.Values{"labelSelector": {"k8s-app=" + Proxy}, "fieldSelector": {"spec.nodeName=" + f.Name().OrZero()}}
 	pods := items(getOwn[list[kubeapi.Pod]](f, PodsPath+"?"+query.Encode()))
-	if err := cmp.Or(f.Name().Err, pods.Err); err != nil {
-		return unreadable[kubeapi.Pod](err)
+	if err := cmp.Or(f.Name().Err(), pods.Err()); err != nil {
+		return fact.Unreadable[kubeapi.Pod](err)
 	}
-	for _, pod := range pods.Value {
+	for _, pod := range pods.OrZero() {
 		if pod.Metadata.DeletionTimestamp == "" {
-			return known(pod)
+			return fact.Known(pod)
 		}
 	}
-	return absent[kubeapi.Pod](errors.New("this node has no pod of " + Proxy))
+	return fact.Absent[kubeapi.Pod](errors.New("this node has no pod of " + Proxy))
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/etcdapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/encryption"
@@ -19,17 +21,17 @@ import (
 // ForeignAPIServer returns nil if no API server answers at the address, or only this node's own.
 // Otherwise it says what answers.
 func (f *Facts) ForeignAPIServer(address string) error {
-	served := f.ServedCertificate(address)
-	if !served.Known() {
+	served, err := f.ServedCertificate(address).Get()
+	if err != nil {
 		return nil
 	}
 	ownRuns := !f.Process(APIServer).Absent()
-	if slices.Contains(served.Value.DNSNames, "kubernetes.default") {
-		own := f.ServedCertificate(f.Manifest(APIServer).Value.healthAddress(APIServer).String())
-		if ownRuns && own.Known() && own.Value.Equal(served.Value) {
+	if slices.Contains(served.DNSNames, "kubernetes.default") {
+		own := f.ServedCertificate(f.Manifest(APIServer).OrZero().healthAddress(APIServer).String())
+		if ownRuns && own.Known() && own.OrZero().Equal(served) {
 			return nil
 		}
-		return fmt.Errorf("an API server answers at %s, with a certificate for %s", address, strings.Join(served.Value.DNSNames, ", "))
+		return fmt.Errorf("an API server answers at %s, with a certificate for %s", address, strings.Join(served.DNSNames, ", "))
 	}
 
 	// A load balancer has a certificate of its own, so its answer has to tell.
@@ -73,7 +75,7 @@ type Target struct {
 func (f *Facts) Target(in Invitation) Fact[Target] {
 	return once(f, "target "+in.Address, func() Fact[Target] {
 		page := fromRead(f.host.Fetch(f.ctx, "https://"+in.Address+ClusterInfoPath))
-		return derive(page, func(text string) (Target, error) {
+		return fact.Derive(page, func(text string) (Target, error) {
 			var info configMap
 			if err := json.Unmarshal([]byte(text), &info); err != nil {
 				return Target{}, fmt.Errorf("%s is no API server: %w", in.Address, err)
@@ -91,13 +93,13 @@ func (f *Facts) discover(in Invitation, clusterInfo map[string]string) (Target, 
 	t := Target{CAHashes: kubeapi.Hashes(published.CAs), invitation: in, ca: encodeCertificates(published.CAs)}
 	t.Pinned = SharesHash(in.CAHashes, t.CAHashes)
 	signed := isSigned(clusterInfo["kubeconfig"], clusterInfo[SignatureField(in.Token)], in.Token)
-	t.login = unreadable[Login](errors.New("cluster-info is not signed for the token"))
+	t.login = fact.Unreadable[Login](errors.New("cluster-info is not signed for the token"))
 	if t.Pinned || (signed && in.CAHashes == nil) {
 		t.login = f.loginTo(t, map[string]any{"token": in.Token})
 	}
-	t.Config = t.login.Value.config
+	t.Config = t.login.OrZero().config
 	if !t.login.Known() {
-		t.Config = unreadable[StoredConfig](t.login.Err)
+		t.Config = fact.Unreadable[StoredConfig](t.login.Err())
 	}
 	return t, nil
 }
@@ -127,7 +129,7 @@ func (f *Facts) loginTo(t Target, user map[string]any) Fact[Login] {
 	})
 	k, err := parseKubeconfig(text)
 	if err != nil {
-		return unreadable[Login](err)
+		return fact.Unreadable[Login](err)
 	}
 	return f.login(k, "")
 }
@@ -153,35 +155,38 @@ func (f *Facts) TargetCAs(t Target) Fact[[2]Signer] {
 	key := t.invitation.CertificateKey
 	if key == "" {
 		read := func(name string) Signer {
-			return Signer{f.Content(f.CertDir() + name + ".crt").Value, f.Content(f.CertDir() + name + ".key").Value}
+			return Signer{f.Content(f.CertDir() + name + ".crt").OrZero(), f.Content(f.CertDir() + name + ".key").OrZero()}
 		}
-		return derive(f.Content(f.CertDir()+"/ca.crt"), func([]byte) ([2]Signer, error) { return [2]Signer{read("/ca"), read("/etcd/ca")}, nil })
+		return fact.Derive(f.Content(f.CertDir()+"/ca.crt"), func([]byte) ([2]Signer, error) { return [2]Signer{read("/ca"), read("/etcd/ca")}, nil })
 	}
 	secret := f.certsUploadedTo(t)
-	if !secret.Known() {
-		return Fact[[2]Signer]{Err: secret.Err, absent: secret.absent}
+	if secret.Unreadable() {
+		return fact.Unreadable[[2]Signer](secret.Err())
 	}
-	uploaded := UploadedCerts{files: secret.Value.Data}
+	if secret.Absent() {
+		return fact.Absent[[2]Signer](secret.Err())
+	}
+	uploaded := UploadedCerts{files: secret.OrZero().Data}
 	if uploaded.Decrypt("ca.crt", key) == nil {
-		return absent[[2]Signer](errors.New("the certificate key does not open the uploaded certificates"))
+		return fact.Absent[[2]Signer](errors.New("the certificate key does not open the uploaded certificates"))
 	}
 	open := func(name string) Signer {
 		return Signer{uploaded.Decrypt(name+".crt", key), uploaded.Decrypt(name+".key", key)}
 	}
-	return known([2]Signer{open("ca"), open("etcd-ca")})
+	return fact.Known([2]Signer{open("ca"), open("etcd-ca")})
 }
 
 // targetAdmin logs in to the cluster that this node would join. Like the join, it signs itself a
 // certificate with the cluster's CA; that stays in memory and lasts a few minutes.
 func (f *Facts) targetAdmin(t Target) Fact[Login] {
 	return once(f, "target's admin", func() Fact[Login] {
-		cas := f.TargetCAs(t)
-		if !cas.Known() {
-			return unreadable[Login](cas.Err)
-		}
-		admin, err := cas.Value[0].issue(f.Now, "system:masters")
+		cas, err := f.TargetCAs(t).Get()
 		if err != nil {
-			return unreadable[Login](err)
+			return fact.Unreadable[Login](err)
+		}
+		admin, err := cas[0].issue(f.Now, "system:masters")
+		if err != nil {
+			return fact.Unreadable[Login](err)
 		}
 		return f.loginTo(t, map[string]any{"client-certificate-data": admin.Cert, "client-key-data": admin.Key})
 	})
@@ -190,36 +195,36 @@ func (f *Facts) targetAdmin(t Target) Fact[Login] {
 // stackedEtcdOf returns a way to the etcd that this node would join, with a certificate of the same kind.
 func (f *Facts) stackedEtcdOf(t Target) Fact[EtcdAccess] {
 	pods := items(get[list[kubeapi.Pod]](f, f.targetAdmin(t), podsPath(Etcd)))
-	etcdCA := f.TargetCAs(t).Value[1]
+	etcdCA := f.TargetCAs(t).OrZero()[1]
 	member, err := etcdCA.issue(f.Now)
-	if err := cmp.Or(pods.Err, err); err != nil {
-		return unreadable[EtcdAccess](err)
+	if err := cmp.Or(pods.Err(), err); err != nil {
+		return fact.Unreadable[EtcdAccess](err)
 	}
 	client := f.connectEtcd(etcdapi.Credentials{CA: etcdCA.Cert, Cert: member.Cert, Key: member.Key})
-	return derive(client, func(client etcdapi.Client) (EtcdAccess, error) {
-		return EtcdAccess{client, etcdURLsOf(pods.Value)}, nil
+	return fact.Derive(client, func(client etcdapi.Client) (EtcdAccess, error) {
+		return EtcdAccess{client, etcdURLsOf(pods.OrZero())}, nil
 	})
 }
 
 // TargetEtcd returns the members of the etcd that this node would join.
 func (f *Facts) TargetEtcd(t Target) Fact[EtcdCluster] {
-	etcd := f.stackedEtcdOf(t)
-	if !etcd.Known() {
-		return unreadable[EtcdCluster](etcd.Err)
+	etcd, err := f.stackedEtcdOf(t).Get()
+	if err != nil {
+		return fact.Unreadable[EtcdCluster](err)
 	}
-	return f.readEtcd(etcd.Value.Client, etcd.Value.URLs)
+	return f.readEtcd(etcd.Client, etcd.URLs)
 }
 
 // externalEtcdOf returns a way to the external etcd that an API server which joins would use.
 func (f *Facts) externalEtcdOf(t Target, server Manifest) Fact[EtcdAccess] {
 	credentials := f.etcdCredentialsOf(server)
 	if key := t.invitation.CertificateKey; key != "" {
-		uploaded := UploadedCerts{files: f.certsUploadedTo(t).Value.Data}
+		uploaded := UploadedCerts{files: f.certsUploadedTo(t).OrZero().Data}
 		credentials = etcdapi.Credentials{
 			CA: uploaded.Decrypt("external-etcd-ca.crt", key), Cert: uploaded.Decrypt("external-etcd.crt", key), Key: uploaded.Decrypt("external-etcd.key", key),
 		}
 	}
-	return derive(f.connectEtcd(credentials), func(client etcdapi.Client) (EtcdAccess, error) {
+	return fact.Derive(f.connectEtcd(credentials), func(client etcdapi.Client) (EtcdAccess, error) {
 		return EtcdAccess{client, strings.Split(server.Flag("etcd-servers"), ",")}, nil
 	})
 }
@@ -228,14 +233,14 @@ func (f *Facts) externalEtcdOf(t Target, server Manifest) Fact[EtcdAccess] {
 func (f *Facts) UnreadableInTarget(t Target, server Manifest) Fact[encryption.Object] {
 	admin := f.targetAdmin(t)
 	// The others may have the flag by hand.
-	othersEncrypt := slices.ContainsFunc(items(get[list[kubeapi.Pod]](f, admin, podsPath(APIServer))).Value, func(pod kubeapi.Pod) bool {
+	othersEncrypt := slices.ContainsFunc(items(get[list[kubeapi.Pod]](f, admin, podsPath(APIServer))).OrZero(), func(pod kubeapi.Pod) bool {
 		return len(pod.Spec.Containers) > 0 && Manifest{Command: pod.Spec.Containers[0].Command}.EncryptionFile() != ""
 	})
 	if server.EncryptionFile() == "" && !othersEncrypt {
-		return absent[encryption.Object](errAllIsRead)
+		return fact.Absent[encryption.Object](errAllIsRead)
 	}
 	isLostAlready := func(o encryption.Object) bool { return f.servesTo(admin, o).Absent() }
-	if t.Config.Value.Etcd.External != nil {
+	if t.Config.OrZero().Etcd.External != nil {
 		return f.firstUnreadable(f.externalEtcdOf(t, server), server, isLostAlready)
 	}
 	return f.firstUnreadable(f.stackedEtcdOf(t), server, isLostAlready)

@@ -4,6 +4,8 @@ package failure
 
 import (
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
@@ -29,11 +31,12 @@ const (
 	Busy             kubeadmwrap.Code = "busy"
 	WouldRemove      kubeadmwrap.Code = "would_remove"
 	BadSnapshot      kubeadmwrap.Code = "bad_snapshot"
+	OperationOpen    kubeadmwrap.Code = "operation_open"
 )
 
 // New returns a failure. The hint is the way out.
 func New(code kubeadmwrap.Code, message, hint string) error {
-	return &kubeadmwrap.Error{Code: code, Message: message, Hint: hint}
+	return &kubeadmwrap.Error{Code: code, Message: message, Hint: hint, Retryable: code == Busy}
 }
 
 // Usage returns the failure of a malformed call.
@@ -54,25 +57,84 @@ func Unreachable(err error) error {
 		Message: "the cluster cannot be read: " + err.Error(),
 		Hint:    "`kubeadm-shim status` shows what is wrong",
 		Err:     err,
+
+		Retryable: true,
 	})
+}
+
+// copyOf returns a failure that can be changed. It is not for nil.
+func copyOf(err error) *kubeadmwrap.Error {
+	var e *kubeadmwrap.Error
+	errors.As(System(err), &e)
+	changed := *e
+	return &changed
 }
 
 // WithHint adds another way out to a failure.
 func WithHint(err error, hint string) error {
-	var e *kubeadmwrap.Error
-	if errors.As(System(err), &e) {
-		return &kubeadmwrap.Error{Code: e.Code, Message: e.Message, Hint: e.Hint + "; " + hint, Err: e.Err}
+	if err == nil {
+		return nil
 	}
-	return nil
+	e := copyOf(err)
+	e.Hint += "; " + hint
+	return e
 }
 
-// Besides adds the cause and the remedy of a second failure to a first, whose code stays.
-func Besides(first, second error) error {
-	var a, b *kubeadmwrap.Error
-	if !errors.As(first, &a) || !errors.As(second, &b) {
-		return first
+type passing struct {
+	error
+	patience time.Duration
+}
+
+func (p passing) Unwrap() error { return p.error }
+
+// Passing marks a failure that may go away by itself. If it is a refusal, the engine waits so long for that.
+func Passing(patience time.Duration, err error) error {
+	if err == nil {
+		return nil
 	}
-	return &kubeadmwrap.Error{Code: a.Code, Message: a.Message + "\nBesides, " + b.Message, Hint: a.Hint + "\nBesides: " + b.Hint, Err: a.Err}
+	e := copyOf(err)
+	e.Retryable = true
+	return passing{e, patience}
+}
+
+// Patience returns how long the engine waits for a refusal to go away.
+func Patience(err error) time.Duration {
+	var p passing
+	errors.As(err, &p)
+	return p.patience
+}
+
+// Join returns the first of some refusals with all of them as its blockers, or nil if there is none.
+func Join(refusals []error) error {
+	if len(refusals) == 0 {
+		return nil
+	}
+	first := copyOf(refusals[0])
+	var all []*kubeadmwrap.Error
+	for _, refusal := range refusals {
+		e := copyOf(refusal)
+		if !slices.ContainsFunc(all, func(earlier *kubeadmwrap.Error) bool { return earlier.Message == e.Message }) {
+			all = append(all, e)
+			first.Retryable = first.Retryable && e.Retryable
+		}
+	}
+	if len(all) > 1 {
+		first.Blockers = all
+	}
+	return first
+}
+
+// CameBeforeWork reports whether kubeadm, if it ran at all, ended by itself before it began its work.
+func CameBeforeWork(err error) bool {
+	var e *kubeadmwrap.Error
+	switch {
+	case !errors.As(err, &e) || WasStopped(err):
+		return false
+	case e.Result == nil:
+		return e.Code == kubeadmwrap.ErrCannotRun
+	}
+	const firstSignalCode = 128
+	return !e.Result.Changed && e.Result.ExitCode < firstSignalCode
 }
 
 // WasStopped reports whether the caller's time ran out, or the caller gave up.
@@ -83,10 +145,13 @@ func WasStopped(err error) bool {
 // Masked hides the secrets in a failure, such as the password in a URL that it quotes.
 func Masked(m mask.Masker, err error) error {
 	var e *kubeadmwrap.Error
-	if errors.As(err, &e) {
-		e.Message = m.Text(e.Message)
-		e.Hint = m.Text(e.Hint)
-		e.Err = m.Cause(e.Err)
+	if !errors.As(err, &e) {
+		return err
 	}
-	return err
+	for _, each := range append(slices.Clip(e.Blockers), e) {
+		each.Message = m.Text(each.Message)
+		each.Hint = m.Text(each.Hint)
+		each.Err = m.Cause(each.Err)
+	}
+	return e
 }

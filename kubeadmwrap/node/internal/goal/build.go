@@ -2,7 +2,6 @@ package goal
 
 import (
 	"cmp"
-	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -36,10 +35,10 @@ type builder interface {
 	checkCluster(*facts.Facts, Request) error
 	// checkMember refuses a complete node that its cluster does not know.
 	checkMember(*facts.Facts) error
-	// start adds the run of kubeadm from its beginning. The node may be reset first.
-	start(p Plan, f *facts.Facts, r Request, afterReset bool) Plan
-	// resume adds the steps that finish an interrupted run. They leave out the finished phases.
-	resume(p Plan, f *facts.Facts, r Request) Plan
+	// start returns the run of kubeadm from its beginning. The node may be reset first.
+	start(f *facts.Facts, r Request, afterReset bool, out *Report) step.Step
+	// resume returns the steps that finish an interrupted run. They leave out the finished phases.
+	resume(f *facts.Facts, r Request, out *Report) []step.Step
 	finishedPhases(*facts.Facts) []string
 }
 
@@ -50,34 +49,28 @@ type build struct {
 	resetPartial bool
 }
 
-func (b build) decide(f *facts.Facts) Plan {
+func (b build) stages(f *facts.Facts, out *Report) []Stage {
 	a := Assess(f, b.request.skipped())
-	p := Plan{Report: Report{State: a.State}}
-	if a.State == Absent {
-		return b.start(p, f)
+	out.State = a.State
+	out.comment(b.kind.comments(b.request))
+	switch obstacle := b.checkCanBeFinished(f, a); {
+	case obstacle != nil && !b.resetPartial:
+		out.refuse(obstacle)
+		return nil
+	case obstacle != nil: // The engine's guards decide whether that reset may be.
+		provided := b.providedFiles(f)
+		return append(b.resetFirst(f, provided).stages(f, out), b.start(f, provided, true, out), recordBuild(out.Done))
+	case a.State == Complete || a.State == Unknown:
+		return b.confirm(f, a, out)
+	case a.State == Absent:
+		return []Stage{b.start(f, b.providedSoFar(f), false, out), recordBuild(out.Done)}
+	case !f.Started(): // kubeadm uses again the files that it finds.
+		again := b.start(f, b.providedSoFar(f), false, out)
+		again.OnFailure = GiveUp
+		return []Stage{again, recordBuild(out.Done)}
 	}
-	if a.underWay == "restore" {
-		return p.refuse(a.refusalAsPartial())
-	}
-	if a.underWay == "reset" {
-		return b.cannotFinish(p, f, a, "a reset comes first")
-	}
-
-	mismatch := b.checkIdentity(f)
-	switch {
-	case a.State == Partial && mismatch != nil && f.Started():
-		return b.cannotFinish(p, f, a, mismatch.Error())
-	case a.State == Partial && f.Role() != b.kind.role(b.request):
-		return b.cannotFinish(p, f, a, mismatch.Error())
-	case a.State == Partial:
-		return b.finish(p, f, a)
-	case mismatch != nil:
-		return p.refuse(mismatch)
-	case a.State == Unknown:
-		return p.refuse(failure.New(failure.UnknownState, "cannot tell whether this "+string(f.Role())+" node is complete: "+a.Why(),
-			"fix that and run it again; if phases were skipped, pass the same --skip-phases"))
-	}
-	return b.confirm(p, f, a)
+	out.comment("Finished an interrupted "+b.kind.Name(), "Would finish an interrupted "+b.kind.Name())
+	return []Stage{b.resume(f, a, out), recordBuild(out.Done)}
 }
 
 func (b build) checkIdentity(f *facts.Facts) error {
@@ -88,32 +81,39 @@ func (b build) checkIdentity(f *facts.Facts) error {
 	return b.kind.checkCluster(f, b.request)
 }
 
-// confirm says that the goal holds, if the cluster agrees with the node's files.
-func (b build) confirm(p Plan, f *facts.Facts, a Assessment) Plan {
-	p.Warnings = a.Warnings
-	switch login := f.Login(); {
-	case kubeapi.IsUnauthorized(login.Err) || !f.Credentials().Known():
-		return p.refuse(cannotLogIn(f, login.Err))
-	case f.Role() == facts.Worker && !f.KubeletHasCertificate():
-		return p.refuse(cannotLogIn(f, f.Certificate(facts.KubeletConf).Err))
-	case !login.Known():
-		return p.refuseAfter(passingTrouble, failure.Unreachable(login.Err))
+// confirm says that the goal holds, if the node and its cluster agree with the call.
+func (b build) confirm(f *facts.Facts, a Assessment, out *Report) []Stage {
+	out.Warnings = a.Warnings
+	if out.refuse(b.checkIdentity(f)) || out.refuse(b.checkIsWhole(f, a)) {
+		return nil
 	}
-	if err := b.kind.checkMember(f); err != nil { // kubeadm's join may end before the kubelet has registered the Node.
-		return p.refuseAfter(2*passingTrouble, err)
-	}
-
 	if err := f.Component(facts.Kubelet).Fault(); err != nil {
-		p.warn(err.Error())
+		out.warn(err.Error())
 	}
-	p.Differences = b.differences(f)
-	for _, d := range p.Differences {
-		p.warn(d.warning())
+	if f.Journal.Operation != nil {
+		out.warn(unfinished(f) + "; run " + commandToFinish(f))
 	}
-	if f.Journal.Building() { // kubeadm finished after the shim was killed.
-		p.Steps = []step.Step{b.recordResumed(f), step.RecordFinish()}
+	out.Differences = b.differences(f)
+	for _, d := range out.Differences {
+		out.warn(d.warning())
 	}
-	return p.holds("This node is a " + string(f.Role()) + " node of the cluster at " + f.Endpoint() + " already")
+	out.holds("This node is a " + string(f.Role()) + " node of the cluster at " + f.Endpoint() + " already")
+	return []Stage{{Name: "record", Record: b.completeJournal}}
+}
+
+func (b build) checkIsWhole(f *facts.Facts, a Assessment) error {
+	switch login := f.Login(); {
+	case a.State == Unknown:
+		return failure.New(failure.UnknownState, "cannot tell whether this "+string(f.Role())+" node is complete: "+a.Why(),
+			"fix that and run it again; if phases were skipped, pass the same --skip-phases")
+	case kubeapi.IsUnauthorized(login.Err()) || !f.Credentials().Known():
+		return cannotLogIn(f, login.Err())
+	case f.Role() == facts.Worker && !f.KubeletHasCertificate():
+		return cannotLogIn(f, f.Certificate(facts.KubeletConf).Err())
+	case !login.Known():
+		return failure.Passing(passingTrouble, failure.Unreachable(login.Err()))
+	}
+	return failure.Passing(2*passingTrouble, b.kind.checkMember(f)) // kubeadm's join may end before the kubelet has registered the Node.
 }
 
 func cannotLogIn(f *facts.Facts, cause error) error {
@@ -127,71 +127,101 @@ func cannotLogIn(f *facts.Facts, cause error) error {
 	return failure.New(failure.Unhealthy, "this node cannot log in to its cluster: "+cause.Error(), hint)
 }
 
-// start runs kubeadm from its beginning.
-func (b build) start(p Plan, f *facts.Facts) Plan {
-	provided := f.Irreplaceable()
-	if f.Journal.IsPending(b.kind.Name()) && f.Journal.Provided != nil { // The rest is kubeadm's work.
-		provided = f.Journal.Provided
+// start is the stage that runs kubeadm from its beginning.
+func (b build) start(f *facts.Facts, provided []string, afterReset bool, out *Report) Stage {
+	begun := journal.Journal{
+		Built:           b.kind.Name(),
+		Role:            string(b.kind.role(b.request)),
+		Settings:        b.request.Settings.TranslatedDigest(),
+		WrittenSettings: b.request.Settings.WrittenDigest(),
+		Skipped:         b.request.skipped(),
+		CertDir:         b.request.path("cert-dir"),
+		Provided:        provided,
+		Patches:         b.request.path("patches"),
 	}
-	p.Steps = append(p.Steps, b.recordStart(f, provided))
-	p.Done, p.Would = b.kind.comments(b.request)
-	p.Next = func(after *facts.Facts, err error) Plan {
-		if refusedAtOnce(err) {
-			return Plan{Steps: []step.Step{step.RestoreJournal{Before: f.Journal}}, Failure: err}
-		}
-		return ended(after, p.Done, err)
+	return Stage{
+		Name:      "kubeadm",
+		Operation: &journal.Operation{Goal: b.kind.Name(), Version: b.request.Kubeadm.String()},
+		Steps:     []step.Step{b.kind.start(f, b.besideSnapshots(f), afterReset, out)},
+		Record: func(j *journal.Journal) {
+			begun.Life = j.Life
+			*j = begun
+		},
 	}
-	return b.withPatches(b.kind.start(p, f, b.besideSnapshots(f), false), f)
 }
 
-// withPatches makes a plan foresee that kubeadm will not find the patches.
-func (b build) withPatches(p Plan, f *facts.Facts) Plan {
-	foresee := p.Foresee
-	p.Foresee = func(warn func(string)) error {
-		if err := checkPatchesExist(f, b.request.path("patches")); err != nil || foresee == nil {
-			return err
-		}
-		return foresee(warn)
+// resume is the stage that finishes what an earlier run has started.
+func (b build) resume(f *facts.Facts, a Assessment, out *Report) Stage {
+	if !a.NeverFinished && b.kind.Name() == journal.Init && !f.KubeletConfIsInitial() { // A second init would write over a control plane that serves.
+		out.refuse(failure.Passing(passingTrouble, failure.New(failure.UnknownState, "init may have finished after the shim was killed, and "+a.Why(),
+			"`kubeadm-shim status` shows what is wrong; run this again once the API server answers")))
+		return Stage{}
 	}
-	return p
+	finished := len(b.kind.finishedPhases(f))
+	return Stage{
+		Name:      "kubeadm",
+		Operation: f.Journal.Find(b.kind.Name()),
+		Steps:     b.kind.resume(f, b.request, out),
+		Record:    b.completeJournal,
+		OnFailure: GiveUp,
+		// The kubelet and etcd go on by themselves, and may overtake the run.
+		IsPassing: func(after *facts.Facts, _ error) bool { return len(b.kind.finishedPhases(after)) > finished },
+	}
 }
 
-// ended decides how the result of an init or a join is recorded and reported.
-func ended(f *facts.Facts, comment string, err error) Plan {
+func recordBuild(comment string) Stage {
+	return Stage{Name: "record", Closes: true, Late: func(f *facts.Facts, out *Report) []step.Step {
+		out.Done = comment + " at " + f.Endpoint()
+		return []step.Step{step.RecordApplied{}}
+	}}
+}
+
+// checkCanBeFinished refuses a partial node that only a reset can bring to the goal.
+func (b build) checkCanBeFinished(f *facts.Facts, a Assessment) error {
+	why := b.obstacle(f, a)
+	if why == "" {
+		return nil
+	}
+	hint := a.WayOut()
+	if a.NeverFinished {
+		hint = "to start afresh, pass --reset-partial, or run `kubeadm-shim ensure reset --force`"
+	}
+	refusal := failure.New(failure.Partial, "this node is partial ("+a.Why()+") and cannot be finished: "+why, hint)
+	if why == noEtcdData && b.kind.Name() == journal.Join {
+		return failure.Passing(memberStartLimit, refusal)
+	}
+	return refusal
+}
+
+const noEtcdData = "etcd has no data, and may have had some"
+
+// obstacle says what keeps a partial node from being finished, or is empty.
+func (b build) obstacle(f *facts.Facts, a Assessment) string {
 	switch {
-	case err == nil:
-		p := Plan{Steps: []step.Step{step.RecordFinish(), step.RecordApplied{}}, Report: Report{State: Complete}}
-		return p.holds(comment + " at " + f.Endpoint())
-	case f.Role() == facts.NoRole && !f.ResetUnderWay():
-		return Plan{Failure: err, Report: Report{State: Absent}}
+	case b.request.Failure != nil:
+		return b.request.Failure.Error()
+	case a.State != Partial:
+		return ""
+	case a.underWay == journal.Reset:
+		return "a reset comes first"
 	}
-	return Plan{Failure: err, Report: Report{State: Partial}}
-}
-
-// finish takes up a partial node that has the right role and cluster.
-func (b build) finish(p Plan, f *facts.Facts, a Assessment) Plan {
-	switch {
-	case !f.Started(): // kubeadm uses again the files that it finds.
-		return b.orGiveUp(b.start(p, f), a)
-	case !f.Journal.IsPending(b.kind.Name()) && a.NeverFinished:
-		return b.cannotFinish(p, f, a, "it was not started by `ensure "+b.kind.Name()+"`, so its settings are not known")
-	case !f.Journal.IsPending(b.kind.Name()):
-		return b.cannotFinish(p, f, a, "it is damaged, and not half-built")
+	switch op, mismatch := f.Journal.Find(b.kind.Name()), b.checkIdentity(f); {
+	case mismatch != nil && (f.Started() || f.Role() != b.kind.role(b.request)):
+		return mismatch.Error()
+	case !f.Started():
+		return ""
+	case op == nil && a.NeverFinished:
+		return "it was not started by `ensure " + b.kind.Name() + "`, so its settings are not known"
+	case op == nil:
+		return "it is damaged, and not half-built"
 	case !b.hasSameSettings(f.Journal):
-		return b.cannotFinish(p, f, a, "it was started with other settings")
-	case !isSameMinor(f.Journal.Pending.Version, b.request.Kubeadm):
-		return b.cannotFinish(p, f, a, "it was started by kubeadm "+f.Journal.Pending.Version)
-	case a.NeverFinished:
-	case f.Manifest(facts.Etcd).Known() && f.EtcdData().Absent():
-		if b.kind.Name() == journal.Join {
-			p.Patience = memberStartLimit
-		}
-		return b.cannotFinish(p, f, a, "etcd has no data, and may have had some")
-	case b.kind.Name() == journal.Init && !f.KubeletConfIsInitial(): // A second init would write over a control plane that serves.
-		return p.refuseAfter(passingTrouble, failure.New(failure.UnknownState, "init may have finished after the shim was killed, and "+a.Why(),
-			"`kubeadm-shim status` shows what is wrong; run this again once the API server answers"))
+		return "it was started with other settings"
+	case !isSameMinor(op.Version, b.request.Kubeadm):
+		return "it was started by kubeadm " + op.Version
+	case !a.NeverFinished && f.Manifest(facts.Etcd).Known() && f.EtcdData().Absent():
+		return noEtcdData
 	}
-	return b.resume(p, f, a)
+	return ""
 }
 
 // isSameMinor is also true if the installed kubeadm is not known, since its call then says why.
@@ -200,63 +230,14 @@ func isSameMinor(recorded string, installed flagmap.Version) bool {
 	return v.Minor() == installed.Minor() || installed.String() == ""
 }
 
-func (b build) resume(p Plan, f *facts.Facts, a Assessment) Plan {
-	p.Steps = []step.Step{b.recordResumed(f)}
-	p.Done = "Finished an interrupted " + b.kind.Name()
-	p.Would = "Would finish an interrupted " + b.kind.Name()
-	p.Next = func(after *facts.Facts, err error) Plan { return ended(after, p.Done, err) }
-	p = b.orGiveUp(b.kind.resume(p, f, b.request), a)
-
-	// The kubelet and etcd go on by themselves, and may overtake the run.
-	before, next := b.kind.finishedPhases(f), p.Next
-	p.Next = func(after *facts.Facts, err error) Plan {
-		if err != nil && !failure.WasStopped(err) && len(b.kind.finishedPhases(after)) > len(before) {
-			return b.resume(Plan{}, after, a)
-		}
-		return next(after, err)
-	}
-	return b.withPatches(p, f)
-}
-
-// orGiveUp makes a plan end in cannotFinish if kubeadm fails at its work.
-func (b build) orGiveUp(p Plan, a Assessment) Plan {
-	next := p.Next
-	p.Next = func(after *facts.Facts, err error) Plan {
-		kubeadmFailed := errors.Is(err, kubeadmwrap.ErrKubeadmFailed) && !refusedAtOnce(err)
-		if kubeadmFailed || errors.Is(err, failure.Unhealthy) {
-			return b.cannotFinish(Plan{}, after, a, err.Error())
-		}
-		return next(after, err)
-	}
-	return p
-}
-
-// cannotFinish refuses a partial node, or with --reset-partial resets it and starts again.
-// The engine's guards decide whether that reset may be.
-func (b build) cannotFinish(p Plan, f *facts.Facts, a Assessment, why string) Plan {
-	p.State = Partial
-	if !b.resetPartial {
-		hint := a.WayOut()
-		if a.NeverFinished {
-			hint = "to start afresh, pass --reset-partial, or run `kubeadm-shim ensure reset --force`"
-		}
-		return p.refuse(failure.New(failure.Partial, "this node is partial ("+a.Why()+") and cannot be finished: "+why, hint))
-	}
-
+// resetFirst returns the reset of --reset-partial, after which the operator's own files return.
+func (b build) resetFirst(f *facts.Facts, provided []string) resetting {
 	options := kubeadmwrap.ResetOptions{Force: true, CRISocket: b.request.Settings.Value("cri-socket")}
 	if dir := f.CertDir(); dir != facts.DefaultCertDir {
 		options.ExtraArgs = []string{"--cert-dir=" + dir}
 	}
-	provided := b.providedFiles(f)
 	putBack := slices.Concat(provided, without(f.AddedToCertDir(), provided))
-	p = addReset(p, f, b.request.with(options.Args()), step.ErasesUnasked, putBack)
-	p.Steps = append(p.Steps, b.recordStart(f, provided))
-	p.Done, p.Would = b.kind.comments(b.request)
-	p.Next = func(after *facts.Facts, err error) Plan { return ended(after, p.Done, err) }
-	if p.Refusal != nil {
-		return p
-	}
-	return b.withPatches(b.kind.start(p, f, b.besideSnapshots(f), true), f)
+	return resetting{request: b.request.with(options.Args()), risk: step.Risk{Erases: step.ErasesUnasked}, putBack: putBack}
 }
 
 // besideSnapshots lets kubeadm use a directory for etcd in which a reset has left, or will leave, only snapshots.
@@ -271,12 +252,20 @@ func (b build) besideSnapshots(f *facts.Facts) Request {
 	return b.request.with(call.Words())
 }
 
-// providedFiles returns the keys that the operator put there, or may have, for this very goal.
+// providedSoFar returns the keys that are there and are not kubeadm's work.
+func (b build) providedSoFar(f *facts.Facts) []string {
+	if f.Journal.Find(b.kind.Name()) != nil && f.Journal.Provided != nil {
+		return f.Journal.Provided
+	}
+	return f.Irreplaceable()
+}
+
+// providedFiles returns the keys that a reset has to keep: those that the operator put there, or may have, for this very goal.
 func (b build) providedFiles(f *facts.Facts) []string {
 	switch j := f.Journal; {
 	case f.ResetUnderWay():
-		return append([]string{}, j.Reset.PutBack...)
-	case j.IsPending(b.kind.Name()) && j.Provided != nil:
+		return append([]string{}, j.Find(journal.Reset).PutBack...)
+	case j.Find(b.kind.Name()) != nil && j.Provided != nil:
 		return slices.DeleteFunc(slices.Clone(j.Provided), func(file string) bool { return !f.Exists(file) })
 	case b.kind.Name() == journal.Init && !f.HasJoined() && f.Role() == facts.ControlPlane:
 		return f.Irreplaceable()
@@ -289,32 +278,11 @@ func (b build) hasSameSettings(j journal.Journal) bool {
 	return j.WrittenSettings == written || b.request.Settings.WasTranslatedTo(j.Settings)
 }
 
-func (b build) recordStart(f *facts.Facts, provided []string) step.Step {
-	begun := journal.Journal{
-		Built:           b.kind.Name(),
-		Role:            string(b.kind.role(b.request)),
-		Settings:        b.request.Settings.TranslatedDigest(),
-		WrittenSettings: b.request.Settings.WrittenDigest(),
-		Skipped:         b.request.skipped(),
-		CertDir:         b.request.path("cert-dir"),
-		Provided:        provided,
-		Patches:         b.request.path("patches"),
-		Pending:         &journal.Pending{Goal: b.kind.Name(), Version: b.request.Kubeadm.String(), Started: f.Now.UTC()},
+// completeJournal adds what the journal of an earlier release lacks, if it is of this very call.
+func (b build) completeJournal(j *journal.Journal) {
+	if j.Built == b.kind.Name() && j.WrittenSettings == "" && b.hasSameSettings(*j) {
+		j.WrittenSettings = b.request.Settings.WrittenDigest()
+		j.Patches = cmp.Or(j.Patches, b.request.path("patches"))
+		j.CertDir = cmp.Or(j.CertDir, b.request.path("cert-dir"))
 	}
-	return step.Record{Change: func(j *journal.Journal) {
-		begun.Life = j.Life
-		*j = begun
-	}}
-}
-
-// recordResumed adds what the journal of an earlier release may lack, if it is of this very call.
-func (b build) recordResumed(f *facts.Facts) step.Step {
-	same := b.hasSameSettings(f.Journal)
-	return step.Record{Change: func(j *journal.Journal) {
-		if same {
-			j.WrittenSettings = b.request.Settings.WrittenDigest()
-			j.Patches = cmp.Or(j.Patches, b.request.path("patches"))
-			j.CertDir = cmp.Or(j.CertDir, b.request.path("cert-dir"))
-		}
-	}}
 }

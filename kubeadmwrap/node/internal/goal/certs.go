@@ -2,10 +2,11 @@ package goal
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
@@ -29,126 +30,114 @@ type Certs struct {
 	CAHashes []string
 }
 
-// CertsDetail lists the certificates that are due, and that only an external CA can renew.
-type CertsDetail struct{ External []string }
+// CertsDetail names certificates.
+type CertsDetail struct {
+	External []string // They are due, and only an external CA can renew them.
+	Expired  []string
+}
 
-func (Certs) Name() string     { return "certs" }
+func (Certs) Name() string     { return journal.Certs }
 func (g Certs) Args() []string { return append([]string{"certs", "renew", "all"}, g.ExtraArgs...) }
 
-func (g Certs) Decide(f *facts.Facts, r Request) Plan {
+func (Certs) Check(r Request) error {
 	if r.operands() != nil {
-		return Plan{}.refuse(failure.Usage("ensure certs takes no certificate name", "it renews those that are due; `kubeadm certs renew NAME` renews one"))
+		return failure.Usage("ensure certs takes no certificate name", "it renews those that are due; `kubeadm certs renew NAME` renews one")
 	}
-	p := planFor(f)
-	if p.Refusal != nil {
-		return p
-	}
-	p, due := g.findDue(p, f)
-	for _, c := range due {
-		p.Steps = append(p.Steps, step.Renew{Certificate: c, Call: g.renewal(f, r, c.Name)})
-	}
-	p = g.addKubelet(p, f)
-	if p.Refusal != nil {
-		return p
-	}
-	revivesKubelet := slices.ContainsFunc(p.Steps, startsKubelet)
-	if due != nil || (revivesKubelet && !wasLeftUnrestarted(f)) {
-		p.Steps = slices.Insert(p.Steps, 0, step.Step(step.BackupBeforeRenewal(f.Now)))
-	}
-
-	// The guards cannot ask etcd with expired certificates, and allow no restart without a kubelet.
-	locksOutOfEtcd := func(c facts.NodeCertificate) bool { return c.IsEtcds() && c.Expires.Before(f.Now) }
-	restartsLater := revivesKubelet || slices.ContainsFunc(due, locksOutOfEtcd)
-	if !restartsLater {
-		p = addRestarts(p, f, due)
-	}
-	p = g.withComments(p, len(due), revivesKubelet)
-	if due == nil && !revivesKubelet {
-		return p
-	}
-
-	p.Next = func(after *facts.Facts, err error) Plan {
-		next := Plan{Failure: cmp.Or(err, p.Failure)}.holds(p.Done)
-		if err != nil {
-			return next
-		}
-		if _, stillDue := g.findDue(Plan{}, after); stillDue != nil {
-			next.warn("a new certificate lasts less than " + words.Duration(g.MinValid) + ", so every run will renew again")
-		}
-		if restartsLater {
-			next = g.withComments(addRestarts(next, after, due), len(due), revivesKubelet)
-			next.Next = next.blameQuorum
-		}
-		return next
-	}
-	return p
+	return nil
 }
 
-// blameQuorum ends a plan. Where all control planes have expired, the first cannot come back alone.
-func (p Plan) blameQuorum(f *facts.Facts, err error) Plan {
-	if cluster := f.Etcd().Value; errors.Is(err, failure.Unhealthy) && cluster.Others() != nil && !cluster.HasQuorum() {
-		err = failure.New(failure.Quorum, "this node's certificates are renewed, and its etcd waits for "+cluster.Others().Down().String(),
-			"run `kubeadm-shim ensure certs` on the other control planes, and then here again")
+func (g Certs) Stages(f *facts.Facts, r Request, out *Report) []Stage {
+	if out.refuse(checkIsInCluster(f, out)) {
+		return nil
 	}
-	return Plan{Failure: cmp.Or(err, p.Failure)}.holds(p.Done)
+	if f.Journal.Find(journal.Config, journal.Upgrade) != nil { // It may run only since something has expired.
+		g.MinValid = 0
+	}
+	due := g.findDue(f, out)
+	kubelet := g.kubeletSteps(f, out)
+	revivesKubelet := slices.ContainsFunc(kubelet, func(s step.Step) bool { return s.Describe().Risk.Repairs })
+	restarts := restartsAfter(f, due, revivesKubelet, out)
+	g.comment(len(due), restarts, revivesKubelet, out)
+
+	op := &journal.Operation{Goal: journal.Certs}
+	stages := []Stage{
+		{Name: "back up", Steps: when(due != nil || (revivesKubelet && !wasRestarting(f, facts.Kubelet)), step.BackupBeforeRenewal(f.Now))},
+		{Name: "renew", Operation: op, Steps: g.renewals(f, r, due)},
+		{Name: facts.Kubelet, Operation: op, Steps: kubelet},
+	}
+	for _, restart := range restarts {
+		stages = append(stages, Stage{Name: restart.Component, Operation: op, Steps: []step.Step{restart}})
+	}
+	return stages
 }
 
-func startsKubelet(s step.Step) bool {
-	switch s.(type) {
-	case step.RestartKubelet, step.BootstrapKubelet:
-		return true
-	}
-	return false
+// wasRestarting reports whether a renewal was cut off in the stage of a component.
+func wasRestarting(f *facts.Facts, component string) bool {
+	op := f.Journal.Find(journal.Certs)
+	return op != nil && op.Stage == component
 }
 
-func (g Certs) withComments(p Plan, renewals int, revivesKubelet bool) Plan {
-	restarts := 0
-	for _, s := range p.Steps {
-		if _, isRestart := s.(step.Restart); isRestart {
-			restarts++
-		}
-	}
-	if renewals == 0 && restarts == 0 && !revivesKubelet {
-		return p.holds("No certificate that kubeadm can renew expires within " + words.Duration(g.MinValid))
+// hasRestartedAll reports whether a renewal that was cut off has left no process to restart or to wait for.
+func hasRestartedAll(f *facts.Facts, op *journal.Operation) bool {
+	return op.Stage != facts.Kubelet && !slices.ContainsFunc(facts.StaticPods, func(component string) bool {
+		return f.StaleCertificate(component) != nil || (op.Stage == component && f.Component(component).Fault() != nil)
+	})
+}
+
+func (g Certs) comment(renewals int, restarts []step.Restart, revivesKubelet bool, out *Report) {
+	running := slices.DeleteFunc(slices.Clone(restarts), func(s step.Restart) bool { return s.IsDown })
+	if renewals == 0 && len(running) == 0 && !revivesKubelet {
+		out.holds("No certificate that kubeadm can renew expires within " + words.Duration(g.MinValid))
+		return
 	}
 	certificates := words.Plural(renewals, "certificate")
-	pods := words.Plural(restarts, "static pod")
-	p.Done = fmt.Sprintf("Renewed %s and restarted %s", certificates, pods)
-	p.Would = fmt.Sprintf("Would renew %s and restart %s", certificates, pods)
+	pods := words.Plural(len(running), "static pod")
+	out.comment(fmt.Sprintf("Renewed %s and restarted %s", certificates, pods), fmt.Sprintf("Would renew %s and restart %s", certificates, pods))
 	if revivesKubelet {
-		p.Done += "; the kubelet runs with a valid certificate, which it rotates"
-		p.Would += "; the kubelet would get a valid certificate, which it rotates"
+		out.Done += "; the kubelet runs with a valid certificate, which it rotates"
+		out.Would += "; the kubelet would get a valid certificate, which it rotates"
 	}
-	return p
 }
 
-// findDue returns the certificates to renew, and adds to the plan what is said of the others.
-func (g Certs) findDue(p Plan, f *facts.Facts) (_ Plan, due []facts.NodeCertificate) {
+// expiredCertificates names those that keep the node from working. Nothing verifies the kubelet's
+// own serving certificate, unless the operator has set that up.
+func expiredCertificates(f *facts.Facts) (names []string) {
+	all, _ := f.Certificates() // One that is broken is another fault.
+	for _, c := range all {
+		if c.Expires.Before(f.Now) && c.Path != facts.KubeletServingCert {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// findDue returns the certificates to renew, and reports on the others.
+func (g Certs) findDue(f *facts.Facts, out *Report) (due []facts.NodeCertificate) {
 	all, broken := f.Certificates()
-	p.Failure = checkCertificatesAreWhole(f, broken)
+	out.Failure = checkCertificatesAreWhole(f, broken)
 	limit := f.Now.Add(g.MinValid)
 	if i := slices.IndexFunc(all, func(c facts.NodeCertificate) bool { return c.IsCA() && c.Expires.Before(limit) }); i >= 0 {
-		p.Failure = failure.New(failure.CAExpiring, "the CA "+all[i].Name+" expires on "+all[i].Expires.Format(time.DateOnly)+", and kubeadm cannot renew a CA",
+		out.Failure = failure.New(failure.CAExpiring, "the CA "+all[i].Name+" expires on "+all[i].Expires.Format(time.DateOnly)+", and kubeadm cannot renew a CA",
 			`rotate it as "Manual Rotation of CA Certificates" in the Kubernetes documentation says, or lower --min-valid`)
 		limit = f.Now.Add(min(g.MinValid, DefaultMinValid)) // Only what is urgent is renewed meanwhile.
 	}
 
-	var detail CertsDetail
+	detail := CertsDetail{Expired: expiredCertificates(f)}
 	for _, c := range all {
 		switch {
 		case c.IsCA() || !c.Expires.Before(limit):
-		case c.IsKubelets() && c.Path != facts.KubeletServingCert && c.Expires.Before(f.Now): // See addKubelet.
+		case c.IsKubelets() && c.Path != facts.KubeletServingCert && c.Expires.Before(f.Now): // See kubeletSteps.
 		case c.IsKubelets():
-			p.warn(kubeletCertificateWarning(c))
+			out.warn(kubeletCertificateWarning(c))
 		case c.External || (c.IsEtcds() && f.UsesExternalEtcd()): // kubeadm knows none of an external etcd's.
 			detail.External = append(detail.External, c.Name)
-			p.warn(c.Name + " expires on " + c.Expires.Format(time.DateOnly) + " and has to be renewed by its external CA")
+			out.warn(c.Name + " expires on " + c.Expires.Format(time.DateOnly) + " and has to be renewed by its external CA")
 		default:
 			due = append(due, c)
 		}
 	}
-	p.Detail = detail
-	return p, due
+	out.Detail = detail
+	return due
 }
 
 func kubeletCertificateWarning(c facts.NodeCertificate) string {
@@ -166,13 +155,20 @@ func checkCertificatesAreWhole(f *facts.Facts, broken error) error {
 		fault = cmp.Or(fault, f.MissingInput(component))
 	}
 	if ca := f.Certificate(f.CertDir() + "/ca.crt"); f.Role() == facts.ControlPlane && !ca.Known() {
-		fault = cmp.Or(fault, ca.Err)
+		fault = cmp.Or(fault, ca.Err())
 	}
 	if fault == nil {
 		return nil
 	}
 	return failure.New(failure.Unhealthy, fault.Error(),
 		"put the file back from /var/backups/kubeadm-shim, or make it anew with `kubeadm init phase certs` or `kubeadm init phase kubeconfig`")
+}
+
+func (g Certs) renewals(f *facts.Facts, r Request, due []facts.NodeCertificate) (steps []step.Step) {
+	for _, c := range due {
+		steps = append(steps, step.Renew{Certificate: c, Call: g.renewal(f, r, c.Name), MinValid: g.MinValid, IsExpired: c.Expires.Before(f.Now)})
+	}
+	return steps
 }
 
 // renewal returns the call for one certificate. kubeadm takes the node's address from the API
@@ -191,23 +187,25 @@ func (g Certs) renewal(f *facts.Facts, r Request, name string) step.Call {
 	return call
 }
 
-// addRestarts restarts each static pod that is behind its certificates, or will be after the renewals.
-func addRestarts(p Plan, f *facts.Facts, renewed []facts.NodeCertificate) Plan {
+// restartsAfter restarts each static pod that is behind its certificates, or will be after the renewals.
+func restartsAfter(f *facts.Facts, renewed []facts.NodeCertificate, revivesKubelet bool, out *Report) (restarts []step.Restart) {
+	change := f.Journal.Find(journal.Config)
 	for _, component := range facts.StaticPods {
 		affected := slices.ContainsFunc(renewed, func(c facts.NodeCertificate) bool { return c.User == component })
-		interrupted := slices.Contains(f.Journal.Steps, step.RestartAction(component))
+		isExpected := revivesKubelet || ((affected || wasRestarting(f, component)) && f.StartFault(component) == nil)
 		switch process := f.Process(component); {
 		case f.Manifest(component).Absent():
+		case change != nil && slices.ContainsFunc(change.Files, func(file journal.ChangedFile) bool { return file.Component == component }):
+			out.warn(component + " is left to `kubeadm-shim ensure config`, whose undo restarts it")
 		case process.Known() && (affected || f.StaleCertificate(component) != nil):
-			p.Steps = append(p.Steps, step.Restart{Component: component})
+			restarts = append(restarts, step.Restart{Component: component})
 		case process.Unreadable() && affected:
-			return p.refuse(failure.New(kubeadmwrap.ErrSystem, component+" cannot be restarted: "+process.Err.Error(), "run this in the node's own process namespace"))
-		case !process.Absent():
-		case (affected || interrupted) && f.StartFault(component) == nil:
-			p.Steps = append(p.Steps, step.AwaitRestart(component))
-		default:
-			p.warn(component + " is not running: " + process.Err.Error())
+			out.refuse(failure.New(kubeadmwrap.ErrSystem, component+" cannot be restarted: "+process.Err().Error(), "run this in the node's own process namespace"))
+		case isExpected && (process.Absent() || wasRestarting(f, component)):
+			restarts = append(restarts, step.Restart{Component: component, IsDown: true})
+		case process.Absent():
+			out.warn(component + " is not running: " + process.Err().Error())
 		}
 	}
-	return p
+	return restarts
 }

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
+
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
 // Config makes this node run a configuration, and then has the cluster store it. Its Detail is a ConfigDetail.
@@ -18,73 +20,43 @@ type Config struct {
 	Options      kubeadmwrap.InitOptions
 	DiscardDrift bool
 	Merge, Prune bool // Keep, or remove, the stored settings that the call leaves out.
-
-	hasRecorded bool // This run has brought the shim's own records up to date.
 }
-
-const configHolds = "This node runs that configuration, and the cluster stores it"
 
 // ConfigDetail lists the changes to the node, and then those to what the cluster stores.
 type ConfigDetail struct{ Changes []drift.Change }
 
-func (Config) Name() string     { return "config" }
+func (Config) Name() string     { return journal.Config }
 func (g Config) Args() []string { return g.Options.Args() }
 
-func (g Config) Decide(f *facts.Facts, r Request) Plan {
-	if err := checkInitWords(r); err != nil {
-		return Plan{}.refuse(err)
-	}
+func (g Config) Check(r Request) error {
 	if g.Merge && g.Prune {
-		return Plan{}.refuse(failure.Usage("--merge keeps the settings that are left out, and --prune removes them", "pass one of the two"))
+		return failure.Usage("--merge keeps the settings that are left out, and --prune removes them", "pass one of the two")
 	}
-	if f.Journal.Change != nil {
-		return undoInterrupted(f, func(after *facts.Facts) Plan { return g.Decide(after, r) })
-	}
-	if receipt, isValid := f.ValidReceipt(g.essentials(r)); isValid {
-		return Plan{Warnings: receipt.Warnings, Report: Report{State: Complete, Detail: ConfigDetail{}}}.holds(configHolds)
-	}
-	p := awaitStoredConfig(planFor(f), f)
-	if p.Refusal != nil {
-		return p
+	return checkInitWords(r)
+}
+
+func (g Config) Stages(f *facts.Facts, r Request, out *Report) []Stage {
+	if out.refuse(cmp.Or(checkIsInCluster(f, out), checkStoredConfig(f))) {
+		return nil
 	}
 	c, err := newChange(f, r, g.Merge)
-	p.Warnings = slices.Concat(p.Warnings, c.wish.warnings, c.rendering.Warnings)
-	if err != nil {
-		return p.refuseOrWait(err)
+	out.Warnings = slices.Concat(out.Warnings, c.wish.warnings, c.rendering.Warnings)
+	if out.refuse(waitingIfUnreachable(err)) {
+		return nil
 	}
-	p.Detail = ConfigDetail{slices.Concat(c.ofNode, c.ofStored)}
-	p = g.check(p, c)
-	if p.Refusal != nil {
-		return p
-	}
-	p = c.addSteps(p)
-	if c.isEmpty() && p.Refusal == nil && p.State == Complete {
-		return g.withReceipt(p, f, r)
-	}
-	return p
-}
+	out.Detail = ConfigDetail{slices.Concat(c.ofNode, c.ofStored)}
+	g.check(c, out)
+	out.outrankGuards()
+	out.refuse(c.checkHealth(out))
+	c.comment(out)
 
-// essentials returns what tells one call from another.
-func (g Config) essentials(r Request) any {
-	return []any{r.Args, r.Config, r.WorkDir, r.Kubeadm, g.Merge, g.Prune}
-}
-
-// withReceipt is for a plan that changes nothing. If that updates the shim's records, the receipt has to come after them.
-func (g Config) withReceipt(p Plan, f *facts.Facts, r Request) Plan {
-	if p.Steps == nil {
-		if receipt, ok := f.NewReceipt(g.essentials(r), p.Warnings); ok {
-			p.Steps = []step.Step{step.KeepReceipt{Receipt: receipt}}
-		}
-	} else if !g.hasRecorded {
-		g.hasRecorded = true
-		p.Next = func(after *facts.Facts, err error) Plan {
-			if err != nil {
-				return Plan{Failure: err}
-			}
-			return g.Decide(after, r)
-		}
+	backup := step.BackupBeforeChange(f.Now, []string{facts.KubeletConfig}, c.replacedDocuments())
+	return []Stage{
+		{Name: "back up", Steps: when(!c.isEmpty(), backup)},
+		{Name: "try", Operation: &journal.Operation{Goal: journal.Config, CertDir: f.CertDir()}, OnFailure: Undo, Steps: c.trials()},
+		{Name: "record", Closes: true, Record: c.record, Steps: []step.Step{step.RecordApplied{Configuration: c.applied()}}},
+		{Name: "store", Steps: c.storing()},
 	}
-	return p
 }
 
 // checkInitWords takes all that init does, so that one call may serve both goals.
@@ -102,35 +74,32 @@ func checkInitWords(r Request) error {
 	return r.KubeadmErr
 }
 
-func (g Config) check(p Plan, c change) Plan {
+func (g Config) check(c change, out *Report) {
 	f := c.node
 	if c.ofStored != nil && !c.id.ControlPlane {
-		return p.refuse(failure.New(failure.RoleMismatch, "the cluster stores another configuration, and a worker cannot change that: "+listed(c.ofStored),
+		out.refuse(failure.New(failure.RoleMismatch, "the cluster stores another configuration, and a worker cannot change that: "+listed(c.ofStored),
 			"run this on a control plane first"))
+		return
 	}
 	if !g.Merge && !g.Prune {
-		if err := c.checkRemovesNothing(); err != nil {
-			return p.refuseOrWait(err)
-		}
+		out.refuse(waitingIfUnreachable(c.checkRemovesNothing()))
 	}
 	if c.ofNode == nil {
-		return p
+		return
 	}
-	if err := cmp.Or(checkKeepsData(f, c.rendering, c.changing()), checkFixedSettings(c.ofNode), checkEtcdMinor(c.ofNode)); err != nil {
-		return p.refuse(err)
-	}
+	isImmutable := out.refuse(checkKeepsData(f, c.rendering, c.changing()), checkFixedSettings(c.ofNode), checkEtcdMinor(c.ofNode))
 	for _, component := range c.changing() {
 		if twin := f.Twin(component); twin != "" {
-			return p.refuse(failure.New(failure.UnknownState, "the kubelet reads "+twin+" as "+component+" too, and may run that in place of the manifest",
+			out.refuse(failure.New(failure.UnknownState, "the kubelet reads "+twin+" as "+component+" too, and may run that in place of the manifest",
 				"move it out of "+facts.ManifestDir))
 		}
 	}
 	edits, unsure, err := c.erased(c.rendering)
-	if err != nil {
-		return p.refuse(err)
+	if out.refuse(err) || isImmutable { // The hint for an edit would not hold for such a one.
+		return
 	}
-	p.warnOfUnsure(unsure)
+	out.warnOfUnsure(unsure)
 	edits = append(edits, c.erasedNames(c.ofNode)...)
 	e := erasure{survey: c.survey, edits: edits, wanted: c.wish.Configuration, patchDir: c.wish.patchDir, where: "in the config file"}
-	return e.guard(p, g.DiscardDrift)
+	out.refuse(e.check(g.DiscardDrift, out))
 }

@@ -17,7 +17,7 @@ const dataDirField = "etcd.local.dataDir"
 // checkKeepsData refuses a rendering with which one of some components would come back on other data.
 func checkKeepsData(f *facts.Facts, wanted render.Rendering, components []string) error {
 	if slices.Contains(components, facts.Etcd) {
-		present, next := f.Manifest(facts.Etcd).Value, manifestIn(wanted, facts.Etcd)
+		present, next := f.Manifest(facts.Etcd).OrZero(), manifestIn(wanted, facts.Etcd)
 		if from, to := present.HostPathOf("data-dir"), next.HostPathOf("data-dir"); from != to {
 			return movesData(from, to)
 		}
@@ -26,7 +26,7 @@ func checkKeepsData(f *facts.Facts, wanted render.Rendering, components []string
 		}
 	}
 	if slices.Contains(components, facts.APIServer) {
-		return checkSameEtcd(f, f.Manifest(facts.APIServer).Value, *manifestIn(wanted, facts.APIServer))
+		return checkSameEtcd(f, f.Manifest(facts.APIServer).OrZero(), *manifestIn(wanted, facts.APIServer))
 	}
 	return nil
 }
@@ -47,22 +47,22 @@ func checkSameEtcd(f *facts.Facts, present, next facts.Manifest) error {
 	if from, to := withoutEvents(present.Flag(overrides)), withoutEvents(next.Flag(overrides)); from != to {
 		return immutable(facts.APIServer+"'s "+overrides, from, to, isWhereTheDataIs)
 	}
-	old, etcd := f.EtcdOf(present).Value, f.EtcdOf(next).Value
+	old, etcd := f.EtcdOf(present).OrZero(), f.EtcdOf(next).OrZero()
 	added := without(etcd.URLs, old.URLs)
 	if present.Flag(servers) == next.Flag(servers) || (etcd.URLs != nil && len(added) == 0) {
 		return nil
 	}
 	var members []etcdapi.ID
 	for _, url := range old.URLs {
-		members = append(members, f.MembersAt(old.Client, url).Value...)
+		members = append(members, f.MembersAt(old.Client, url).OrZero()...)
 	}
 	isSame := len(added) < len(etcd.URLs)
 	for _, url := range added {
-		theirs := f.MembersAt(etcd.Client, url)
-		if !theirs.Known() {
+		theirs, err := f.MembersAt(etcd.Client, url).Get()
+		if err != nil {
 			continue
 		}
-		isSame = slices.ContainsFunc(theirs.Value, func(id etcdapi.ID) bool { return slices.Contains(members, id) })
+		isSame = slices.ContainsFunc(theirs, func(id etcdapi.ID) bool { return slices.Contains(members, id) })
 		if !isSame {
 			break
 		}

@@ -90,8 +90,8 @@ func isSameDuration(a, b string) bool {
 
 func (c *comparison) compareNode() {
 	f, settings := c.node, c.request.Settings
-	if name := f.Name(); name.Known() {
-		c.compare("node-name", strings.ToLower(settings.Value("node-name")), name.Value)
+	if name, err := f.Name().Get(); err == nil {
+		c.compare("node-name", strings.ToLower(settings.Value("node-name")), name)
 	}
 	if plainSocket(settings.Value("cri-socket")) != plainSocket(f.RuntimeSocket()) {
 		c.compareFlag("cri-socket", f.RuntimeSocket())
@@ -106,7 +106,7 @@ func plainSocket(socket string) string {
 }
 
 func (c *comparison) compareAPIServer() {
-	api := c.node.Manifest(facts.APIServer).Value
+	api := c.node.Manifest(facts.APIServer).OrZero()
 	if address, _ := netip.ParseAddr(c.request.Settings.Value("apiserver-advertise-address")); !address.IsUnspecified() {
 		c.compareFlag("apiserver-advertise-address", api.Flag("advertise-address"))
 	}
@@ -117,14 +117,14 @@ func (c *comparison) compareAPIServer() {
 
 func (c *comparison) compareCluster() {
 	f := c.node
-	api := f.Manifest(facts.APIServer).Value
+	api := f.Manifest(facts.APIServer).OrZero()
 	c.compare("control-plane-endpoint", endpointOf(c.request, api.Flag("secure-port")), f.Endpoint())
-	c.compareFlag("pod-network-cidr", f.Manifest(facts.ControllerManager).Value.Flag("cluster-cidr"))
+	c.compareFlag("pod-network-cidr", f.Manifest(facts.ControllerManager).OrZero().Flag("cluster-cidr"))
 	c.compareFlag("service-cidr", api.Flag("service-cluster-ip-range"))
 	c.compareFlag("image-repository", api.Image[:max(0, strings.LastIndexByte(api.Image, '/'))])
 	c.compare("cert-dir", c.request.path("cert-dir"), f.CertDir())
-	if config := f.StoredConfig(); config.Known() {
-		c.compareFlag("service-dns-domain", config.Value.Networking.DNSDomain)
+	if config, err := f.StoredConfig().Get(); err == nil {
+		c.compareFlag("service-dns-domain", config.Networking.DNSDomain)
 	}
 	if v, err := flagmap.ParseVersion(c.request.Settings.Value("kubernetes-version")); err == nil {
 		c.compare("kubernetes-version", v.String(), facts.ImageVersion(api.Image).String())
@@ -132,16 +132,16 @@ func (c *comparison) compareCluster() {
 }
 
 func (c *comparison) compareNames() {
-	cert := c.node.Certificate(c.node.CertDir() + "/apiserver.crt")
-	if !cert.Known() {
+	cert, err := c.node.Certificate(c.node.CertDir() + "/apiserver.crt").Get()
+	if err != nil {
 		return
 	}
-	names := slices.Clone(cert.Value.DNSNames)
-	for _, ip := range cert.Value.IPAddresses {
+	names := slices.Clone(cert.DNSNames)
+	for _, ip := range cert.IPAddresses {
 		names = append(names, ip.String())
 	}
 	missing := slices.DeleteFunc(c.request.Settings.List("apiserver-cert-extra-sans"), func(name string) bool {
-		return slices.Contains(names, name) || cert.Value.VerifyHostname(name) == nil
+		return slices.Contains(names, name) || cert.VerifyHostname(name) == nil
 	})
 	c.compare("apiserver-cert-extra-sans", strings.Join(missing, ","), strings.Join(names, ","))
 }
@@ -156,7 +156,7 @@ var extraArgsOf = []struct{ prefix, component string }{
 func (c *comparison) compareExtraArgs() {
 	fields := c.request.Settings.Fields("ClusterConfiguration")
 	for _, source := range extraArgsOf {
-		pod := c.node.Manifest(source.component).Value
+		pod := c.node.Manifest(source.component).OrZero()
 		for _, field := range slices.Sorted(maps.Keys(fields)) {
 			flag, isExtraArg := strings.CutPrefix(field, source.prefix)
 			// A flag that the node lacks may have been renamed or dropped for its release, and so may a gate.
@@ -175,7 +175,7 @@ func (c *comparison) compareKubelet() {
 	if len(wanted) == 0 || !file.Known() {
 		return
 	}
-	readFile := func(string) ([]byte, error) { return file.Value, nil }
+	readFile := func(string) ([]byte, error) { return file.OrZero(), nil }
 	running, _ := configfile.ReadSettings([]string{"init", "--config=" + facts.KubeletConfig}, configfile.Options{ReadFile: readFile})
 	actual := running.Fields(kind)
 	for _, field := range slices.Sorted(maps.Keys(wanted)) {

@@ -26,50 +26,60 @@ type Rewrite struct{ Path, Before, After string }
 func (Fix) Name() string   { return "fix" }
 func (Fix) Args() []string { return nil }
 
-func (g Fix) Decide(f *facts.Facts, _ Request) Plan {
-	p := awaitStoredConfig(planFor(f), f)
-	if p.Refusal != nil {
-		return p
+func (Fix) Check(Request) error { return nil }
+
+func (g Fix) Stages(f *facts.Facts, _ Request, out *Report) []Stage {
+	if out.refuse(cmp.Or(checkIsInCluster(f, out), checkStoredConfig(f))) {
+		return nil
 	}
 	from := readVersions(f, g.To.Version(), g.To.Version()).from
 	m := fixer{node: f, now: tableOf(from.Minor()), next: g.To}
 	if from.Minor()+1 < g.To.Version().Minor() {
 		m.next = tableOf(from.Minor() + 1)
 	}
-	if _, err := ReviewFor(f, m.next); err != nil || from.Minor() > g.To.Version().Minor() {
-		return p.refuse(err)
+	if _, err := ReviewFor(f, m.next); out.refuse(err) || from.Minor() > g.To.Version().Minor() {
+		return nil
 	}
 
 	var detail FixDetail
-	var files []string
-	var documents []facts.StoredDocument
-	for _, kind := range []string{document.ClusterKind, document.KubeletKind, document.ProxyKind} {
-		if f.Role() != facts.ControlPlane { // A worker may not write them.
-			break
+	documents, stores := m.fixDocuments(&detail)
+	files, rewrites := m.fixFlagFiles(&detail)
+	out.Detail = detail
+	stored, err := f.StoredConfiguration().Get()
+	return []Stage{
+		{Name: "back up", Steps: when(detail.Rewrites != nil, step.BackupBeforeChange(f.Now, files, documents))},
+		{Name: "store", Steps: append(when(stores != nil && err == nil, step.KeepHistory{Configuration: &stored}), stores...)},
+		{Name: "rewrite", Steps: rewrites},
+	}
+}
+
+func (m fixer) fixDocuments(detail *FixDetail) (replaced []facts.StoredDocument, steps []step.Step) {
+	if m.node.Role() != facts.ControlPlane { // A worker may not write them.
+		return nil, nil
+	}
+	for _, kind := range storedKinds {
+		stored := m.node.Stored(kind).OrZero()
+		if stored.Text == "" {
+			continue
 		}
-		if stored := f.Stored(kind).Value; stored.Text != "" {
-			if text := m.document(stored.Text); text != stored.Text {
-				documents = append(documents, stored)
-				detail.Rewrites = append(detail.Rewrites, Rewrite{stored.Path(), stored.Text, text})
-				p.Steps = append(p.Steps, step.Store{Old: stored, Text: text})
-			}
+		if text := m.document(stored.Text); text != stored.Text {
+			replaced = append(replaced, stored)
+			detail.Rewrites = append(detail.Rewrites, Rewrite{stored.Path(), stored.Text, text})
+			steps = append(steps, step.Store{Old: stored, Text: text})
 		}
 	}
-	if stored := f.StoredConfiguration(); p.Steps != nil && stored.Known() {
-		p.Steps = slices.Insert(p.Steps, 0, step.Step(step.KeepHistory{Configuration: &stored.Value}))
-	}
-	for _, path := range f.KubeletFlagFiles() {
-		if before, after := string(f.Content(path).Value), m.flagFile(path); after != before {
-			files = append(files, path)
+	return replaced, steps
+}
+
+func (m fixer) fixFlagFiles(detail *FixDetail) (replaced []string, steps []step.Step) {
+	for _, path := range m.node.KubeletFlagFiles() {
+		if before, after := string(m.node.Content(path).OrZero()), m.flagFile(path); after != before {
+			replaced = append(replaced, path)
 			detail.Rewrites = append(detail.Rewrites, Rewrite{path, before, after})
-			p.Steps = append(p.Steps, step.RewriteFlags{Path: path, Text: after})
+			steps = append(steps, step.RewriteFlags{Path: path, Text: after})
 		}
 	}
-	if p.Steps != nil {
-		p.Steps = slices.Insert(p.Steps, 0, step.Step(step.BackupBeforeChange(f.Now, files, documents)))
-	}
-	p.Detail = detail
-	return p
+	return replaced, steps
 }
 
 // A fixer translates one setting at a time for the next release.
@@ -175,8 +185,8 @@ func (m fixer) translated(command string, d document.Document) document.Document
 // flagFile returns a file of the kubelet's flags with each fixed that can be. All else keeps its bytes.
 func (m fixer) flagFile(path string) string {
 	const field = "nodeRegistration.kubeletExtraArgs"
-	text := string(m.node.Content(path).Value)
-	flags := m.node.KubeletFlags(path).Value
+	text := string(m.node.Content(path).OrZero())
+	flags := m.node.KubeletFlags(path).OrZero()
 	isPackaged := strings.HasPrefix(path, "/lib/") || strings.HasPrefix(path, "/usr/")
 	// A kubelet that still uses dockershim needs its flags until it has another runtime.
 	if isPackaged || newReview(m.node, m.next).blockingFlags(nil, m.node.RuntimeSocket()) != nil {

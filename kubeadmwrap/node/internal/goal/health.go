@@ -12,12 +12,8 @@ import (
 // Fault returns why a node that is not absent is not healthy, or nil. It is the node's own
 // health: what is wrong elsewhere in the cluster is among the Warnings.
 func Fault(f *facts.Facts, a Assessment) error {
-	certificates, broken := f.Certificates()
-	for _, c := range certificates {
-		// Nothing verifies the kubelet's own serving certificate, unless the operator has set that up.
-		if c.Expires.Before(f.Now) && c.Path != facts.KubeletServingCert {
-			return errors.New("the certificate " + c.Name + " has expired")
-		}
+	if expired := expiredCertificates(f); expired != nil {
+		return errors.New("the certificate " + expired[0] + " has expired")
 	}
 	switch {
 	case a.State == Partial:
@@ -30,7 +26,8 @@ func Fault(f *facts.Facts, a Assessment) error {
 		return errors.New(a.Why())
 	}
 
-	fault := cmp.Or(broken, f.Certificate(facts.KubeletConf).Err)
+	_, broken := f.Certificates()
+	fault := cmp.Or(broken, f.Certificate(facts.KubeletConf).Err())
 	for _, component := range facts.StaticPods {
 		fault = cmp.Or(fault, f.MissingInput(component))
 	}
@@ -38,11 +35,9 @@ func Fault(f *facts.Facts, a Assessment) error {
 	case fault != nil:
 		return fault
 	case !f.Node().Known():
-		return fmt.Errorf("the Node cannot be read from the cluster: %w", f.Node().Err)
-	case f.Journal.Upgrading():
-		return errors.New("an upgrade to " + f.Journal.Pending.Version + " has not finished")
-	case f.Journal.Change != nil:
-		return errors.New("a change of its configuration has not finished; `kubeadm-shim ensure config` undoes it")
+		return fmt.Errorf("the Node cannot be read from the cluster: %w", f.Node().Err())
+	case f.Journal.Operation != nil:
+		return errors.New(unfinished(f) + "; run " + commandToFinish(f))
 	}
 	return nil
 }
@@ -55,8 +50,8 @@ func Warnings(f *facts.Facts, a Assessment) []string {
 	}
 	warnings = append(warnings, etcdWarnings(f)...)
 
-	stored := f.StoredConfig().Value.Release()
-	running := facts.ImageVersion(f.Manifest(facts.APIServer).Value.Image)
+	stored := f.StoredConfig().OrZero().Release()
+	running := facts.ImageVersion(f.Manifest(facts.APIServer).OrZero().Image)
 	if stored.String() != "" && running.String() != "" && stored.Compare(running) != 0 {
 		warnings = append(warnings, fmt.Sprintf("the cluster stores kubernetesVersion %v, and this control plane runs %v; "+
 			"finish the upgrade, or correct it with `kubectl -n kube-system edit configmap kubeadm-config`", stored, running))
@@ -83,11 +78,11 @@ func Warnings(f *facts.Facts, a Assessment) []string {
 func etcdWarnings(f *facts.Facts) (warnings []string) {
 	cluster := f.Etcd()
 	if cluster.Unreadable() && f.Manifest(facts.Etcd).Known() {
-		return []string{"etcd's members cannot be listed: " + cluster.Err.Error()}
+		return []string{"etcd's members cannot be listed: " + cluster.Err().Error()}
 	}
-	for _, member := range cluster.Value.Others().Down() {
+	for _, member := range cluster.OrZero().Others().Down() {
 		warnings = append(warnings, fmt.Sprintf("the etcd member %v is down (%v), so no control plane can join; %s",
-			member, member.Fault, WayOutFor(member, cluster.Value)))
+			member, member.Fault, WayOutFor(member, cluster.OrZero())))
 	}
 	return warnings
 }

@@ -60,7 +60,7 @@ func keepFixedFields(f *facts.Facts, cluster, stored document.Document) error {
 	for _, row := range fixedFields {
 		given := cluster.Text(row.field)
 		kept := stored.Text(row.field)
-		if row.field == dataDirField && path.Clean(given) == f.EtcdData().Value { // It follows the data, as after a restore by hand.
+		if row.field == dataDirField && path.Clean(given) == f.EtcdData().OrZero() { // It follows the data, as after a restore by hand.
 			continue
 		}
 		if given != "" && plainField(row.field, given) != plainField(row.field, kept) {

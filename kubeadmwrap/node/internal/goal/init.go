@@ -20,8 +20,10 @@ type Init struct {
 func (Init) Name() string     { return journal.Init }
 func (g Init) Args() []string { return g.Options.Args() }
 
-func (g Init) Decide(f *facts.Facts, r Request) Plan {
-	return build{kind: g, request: r, resetPartial: g.ResetPartial}.decide(f)
+func (Init) Check(Request) error { return nil }
+
+func (g Init) Stages(f *facts.Facts, r Request, out *Report) []Stage {
+	return build{kind: g, request: r, resetPartial: g.ResetPartial}.stages(f, out)
 }
 
 func (Init) role(Request) facts.Role                  { return facts.ControlPlane }
@@ -36,20 +38,24 @@ func (Init) comments(Request) (done, would string) {
 // files. Every other phase of init can be repeated.
 func (Init) finishedPhases(*facts.Facts) []string { return []string{"preflight"} }
 
-func (g Init) start(p Plan, f *facts.Facts, r Request, afterReset bool) Plan {
-	call := step.Call{Args: r.Args, Rehearsal: initRehearsal(r)}
+func (g Init) start(f *facts.Facts, r Request, afterReset bool, out *Report) step.Step {
+	out.refuse(checkEndpointIsFree(f, r))
+	call := step.Call{Args: r.Args, Rehearsal: initRehearsal(r), Foresee: foreseePatches(f, r)}
 	if afterReset {
 		call.Rehearsal = initRehearsal(r, g.finishedPhases(f)...)
 	}
-	p.Steps = append(p.Steps, step.Kubeadm{Action: "run kubeadm init", Call: call})
-	return p.refuse(checkEndpointIsFree(f, r))
+	return step.Kubeadm{Action: "run kubeadm init", Call: call}
 }
 
-func (g Init) resume(p Plan, f *facts.Facts, r Request) Plan {
+func (g Init) resume(f *facts.Facts, r Request, out *Report) []step.Step {
+	out.refuse(checkEndpointIsFree(f, r))
 	finished := g.finishedPhases(f)
-	call := step.Call{Args: r.skipping(finished...), Rehearsal: initRehearsal(r, finished...)}
-	p.Steps = append(p.Steps, step.Kubeadm{Action: "finish kubeadm init", Call: call})
-	return p.refuse(checkEndpointIsFree(f, r))
+	call := step.Call{Args: r.skipping(finished...), Rehearsal: initRehearsal(r, finished...), Foresee: foreseePatches(f, r)}
+	return []step.Step{step.Kubeadm{Action: "finish kubeadm init", Call: call}}
+}
+
+func foreseePatches(f *facts.Facts, r Request) func(func(string)) error {
+	return func(func(string)) error { return checkPatchesExist(f, r.path("patches")) }
 }
 
 // workingPhases are all of init's but the preflight checks.

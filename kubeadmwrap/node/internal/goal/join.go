@@ -1,6 +1,7 @@
 package goal
 
 import (
+	"cmp"
 	"crypto/x509"
 	"errors"
 	"slices"
@@ -26,11 +27,13 @@ type Join struct {
 func (Join) Name() string     { return journal.Join }
 func (g Join) Args() []string { return g.Options.Args() }
 
-func (g Join) Decide(f *facts.Facts, r Request) Plan {
+func (Join) Check(Request) error { return nil }
+
+func (g Join) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 	if g.Ahead {
-		return g.decideAhead(f, r)
+		return g.stagesAhead(f, r, out)
 	}
-	return build{kind: g, request: r, resetPartial: g.ResetPartial}.decide(f)
+	return build{kind: g, request: r, resetPartial: g.ResetPartial}.stages(f, out)
 }
 
 func (Join) role(r Request) facts.Role {
@@ -53,7 +56,7 @@ func (Join) checkCluster(f *facts.Facts, r Request) error {
 
 	in := invitationOf(r)
 	if file := r.path("discovery-file"); file != "" && f.Kubeconfig(file).Known() {
-		in.CAHashes = kubeapi.Hashes(f.Kubeconfig(file).Value.CAs)
+		in.CAHashes = kubeapi.Hashes(f.Kubeconfig(file).OrZero().CAs)
 	}
 	switch {
 	case facts.SharesHash(in.CAHashes, own):
@@ -77,50 +80,43 @@ func (Join) checkCluster(f *facts.Facts, r Request) error {
 func (Join) checkMember(f *facts.Facts) error {
 	switch node := f.Node(); {
 	case node.Absent():
-		return failure.New(failure.NotInCluster, "this node has joined, and the cluster no longer has the Node "+f.Name().Value,
+		return failure.New(failure.NotInCluster, "this node has joined, and the cluster no longer has the Node "+f.Name().OrZero(),
 			"restart the kubelet, which registers it again; or "+rejoin)
 	case node.Unreadable():
-		return failure.Unreachable(node.Err)
+		return failure.Unreachable(node.Err())
 	}
 	// A member that runs is on the list, since etcd ends one that is removed.
 	if f.Manifest(facts.Etcd).Known() && f.Process(facts.Etcd).Absent() && f.Etcd().Known() {
-		if _, listed := f.Etcd().Value.Own(); !listed {
+		if _, listed := f.Etcd().OrZero().Own(); !listed {
 			return failure.New(failure.NotInCluster, "this node has joined, and etcd no longer has its member", rejoin)
 		}
 	}
 	return nil
 }
 
-func (g Join) start(p Plan, f *facts.Facts, r Request, afterReset bool) Plan {
-	call := step.Call{Args: r.Args}
+func (g Join) start(f *facts.Facts, r Request, afterReset bool, out *Report) step.Step {
+	call := step.Call{Args: r.Args, Foresee: func(warn func(string)) error {
+		return cmp.Or(checkPatchesExist(f, r.path("patches")), foreseeJoin(f, r, g.role(r), warn))
+	}}
 	in := invitationOf(r)
-	if !afterReset && in.Address != "" && f.Target(in).Value.Config.Known() {
+	if !afterReset && in.Address != "" && f.Target(in).OrZero().Config.Known() {
 		call.Rehearsal = joinRehearsal(r)
 	}
-	p.Steps = append(p.Steps, step.Kubeadm{Action: "run kubeadm join", Call: call})
-	p.Foresee = func(warn func(string)) error { return foreseeJoin(f, r, g.role(r), warn) }
-	if g.role(r) == facts.ControlPlane {
-		p = refuseBlockedJoin(p, f, r, afterReset)
+	if g.role(r) == facts.ControlPlane && in.Address != "" {
+		out.refuse(checkEtcdTakesMember(f, r, afterReset), checkCouldServe(f, r, out))
 	}
-	if g.role(r) == facts.ControlPlane && p.Refusal == nil && in.Address != "" {
-		return refuseWithoutFiles(p, f, r, f.Target(in))
-	}
-	return p
+	return step.Kubeadm{Action: "run kubeadm join", Call: call}
 }
 
-func (g Join) resume(p Plan, f *facts.Facts, r Request) Plan {
+func (g Join) resume(f *facts.Facts, r Request, _ *Report) []step.Step {
 	const action = "finish kubeadm join"
 	finished := g.finishedPhases(f)
 	kubeletStarted := slices.Contains(finished, "kubelet-start")
 	if kubeletStarted && g.role(r) == facts.Worker {
-		p.Steps = append(p.Steps, step.FinishKubeletStart{Action: action})
-		return p
+		return []step.Step{step.FinishKubeletStart{Action: action}}
 	}
-	if kubeletStarted {
-		p.Steps = append(p.Steps, step.FinishKubeletStart{})
-	}
-	p.Steps = append(p.Steps, step.Kubeadm{Action: action, Call: step.Call{Args: r.skipping(finished...)}})
-	return p
+	call := step.Call{Args: r.skipping(finished...), Foresee: foreseePatches(f, r)}
+	return append(when(kubeletStarted, step.FinishKubeletStart{}), step.Kubeadm{Action: action, Call: call})
 }
 
 // finishedPhases returns the phases that must not run again. The preflight checks are among them:
@@ -136,7 +132,7 @@ func (Join) finishedPhases(f *facts.Facts) []string {
 	if f.Manifest(facts.Etcd).Known() {
 		phases = append(phases, "check-etcd")
 		// A learner still has to be promoted, which this phase does.
-		if own, listed := f.Etcd().Value.Own(); listed && own.Fault == nil && !own.IsLearner {
+		if own, listed := f.Etcd().OrZero().Own(); listed && own.Fault == nil && !own.IsLearner {
 			phases = append(phases, "control-plane-join/etcd")
 		}
 	}

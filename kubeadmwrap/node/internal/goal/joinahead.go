@@ -8,48 +8,41 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
-// decideAhead tests the join of a node that is still in the cluster, as if it had been reset with --rejoin.
+// stagesAhead tests the join of a node that is still in the cluster, as if it had been reset with --rejoin.
 // Without join data it goes by what the node itself may read.
-func (g Join) decideAhead(f *facts.Facts, r Request) Plan {
-	p := awaitStoredConfig(planFor(f), f)
-	if p.Refusal != nil {
-		return p
+func (g Join) stagesAhead(f *facts.Facts, r Request, out *Report) []Stage {
+	if out.refuse(cmp.Or(checkIsInCluster(f, out), checkStoredConfig(f))) {
+		return nil
 	}
-	_, p.Would = g.comments(r)
+	out.comment(g.comments(r))
 	call := step.Call{Args: r.Args}
-	stored := f.StoredConfig().Value
+	stored := f.StoredConfig().OrZero()
 	if g.role(r) == facts.ControlPlane {
-		if err := checkCanBePromoted(f, r, stored); err != nil {
-			return p.refuse(err)
-		}
-		if f.Role() == facts.Worker {
-			call.Rehearsal = promotionRehearsal(f, r, stored)
-		}
+		out.refuse(checkCanBePromoted(f, r, stored))
 	}
-	if err := checkPatchesExist(f, r.path("patches")); err != nil {
-		return p.refuse(err)
+	if g.role(r) == facts.ControlPlane && f.Role() == facts.Worker {
+		call.Rehearsal = promotionRehearsal(f, r, stored)
 	}
-	p.Steps = []step.Step{step.Kubeadm{Action: "run kubeadm join", Call: call}}
-	in := invitationOf(r)
-	if in.Token == "" {
-		return p
+	out.refuse(checkPatchesExist(f, r.path("patches")))
+	if invitationOf(r).Token != "" {
+		g.checkJoinDataAhead(f, r, out)
 	}
+	return []Stage{{Name: "kubeadm", Steps: []step.Step{step.Kubeadm{Action: "run kubeadm join", Call: call}}}}
+}
 
-	target := f.Target(in)
-	if !target.Known() {
-		return p.refuseOrWait(failure.Unreachable(target.Err))
+func (g Join) checkJoinDataAhead(f *facts.Facts, r Request, out *Report) {
+	target, err := f.Target(invitationOf(r)).Get()
+	if err != nil {
+		out.refuse(waitingIfUnreachable(failure.Unreachable(err)))
+		return
 	}
-	if err := cmp.Or(g.checkCluster(f, r), foreseeJoin(f, r, g.role(r), p.warn)); err != nil || g.role(r) == facts.Worker {
-		return p.refuse(err)
+	if out.refuse(cmp.Or(g.checkCluster(f, r), foreseeJoin(f, r, g.role(r), out.warn))) || g.role(r) == facts.Worker {
+		return
 	}
-	if etcd := f.TargetEtcd(target.Value); !etcd.Known() && stored.Etcd.External == nil {
-		return p.refuseOrWait(failure.Unreachable(etcd.Err))
+	if err := f.TargetEtcd(target).Err(); err != nil && f.StoredConfig().OrZero().Etcd.External == nil {
+		out.refuse(waitingIfUnreachable(failure.Unreachable(err)))
 	}
-	p = refuseBlockedJoin(p, f, r, true)
-	if p.Refusal != nil {
-		return p
-	}
-	return refuseWithoutFiles(p, f, r, target)
+	out.refuse(checkEtcdTakesMember(f, r, true), checkCouldServe(f, r, out))
 }
 
 func checkCanBePromoted(f *facts.Facts, r Request, stored facts.StoredConfig) error {
@@ -61,11 +54,11 @@ func checkCanBePromoted(f *facts.Facts, r Request, stored facts.StoredConfig) er
 	case r.Kubeadm.Minor() < stored.Release().Minor() || r.Kubeadm.Minor() > stored.Release().Minor()+1:
 		return skew("install kubeadm "+stored.Version+" first", "kubeadm %v cannot add a control plane to a cluster at %s", r.Kubeadm, stored.Version)
 	}
-	manifests := renderJoin(f, r, stored)
-	if !manifests.Known() {
-		return cannotCompare(manifests.Err)
+	manifests, err := renderJoin(f, r, stored).Get()
+	if err != nil {
+		return cannotCompare(err)
 	}
-	return checkHasFiles(f, manifests.Value)
+	return checkHasFiles(f, manifests)
 }
 
 // promotionRehearsal has kubeadm check that the machine is fit for a control plane. Those checks of a join would pull

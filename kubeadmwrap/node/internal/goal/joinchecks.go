@@ -72,23 +72,23 @@ func foreseeJoin(f *facts.Facts, r Request, role facts.Role, warn func(string)) 
 
 	target := f.Target(in)
 	switch {
-	case kubeapi.IsWithheld(target.Err):
-		return hiddenClusterInfo(target.Err)
+	case kubeapi.IsWithheld(target.Err()):
+		return hiddenClusterInfo(target.Err())
 	case !target.Known(): // kubeadm waits for five minutes, and the cluster may be up by then.
-		warn("the cluster at " + in.Address + " does not answer, so the token and the CA hash are not checked: " + target.Err.Error())
+		warn("the cluster at " + in.Address + " does not answer, so the token and the CA hash are not checked: " + target.Err().Error())
 		return nil
-	case in.CAHashes != nil && !target.Value.Pinned:
+	case in.CAHashes != nil && !target.OrZero().Pinned:
 		return failure.New(failure.OtherCluster,
-			"the cluster at "+in.Address+" has the CA "+strings.Join(target.Value.CAHashes, ",")+", which is not the one given", askAgain)
-	case kubeapi.IsUnauthorized(target.Value.Config.Err):
+			"the cluster at "+in.Address+" has the CA "+strings.Join(target.OrZero().CAHashes, ",")+", which is not the one given", askAgain)
+	case kubeapi.IsUnauthorized(target.OrZero().Config.Err()):
 		return failure.Usage("the cluster at "+in.Address+" does not accept the token", askAgain)
-	case role == facts.Worker || !target.Value.Config.Known():
+	case role == facts.Worker || !target.OrZero().Config.Known():
 		return nil
-	case target.Value.Config.Value.Endpoint == "":
+	case target.OrZero().Config.OrZero().Endpoint == "":
 		return noControlPlaneEndpoint()
 	}
-	if cas := f.TargetCAs(target.Value); cas.Absent() {
-		return failure.Usage("a control plane needs the cluster's CAs: "+cas.Err.Error(),
+	if cas := f.TargetCAs(target.OrZero()); cas.Absent() {
+		return failure.Usage("a control plane needs the cluster's CAs: "+cas.Err().Error(),
 			"take a fresh certificate key from `kubeadm-shim join-info --control-plane` on a control plane")
 	}
 	return nil
@@ -132,33 +132,30 @@ func noControlPlaneEndpoint() error {
 		"build the cluster with --control-plane-endpoint or the control_plane_endpoint setting")
 }
 
-// refuseBlockedJoin names the etcd member at which a control plane's join would fail after minutes.
+// checkEtcdTakesMember names the etcd member at which a control plane's join would fail after minutes.
 // A reset that comes first removes this node's own.
-func refuseBlockedJoin(p Plan, f *facts.Facts, r Request, afterReset bool) Plan {
-	in := invitationOf(r)
-	if in.Address == "" || facts.Skips(r.skipped(), "check-etcd") {
-		return p
+func checkEtcdTakesMember(f *facts.Facts, r Request, afterReset bool) error {
+	target := f.Target(invitationOf(r)).OrZero()
+	config, err := target.Config.Get()
+	if err != nil || config.Etcd.External != nil || facts.Skips(r.skipped(), "check-etcd") {
+		return nil
 	}
-	target := f.Target(in)
-	if config := target.Value.Config; !target.Known() || !config.Known() || config.Value.Etcd.External != nil {
-		return p
-	}
-	cluster := f.TargetEtcd(target.Value).Value
+	cluster := f.TargetEtcd(target).OrZero()
 	for _, member := range cluster.Down() {
 		switch {
 		case member.Own && (afterReset || member.URL() == ""): // kubeadm takes up a member that has never started.
 		case member.Own:
-			return p.refuse(blockedBy(f, member, cluster))
+			return blockedBy(member, cluster)
 		case member.IsLearner || member.URL() == "":
-			return p.refuseAfter(otherJoinLimit, blockedBy(f, member, cluster))
+			return failure.Passing(otherJoinLimit, blockedBy(member, cluster))
 		default:
-			return p.refuseAfter(passingTrouble/2, blockedBy(f, member, cluster))
+			return failure.Passing(passingTrouble/2, blockedBy(member, cluster))
 		}
 	}
-	return p
+	return nil
 }
 
-func blockedBy(f *facts.Facts, member facts.EtcdMember, cluster facts.EtcdCluster) error {
+func blockedBy(member facts.EtcdMember, cluster facts.EtcdCluster) error {
 	message := "no control plane can join while the etcd member " + member.String() + " is down: " + member.Fault.Error()
 	if member.Own {
 		message = "etcd still has the member " + member.String() + " at this node's address, and the join would fail on it"

@@ -13,7 +13,7 @@ import (
 // renderJoin returns the manifests that a join would write for a stored configuration. Who the node is makes no difference to their files.
 func renderJoin(f *facts.Facts, r Request, stored facts.StoredConfig) facts.Fact[render.Rendering] {
 	const kubelet = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"
-	c := render.Configuration{Cluster: stored.Text, Kubelet: kubelet, Patches: f.Patches(r.path("patches")).Value}
+	c := render.Configuration{Cluster: stored.Text, Kubelet: kubelet, Patches: f.Patches(r.path("patches")).OrZero()}
 	id := render.Identity{Name: "joining", Address: stored.UnusedAddress(), Socket: "unix:///unused.sock", Version: stored.Release().String(), ControlPlane: true}
 	return f.Render(c, id)
 }
@@ -34,24 +34,26 @@ func checkHasFiles(f *facts.Facts, manifests render.Rendering) error {
 	return nil
 }
 
-// refuseWithoutFiles keeps a control plane from joining with an API server that could not start, or not read the cluster's data.
-func refuseWithoutFiles(p Plan, f *facts.Facts, r Request, target facts.Fact[facts.Target]) Plan {
-	if !target.Value.Config.Known() { // kubeadm says why, or waits for the cluster.
-		return p
+// checkCouldServe keeps a control plane from joining with an API server that could not start, or not read the cluster's data.
+func checkCouldServe(f *facts.Facts, r Request, out *Report) error {
+	target := f.Target(invitationOf(r)).OrZero()
+	stored, err := target.Config.Get()
+	if err != nil { // kubeadm says why, or waits for the cluster.
+		return nil
 	}
-	manifests := renderJoin(f, r, target.Value.Config.Value)
-	if !manifests.Known() {
-		p.warn("the files that the control plane needs are not checked: " + manifests.Err.Error())
-		return p
+	manifests, err := renderJoin(f, r, stored).Get()
+	if err != nil {
+		out.warn("the files that the control plane needs are not checked: " + err.Error())
+		return nil
 	}
-	if err := checkHasFiles(f, manifests.Value); err != nil {
-		return p.refuse(err)
+	if err := checkHasFiles(f, manifests); err != nil {
+		return err
 	}
-	server := *manifestIn(manifests.Value, facts.APIServer)
-	unreadable := f.UnreadableInTarget(target.Value, server)
+	server := *manifestIn(manifests, facts.APIServer)
+	unreadable := f.UnreadableInTarget(target, server)
 	if unreadable.Unreadable() { // Under an external CA, nothing can ask etcd yet.
-		p.warn("whether this node's keys read what etcd holds is not checked: " + unreadable.Err.Error())
-		return p
+		out.warn("whether this node's keys read what etcd holds is not checked: " + unreadable.Err().Error())
+		return nil
 	}
-	return p.refuse(RefusalOfKeys(unreadable, server))
+	return RefusalOfKeys(unreadable, server)
 }

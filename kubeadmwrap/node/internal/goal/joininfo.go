@@ -46,38 +46,45 @@ type JoinDetail struct {
 func (JoinInfo) Name() string   { return "join-info" }
 func (JoinInfo) Args() []string { return nil }
 
-func (g JoinInfo) Decide(f *facts.Facts, r Request) Plan {
-	if err := checkCertificateKey(g.CertificateKey); err != nil {
-		return Plan{}.refuse(err)
-	}
-	p := planFor(f)
-	if p.Refusal != nil {
-		return p
-	}
-	if err := g.checkNodesCanJoin(f); err != nil {
-		return p.refuse(err)
-	}
+func (g JoinInfo) Check(Request) error { return checkCertificateKey(g.CertificateKey) }
 
-	asGiven := g
-	detail := &JoinDetail{}
-	port := f.Manifest(facts.APIServer).Value.Flag("secure-port")
-	detail.Endpoint = cmp.Or(facts.WithPort(f.StoredConfig().Value.Endpoint, port), f.Endpoint())
+func (g JoinInfo) Stages(f *facts.Facts, _ Request, out *Report) []Stage {
+	if out.refuse(cmp.Or(checkIsInCluster(f, out), g.checkNodesCanJoin(f))) {
+		return nil
+	}
+	made := g
+	stages := []Stage{{Name: "provide", Steps: made.provide(f, out)}}
+	if made == g {
+		return stages
+	}
+	return append(stages, Stage{Name: "hand out", Late: made.handOut})
+}
+
+// provide reports what the cluster has for a joining node. It returns the steps that make the rest, and notes what those are.
+func (g *JoinInfo) provide(f *facts.Facts, out *Report) []step.Step {
+	var detail JoinDetail
+	port := f.Manifest(facts.APIServer).OrZero().Flag("secure-port")
+	detail.Endpoint = cmp.Or(facts.WithPort(f.StoredConfig().OrZero().Endpoint, port), f.Endpoint())
 	detail.CACertHash = strings.Join(f.CAHashes(), ",")
-	p = g.provideToken(p, f, detail)
-	if g.ControlPlane && p.Refusal == nil {
-		p = g.provideKey(p, f, detail)
-		p.Warnings = append(p.Warnings, etcdWarnings(f)...)
+	steps, err := g.provideToken(f, &detail)
+	out.refuse(err)
+	if g.ControlPlane {
+		steps = append(steps, g.provideKey(f, &detail, out)...)
+		out.Warnings = append(out.Warnings, etcdWarnings(f)...)
 	}
-	p.Detail = *detail
-	if g != asGiven { // The steps make something, which the next decision hands out.
-		p.Next = func(after *facts.Facts, err error) Plan {
-			if err != nil {
-				return Plan{Failure: err}
-			}
-			return g.Decide(after, r)
-		}
+	out.Detail = detail
+	out.holds("Nodes can join at " + detail.Endpoint)
+	return steps
+}
+
+// handOut reports what an earlier stage has made.
+func (g JoinInfo) handOut(f *facts.Facts, out *Report) []step.Step {
+	more := g
+	steps := more.provide(f, out)
+	if more != g {
+		out.refuse(failure.New(failure.Busy, "a token or the certificate key has run out meanwhile", "run this again"))
 	}
-	return p.holds("Nodes can join at " + detail.Endpoint)
+	return steps
 }
 
 func (g JoinInfo) checkNodesCanJoin(f *facts.Facts) error {
@@ -88,40 +95,39 @@ func (g JoinInfo) checkNodesCanJoin(f *facts.Facts) error {
 	case config.Absent():
 		return failure.New(kubeadmwrap.ErrClusterUnreachable, "the cluster lacks "+storedConfig.name, storedConfig.remedy)
 	case config.Unreadable():
-		return failure.Unreachable(config.Err)
-	case g.ControlPlane && config.Value.Endpoint == "":
+		return failure.Unreachable(config.Err())
+	case g.ControlPlane && config.OrZero().Endpoint == "":
 		return noControlPlaneEndpoint()
 	}
-	if info := f.PublicClusterInfo(); kubeapi.IsWithheld(info.Err) {
-		return hiddenClusterInfo(info.Err)
+	if info := f.PublicClusterInfo(); kubeapi.IsWithheld(info.Err()) {
+		return hiddenClusterInfo(info.Err())
 	}
 	return nil
 }
 
-func (g *JoinInfo) provideToken(p Plan, f *facts.Facts, detail *JoinDetail) Plan {
-	tokens := f.Tokens()
-	if !tokens.Known() {
-		return p.refuse(failure.Unreachable(tokens.Err))
+func (g *JoinInfo) provideToken(f *facts.Facts, detail *JoinDetail) ([]step.Step, error) {
+	tokens, err := f.Tokens().Get()
+	if err != nil {
+		return nil, failure.Unreachable(err)
 	}
 	// The one that lasts longest stays the answer for longest.
-	token := tokens.Value.Longest(func(t kubeadmwrap.Token) bool { return g.fits(t, f.Now) })
+	token := tokens.Longest(func(t kubeadmwrap.Token) bool { return g.fits(t, f.Now) })
 	switch {
 	case token == nil && g.tokenIsNew:
-		return p.refuse(failure.Usage("the new token has expired already", "pass a longer --ttl"))
+		return nil, failure.Usage("the new token has expired already", "pass a longer --ttl")
 	case token == nil:
 		g.tokenIsNew = true
-		options := kubeadmwrap.TokenOptions{TTL: g.TTL, Description: "Made by kubeadm-shim join-info", ExtraArgs: []string{"--kubeconfig=" + f.Login().Value.File}}
-		p.Steps = append(p.Steps, step.Kubeadm{Action: "create a token", Call: step.Call{Args: options.Args()}})
-		return p
+		options := kubeadmwrap.TokenOptions{TTL: g.TTL, Description: "Made by kubeadm-shim join-info", ExtraArgs: []string{"--kubeconfig=" + f.Login().OrZero().File}}
+		return []step.Step{step.Kubeadm{Action: "create a token", Call: step.Call{Args: options.Args()}}}, nil
 	}
 
 	detail.Token = token.Token
 	detail.TokenExpires = token.Expires
-	if info := f.PublicClusterInfo(); info.Value[facts.SignatureField(token.Token)] == "" {
-		cause := cmp.Or(info.Err, errors.New("it has no signature"))
-		return p.refuseAfter(signatureLimit, unhealthy("the controller manager has not signed cluster-info for the token", cause))
+	if info, err := f.PublicClusterInfo().Get(); info[facts.SignatureField(token.Token)] == "" {
+		cause := cmp.Or(err, errors.New("it has no signature"))
+		return nil, failure.Passing(signatureLimit, unhealthy("the controller manager has not signed cluster-info for the token", cause))
 	}
-	return p
+	return nil, nil
 }
 
 // fits reports whether a node can join with the token, for long enough and no longer than asked.
@@ -144,26 +150,27 @@ func (g JoinInfo) fits(t kubeadmwrap.Token, now time.Time) bool {
 	return left >= min(stillGood, g.TTL/2) && left <= g.TTL
 }
 
-func (g *JoinInfo) provideKey(p Plan, f *facts.Facts, detail *JoinDetail) Plan {
+func (g *JoinInfo) provideKey(f *facts.Facts, detail *JoinDetail, out *Report) []step.Step {
 	uploaded := f.UploadedCerts()
 	if uploaded.Unreadable() {
-		return p.refuse(failure.Unreachable(uploaded.Err))
+		out.refuse(failure.Unreachable(uploaded.Err()))
+		return nil
 	}
-	key := cmp.Or(g.uploadedKey, g.CertificateKey, string(f.Content(facts.CertificateKeyFile).Value))
-	ca := f.Content(f.CertDir() + "/ca.crt").Value
-	expires := uploaded.Value.Expires
-	opens := len(ca) > 0 && bytes.Equal(uploaded.Value.Decrypt("ca.crt", key), ca)
+	key := cmp.Or(g.uploadedKey, g.CertificateKey, string(f.Content(facts.CertificateKeyFile).OrZero()))
+	ca := f.Content(f.CertDir() + "/ca.crt").OrZero()
+	expires := uploaded.OrZero().Expires
+	opens := len(ca) > 0 && bytes.Equal(uploaded.OrZero().Decrypt("ca.crt", key), ca)
 	inUse := expires != nil && expires.After(f.Now)
 	switch {
 	case opens && inUse && expires.Sub(f.Now) >= stillGood:
 		detail.CertificateKey = key
 		detail.CertificateKeyExpires = expires
-		p.Steps = append(p.Steps, step.KeepCertificateKey{Key: key})
-		return p
+		return []step.Step{step.KeepCertificateKey{Key: key}}
 	case g.uploadedKey != "":
-		return p.refuse(failure.Unreachable(errors.New("another node has just uploaded the certificates with another key")))
+		out.refuse(failure.Unreachable(errors.New("another node has just uploaded the certificates with another key")))
+		return nil
 	case !opens && inUse:
-		p.warn("the certificates were uploaded with another key, which the new upload voids")
+		out.warn("the certificates were uploaded with another key, which the new upload voids")
 	}
 
 	g.uploadedKey = cmp.Or(g.CertificateKey, g.RandomKey)
@@ -172,19 +179,18 @@ func (g *JoinInfo) provideKey(p Plan, f *facts.Facts, detail *JoinDetail) Plan {
 	}
 	call := step.Call{
 		Args: []string{
-			"init", "phase", "upload-certs", "--upload-certs", "--kubeconfig=" + f.Login().Value.File,
+			"init", "phase", "upload-certs", "--upload-certs", "--kubeconfig=" + f.Login().OrZero().File,
 			"--config=kubeadm-config", "--certificate-key=" + g.uploadedKey,
 		},
 		Config: configOfNode(f),
 	}
-	p.Steps = append(p.Steps, step.KeepCertificateKey{Key: g.uploadedKey}, step.Kubeadm{Action: "upload the certificates", Call: call})
-	return p
+	return []step.Step{step.KeepCertificateKey{Key: g.uploadedKey}, step.Kubeadm{Action: "upload the certificates", Call: call}}
 }
 
 // configOfNode returns the cluster's configuration with this node's part, so that kubeadm guesses nothing.
 func configOfNode(f *facts.Facts) []byte {
 	const document = "%s\n---\napiVersion: %s\nkind: InitConfiguration\nlocalAPIEndpoint:\n  advertiseAddress: %q\nnodeRegistration:\n  criSocket: %q\n"
-	stored := f.StoredConfig().Value
-	address := f.Manifest(facts.APIServer).Value.Flag("advertise-address")
+	stored := f.StoredConfig().OrZero()
+	address := f.Manifest(facts.APIServer).OrZero().Flag("advertise-address")
 	return fmt.Appendf(nil, document, strings.TrimSpace(stored.Text), stored.APIVersion, address, f.RuntimeSocket())
 }

@@ -53,7 +53,7 @@ func listed(changes []drift.Change) string {
 
 // asSettings returns the fields that would keep the edits for which there is one.
 func (e erasure) asSettings() (settings []string) {
-	rendering := e.node.Render(e.wanted, e.id).Value
+	rendering := e.node.Render(e.wanted, e.id).OrZero()
 	for _, edit := range e.edits {
 		_, actual, _ := e.sides(edit.Component, rendering)
 		field := ""
@@ -92,8 +92,8 @@ func extraEnvsOf(component string) (field string) {
 // asPatches returns commands that write a patch for each component, if kubeadm shows that this keeps its edits.
 func (e erasure) asPatches() (commands []string, dir string) {
 	dir = cmp.Or(e.patchDir, defaultPatchDir)
-	rendering := e.node.Render(e.wanted, e.id).Value
-	present := e.node.Patches(dir).Value
+	rendering := e.node.Render(e.wanted, e.id).OrZero()
+	present := e.node.Patches(dir).OrZero()
 	for _, component := range e.components(rendering) {
 		rendered, actual, _ := e.sides(component, rendering)
 		edits := slices.DeleteFunc(slices.Clone(e.edits), func(edit drift.Change) bool {
@@ -107,7 +107,7 @@ func (e erasure) asPatches() (commands []string, dir string) {
 		trial := e.wanted
 		trial.Patches = map[string]string{name: patch}
 		maps.Copy(trial.Patches, present)
-		patched, err := e.settings(component, e.node.Render(trial, e.id).Value.Files[component])
+		patched, err := e.settings(component, e.node.Render(trial, e.id).OrZero().Files[component])
 		if err == nil && !slices.ContainsFunc(edits, func(edit drift.Change) bool { return !patched.Keeps(edit) }) {
 			commands = append(commands, "printf %s "+cmdline.ShellQuoted(patch)+" >"+cmdline.ShellQuoted(path.Join(dir, name)))
 		}
@@ -131,24 +131,24 @@ func freePatchName(component string, present map[string]string) string {
 	}
 }
 
-// guard refuses a plan that erases the edits, unless the caller lets them go.
-func (e erasure) guard(p Plan, discard bool) Plan {
+// check refuses to erase the edits, unless the caller lets them go.
+func (e erasure) check(discard bool, out *Report) error {
 	if len(e.edits) == 0 {
-		return p
+		return nil
 	}
 	if err := e.checkHistory(); err != nil && !discard {
-		return p.refuseOrWait(err)
+		return waitingIfUnreachable(err)
 	}
-	p.Drift = e.edits
+	out.Drift = e.edits
 	if !discard {
-		return p.refuse(e.refusal())
+		return e.refusal()
 	}
-	p.warn("these edits are discarded: " + listed(e.edits))
-	return p
+	out.warn("these edits are discarded: " + listed(e.edits))
+	return nil
 }
 
-func (p *Plan) warnOfUnsure(unsure []drift.Change) {
+func (out *Report) warnOfUnsure(unsure []drift.Change) {
 	if len(unsure) > 0 {
-		p.warn("these differences go, and nothing shows whether kubeadm or a person made them: " + listed(unsure))
+		out.warn("these differences go, and nothing shows whether kubeadm or a person made them: " + listed(unsure))
 	}
 }

@@ -10,10 +10,10 @@ import (
 func RefusalOfKeys(unreadable facts.Fact[encryption.Object], server facts.Manifest) error {
 	switch {
 	case unreadable.Known():
-		return failure.New(failure.Immutable, "the API server would start unable to read objects in etcd, such as "+unreadable.Value.String(),
-			wayToRead(unreadable.Value, server))
+		return failure.New(failure.Immutable, "the API server would start unable to read objects in etcd, such as "+unreadable.OrZero().String(),
+			wayToRead(unreadable.OrZero(), server))
 	case unreadable.Unreadable():
-		return failure.New(failure.Immutable, "nothing shows that the API server would start able to read what etcd holds: "+unreadable.Err.Error(),
+		return failure.New(failure.Immutable, "nothing shows that the API server would start able to read what etcd holds: "+unreadable.Err().Error(),
 			"fix that, and run this again; `kubeadm-shim status` shows what is wrong with etcd")
 	}
 	return nil

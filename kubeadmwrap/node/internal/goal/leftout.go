@@ -24,9 +24,9 @@ func (c change) checkRemovesNothing() error {
 	}
 	whole := c.node.Render(merged.Configuration, c.id)
 	if !whole.Known() {
-		return cannotMerge(whole.Err)
+		return cannotMerge(whole.Err())
 	}
-	if lost := leftOut(whole.Value.Complete, c.rendering.Complete); lost != "" {
+	if lost := leftOut(whole.OrZero().Complete, c.rendering.Complete); lost != "" {
 		return wouldRemove(lost, "pass --merge to keep them, or --prune to remove them; in Salt, set merge or prune")
 	}
 	return nil

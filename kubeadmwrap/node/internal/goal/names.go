@@ -51,14 +51,14 @@ func (c namedCertificate) listedIn(cluster document.Document) (names []string) {
 
 // actualNames returns the names in the node's certificate.
 func (c namedCertificate) actualNames(f *facts.Facts) (names []string) {
-	cert := f.Certificate(c.file(f).Path)
-	if !cert.Known() {
+	cert, err := f.Certificate(c.file(f).Path).Get()
+	if err != nil {
 		return nil
 	}
-	for _, ip := range cert.Value.IPAddresses {
+	for _, ip := range cert.IPAddresses {
 		names = append(names, ip.String())
 	}
-	return append(names, cert.Value.DNSNames...)
+	return append(names, cert.DNSNames...)
 }
 
 // ownNames returns those that kubeadm adds by itself.
@@ -113,7 +113,7 @@ func (s survey) erasedNames(changes []drift.Change) (edits []drift.Change) {
 
 func (s survey) wasListed(c namedCertificate, name string) bool {
 	// An upgrade leaves the names as they are, so they may be older than the applied configuration.
-	for _, source := range slices.Concat(slices.Collect(s.sources()), s.node.History().Value) {
+	for _, source := range slices.Concat(slices.Collect(s.sources()), s.node.History().OrZero()) {
 		if cluster, _ := document.Parse(source.Cluster); slices.Contains(c.listedIn(cluster), name) {
 			return true
 		}

@@ -71,18 +71,18 @@ func (all parts) String() string {
 func lackingParts(f *facts.Facts, skipped []string) (parts, error) {
 	config := f.StoredConfig()
 	if config.Unreadable() {
-		return nil, config.Err
+		return nil, config.Err()
 	}
 	node := f.Node()
 	if node.Unreadable() {
-		return nil, node.Err
+		return nil, node.Err()
 	}
 	isAbsent := map[*part]bool{
 		storedConfig:      config.Absent(),
 		nodeObject:        node.Absent(),
-		controlPlaneLabel: node.Known() && !node.Value.IsControlPlane(),
+		controlPlaneLabel: node.Known() && !node.OrZero().IsControlPlane(),
 	}
-	isOff := map[*part]bool{coreDNS: config.Value.DNS.Disabled, kubeProxy: config.Value.Proxy.Disabled}
+	isOff := map[*part]bool{coreDNS: config.OrZero().DNS.Disabled, kubeProxy: config.OrZero().Proxy.Disabled}
 
 	var lacking parts
 	for _, p := range (parts{storedConfig, nodeObject, controlPlaneLabel, clusterInfo, coreDNS, kubeProxy}) {
@@ -92,7 +92,7 @@ func lackingParts(f *facts.Facts, skipped []string) (parts, error) {
 		for _, path := range p.paths {
 			object := f.Object(path)
 			if object.Unreadable() {
-				return nil, object.Err
+				return nil, object.Err()
 			}
 			isAbsent[p] = isAbsent[p] || object.Absent()
 		}

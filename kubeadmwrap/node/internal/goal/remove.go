@@ -19,73 +19,75 @@ import (
 
 // Remove takes another node out of the cluster: its etcd member, its stored endpoint and its Node.
 type Remove struct {
-	Node  string // Its name, or the ID of an etcd member.
+	Node  string // Its name in lower case, or the ID of an etcd member.
 	Force bool   // Evict a member that is healthy.
 }
 
 func (Remove) Name() string   { return "remove" }
 func (Remove) Args() []string { return nil }
 
-func (g Remove) Decide(f *facts.Facts, _ Request) Plan {
-	g.Node = strings.ToLower(g.Node) // As kubeadm does with a node's name.
+func (g Remove) Check(Request) error {
 	if !regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`).MatchString(g.Node) {
-		return Plan{}.refuse(failure.Usage("`"+g.Node+"` is not the name of a node", "name it as `kubectl get nodes` does, or give the id of its etcd member"))
-	}
-	p := planFor(f)
-	if err := cmp.Or(p.Refusal, g.checkIsAnother(f)); err != nil {
-		return p.refuse(err)
-	}
-
-	// The member goes first: one that never started is found only by the address of its Node.
-	node := f.NodeNamed(g.Node)
-	if f.MayHaveEtcdMember() {
-		p = g.addMembers(p, f, node.Value)
-		if p.Refusal != nil {
-			return p
-		}
-	}
-	stored := f.ConfigMap(kubeadmConfig)
-	if node.Unreadable() || stored.Unreadable() {
-		return p.refuseAfter(passingTrouble, g.cannotAsk(f, cmp.Or(node.Err, stored.Err)))
-	}
-	if text, had := withoutEndpoint(stored.Value[clusterStatus], g.Node); had {
-		old := facts.StoredDocument{ConfigMap: kubeadmConfig, Key: clusterStatus, Text: stored.Value[clusterStatus]}
-		p.Steps = append(p.Steps, step.ForgetEndpoint{Node: g.Node, Store: step.Store{Old: old, Text: text}})
-	}
-	if node.Known() {
-		p.Steps = append(p.Steps, step.DeleteNode{Name: g.Node})
-	}
-
-	if p.Steps == nil {
-		if similar := similarNames(f, g.Node); similar != nil {
-			p.warn("the cluster has no " + g.Node + ", and does have " + words.List(similar, "and") + "; check the name")
-		}
-		return p.holds("The cluster has nothing of " + g.Node)
-	}
-	if node.Value.Ready() {
-		p.warn(g.Node + " is Ready: its pods are not drained, and it registers again when its kubelet restarts, unless `kubeadm-shim ensure reset --force` runs there")
-	}
-	p.Done = "Removed " + g.Node
-	p.Would = "Would remove " + g.Node
-	return p.refuse(g.checkIsDead(p))
-}
-
-// checkIsDead refuses to evict a member that works. The plan keeps its steps, so that the quorum's guard speaks first.
-func (g Remove) checkIsDead(p Plan) error {
-	for _, s := range p.Steps {
-		if removal, ok := s.(step.RemoveMember); ok && removal.Member.Fault == nil && !g.Force {
-			return failure.New(kubeadmwrap.ErrNeedsConfirmation, "the etcd member "+removal.Member.String()+" is healthy, so that control plane is alive",
-				"drain it, see that the endpoint does not depend on it, run `kubeadm-shim ensure reset --force` there, and then this again; "+
-					"if nobody can log in to it, pass --force, which stops its API server and leaves the cluster's keys on it")
-		}
+		return failure.Usage("`"+g.Node+"` is not the name of a node", "name it as `kubectl get nodes` does, or give the id of its etcd member")
 	}
 	return nil
 }
 
+func (g Remove) Stages(f *facts.Facts, _ Request, out *Report) []Stage {
+	if out.refuse(cmp.Or(checkIsInCluster(f, out), g.checkIsAnother(f))) {
+		return nil
+	}
+	node, stored := f.NodeNamed(g.Node), f.ConfigMap(kubeadmConfig)
+	members, err := g.findMembers(f, node.OrZero(), out)
+	if out.refuse(err) {
+		return nil
+	}
+	if node.Unreadable() || stored.Unreadable() {
+		out.refuse(failure.Passing(passingTrouble, g.cannotAsk(f, cmp.Or(node.Err(), stored.Err()))))
+	}
+	var evictions []step.Step
+	for _, member := range members {
+		out.refuse(g.checkIsDead(member))
+		evictions = append(evictions, step.RemoveMember{Member: member})
+	}
+	old := facts.StoredDocument{ConfigMap: kubeadmConfig, Key: clusterStatus, Text: stored.OrZero()[clusterStatus]}
+	text, hasEndpoint := withoutEndpoint(old.Text, g.Node)
+	g.comment(f, members != nil || hasEndpoint || !node.Absent(), out)
+	return []Stage{
+		{Name: "member", Steps: evictions}, // One that never started is found only by the address of its Node.
+		{Name: "endpoint", Steps: when(hasEndpoint, step.ForgetEndpoint{Node: g.Node, Store: step.Store{Old: old, Text: text}})},
+		{Name: "node", Steps: when(node.Known(), step.DeleteNode{Name: g.Node})},
+	}
+}
+
+func (g Remove) comment(f *facts.Facts, isThere bool, out *Report) {
+	if !isThere {
+		if similar := similarNames(f, g.Node); similar != nil {
+			out.warn("the cluster has no " + g.Node + ", and does have " + words.List(similar, "and") + "; check the name")
+		}
+		out.holds("The cluster has nothing of " + g.Node)
+		return
+	}
+	if f.NodeNamed(g.Node).OrZero().Ready() {
+		out.warn(g.Node + " is Ready: its pods are not drained, and it registers again when its kubelet restarts, unless `kubeadm-shim ensure reset --force` runs there")
+	}
+	out.comment("Removed "+g.Node, "Would remove "+g.Node)
+}
+
+// checkIsDead refuses to evict a member that works.
+func (g Remove) checkIsDead(member facts.EtcdMember) error {
+	if member.Fault != nil || g.Force {
+		return nil
+	}
+	return failure.New(kubeadmwrap.ErrNeedsConfirmation, "the etcd member "+member.String()+" is healthy, so that control plane is alive",
+		"drain it, see that the endpoint does not depend on it, run `kubeadm-shim ensure reset --force` there, and then this again; "+
+			"if nobody can log in to it, pass --force, which stops its API server and leaves the cluster's keys on it")
+}
+
 // similarNames returns a few nodes and members whose names are a letter or a domain away.
 func similarNames(f *facts.Facts, name string) []string {
-	all := slices.Clone(f.NodeNames().Value) // It is only for a hint.
-	for _, member := range f.Etcd().Value {
+	all := slices.Clone(f.NodeNames().OrZero()) // It is only for a hint.
+	for _, member := range f.Etcd().OrZero() {
 		all = append(all, member.Name)
 	}
 	hostOf := func(name string) string {
@@ -111,8 +113,8 @@ func (g Remove) checkIsAnother(f *facts.Facts) error {
 	case f.Role() != facts.ControlPlane:
 		return failure.New(failure.RoleMismatch, "this node is a worker, and may remove no other", "run this on a control plane")
 	case !name.Known():
-		return failure.New(failure.UnknownState, "cannot tell whether that is this node: "+name.Err.Error(), "run this on another control plane")
-	case name.Value == g.Node:
+		return failure.New(failure.UnknownState, "cannot tell whether that is this node: "+name.Err().Error(), "run this on another control plane")
+	case name.OrZero() == g.Node:
 		return g.isThisNode()
 	}
 	return nil
@@ -122,27 +124,29 @@ func (g Remove) isThisNode() error {
 	return failure.Usage(g.Node+" is this node", "to take it out of the cluster, drain it, run `kubeadm-shim ensure reset --force` here, and then this on another control plane")
 }
 
-func (g Remove) addMembers(p Plan, f *facts.Facts, node kubeapi.Node) Plan {
-	cluster := f.Etcd()
-	if _, listed := cluster.Value.Own(); !listed {
+func (g Remove) findMembers(f *facts.Facts, node kubeapi.Node, out *Report) (members facts.EtcdCluster, _ error) {
+	if !f.MayHaveEtcdMember() {
+		return nil, nil
+	}
+	cluster := f.Etcd().OrZero()
+	if _, listed := cluster.Own(); !listed {
 		_, cause := answeringMember(f)
-		return p.refuseAfter(passingTrouble, failure.New(failure.UnknownState, "etcd's members are not known: "+cause.Error(),
+		return nil, failure.Passing(passingTrouble, failure.New(failure.UnknownState, "etcd's members are not known: "+cause.Error(),
 			"`kubeadm-shim status` shows what is wrong with etcd; another control plane may do better"))
 	}
-	for _, member := range cluster.Value {
-		named := strings.EqualFold(member.Name, g.Node) || member.ID.String() == g.Node
-		switch {
-		case !named && (member.Name != "" || !isAtNode(member, node)):
-			if member.Name == "" {
-				p.warn("etcd keeps " + member.String() + ", which has never started; if a failed join left it, run `kubeadm-shim ensure remove " + member.ID.String() + "`")
-			}
-		case member.Own:
-			return p.refuse(g.isThisNode())
-		default:
-			p.Steps = append(p.Steps, step.RemoveMember{Member: member})
+	for _, member := range cluster {
+		isNamed := strings.EqualFold(member.Name, g.Node) || member.ID.String() == g.Node
+		hasStarted := member.Name != ""
+		switch isMeant := isNamed || (!hasStarted && isAtNode(member, node)); {
+		case isMeant && member.Own:
+			return nil, g.isThisNode()
+		case isMeant:
+			members = append(members, member)
+		case !hasStarted:
+			out.warn("etcd keeps " + member.String() + ", which has never started; if a failed join left it, run `kubeadm-shim ensure remove " + member.ID.String() + "`")
 		}
 	}
-	return p
+	return members, nil
 }
 
 // isAtNode reports whether a member has an address of that Node.
@@ -154,7 +158,7 @@ func isAtNode(member facts.EtcdMember, node kubeapi.Node) bool {
 }
 
 func (Remove) cannotAsk(f *facts.Facts, cause error) error {
-	cluster := f.Etcd().Value
+	cluster := f.Etcd().OrZero()
 	if down := cluster.Voters().Down().Others(); !cluster.HasQuorum() && down != nil {
 		return failure.New(failure.Quorum, "etcd has no quorum, since these are down: "+down.String(), WayOutFor(down[0], cluster))
 	}

@@ -3,6 +3,7 @@ package goal
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
@@ -19,101 +20,108 @@ type Reset struct {
 	Rejoin           bool // Keep the operator's own files among the certificates, for the join that follows.
 }
 
-func (Reset) Name() string     { return "reset" }
+func (Reset) Name() string     { return journal.Reset }
 func (g Reset) Args() []string { return g.Options.Args() }
 
-func (g Reset) Decide(f *facts.Facts, r Request) Plan {
-	p := Plan{GivesUpCluster: g.LastControlPlane, NoBackup: g.NoBackup}
+func (g Reset) Check(r Request) error {
 	switch {
 	case g.Rejoin && g.NoBackup:
-		return p.refuse(failure.Usage("--rejoin puts files back from the backup, and --no-backup makes none", "pass one of the two"))
+		return failure.Usage("--rejoin puts files back from the backup, and --no-backup makes none", "pass one of the two")
 	case r.operands() != nil: // kubeadm would ignore them, as in `--force false`, and reset.
-		return p.refuse(failure.Usage(fmt.Sprintf("reset takes no operand, and got %q", r.operands()[0]), "write a switch as --force or --force=false"))
-	case !r.Settings.On("force"):
-		return p.refuse(failure.New(kubeadmwrap.ErrNeedsConfirmation, "a reset destroys this node's part in its cluster, and needs --force", "pass --force"))
+		return failure.Usage(fmt.Sprintf("reset takes no operand, and got %q", r.operands()[0]), "write a switch as --force or --force=false")
 	}
+	return nil
+}
 
-	p.State = Assess(f, nil).State
-	switch {
-	case p.State == Absent && !f.Started():
-		return p.holds("This node is in no cluster")
-	case facts.Skips(r.skipped(), "cleanup-node"):
-		return p.refuse(failure.New(failure.Partial, "without the phase cleanup-node, a reset leaves the node half in its cluster", "do not skip that phase"))
+func (g Reset) Stages(f *facts.Facts, r Request, out *Report) []Stage {
+	if !r.Settings.On("force") {
+		out.refuse(failure.New(kubeadmwrap.ErrNeedsConfirmation, "a reset destroys this node's part in its cluster, and needs --force", "pass --force"))
 	}
-
-	var putBack []string
-	switch {
-	case f.ResetUnderWay():
-		putBack = f.Journal.Reset.PutBack
-	case g.Rejoin:
-		putBack = f.AddedToCertDir()
-		p.NeedsBackup = len(putBack) > 0
+	out.State = Assess(f, nil).State
+	if out.State == Absent && !f.Started() {
+		out.holds("This node is in no cluster")
+		return nil
 	}
-	p = addReset(p, f, r, step.ErasesAsAsked, putBack)
+	if facts.Skips(r.skipped(), "cleanup-node") {
+		out.refuse(failure.New(failure.Partial, "without the phase cleanup-node, a reset leaves the node half in its cluster", "do not skip that phase"))
+	}
+	out.outrankGuards()
+	if dir := f.CertDir(); dir != cmp.Or(r.path("cert-dir"), facts.DefaultCertDir) {
+		out.warn("the certificates in " + dir + " stay, since kubeadm deletes them only with --cert-dir " + dir)
+	}
 	what := "this " + string(f.Role()) + " node"
 	if f.Role() == facts.NoRole {
 		what = "what was left of this node"
 	}
-	p.Would = "Would reset " + what
-	p.Next = func(_ *facts.Facts, err error) Plan {
-		if err != nil {
-			return Plan{Failure: err}
-		}
-		return Plan{Report: Report{State: Absent}}.holds("Reset " + what)
+	out.comment("Reset "+what, "Would reset "+what)
+
+	s := resetting{request: r, risk: step.Risk{Erases: step.ErasesAsAsked, GivesUpCluster: g.LastControlPlane}, noBackup: g.NoBackup}
+	if g.Rejoin {
+		s.putBack = f.AddedToCertDir()
 	}
-	if dir := f.CertDir(); dir != cmp.Or(r.path("cert-dir"), facts.DefaultCertDir) {
-		p.warn("the certificates in " + dir + " stay, since kubeadm deletes them only with --cert-dir " + dir)
+	return s.stages(f, out)
+}
+
+// A resetting is one reset, be it the goal or a means to it.
+type resetting struct {
+	request  Request // For `kubeadm reset`.
+	risk     step.Risk
+	putBack  []string // The files that return afterwards.
+	noBackup bool
+}
+
+func (s resetting) stages(f *facts.Facts, out *Report) []Stage {
+	out.refuse(checkSparesSnapshots(f, s.request))
+	op := journal.Operation{Goal: journal.Reset, PutBack: s.putBack, CertDir: f.CertDir(), ExternalEtcd: f.UsesExternalEtcd()}
+	if f.ResetUnderWay() {
+		op = *f.Journal.Find(journal.Reset)
+		out.Backup = op.Backup
 	}
-	return p
+	if dir, err := f.EtcdData().Get(); err == nil && !facts.Skips(s.request.skipped(), removeMemberPhase) {
+		op.EtcdDir = dir
+	}
+	return []Stage{
+		{Name: "back up", Steps: when(op.Backup == "", s.backup(f)...)},
+		{Name: "erase", Operation: &op, Steps: slices.Concat(
+			s.leave(f, op.ExternalEtcd, out),
+			when(op.EtcdDir != "", step.EraseEtcdData{Dir: op.EtcdDir}),
+			when(len(op.PutBack) > 0, step.PutBack{Files: op.PutBack}),
+			[]step.Step{step.EndReset{}},
+		)},
+	}
+}
+
+// backup keeps what may be the only copy, and all that the caller has not asked by name to erase.
+func (s resetting) backup(f *facts.Facts) []step.Step {
+	isLastCopy := !f.EtcdData().Absent() && !f.OthersKeepTheData()
+	mayBeLast := f.MayBeControlPlane() && (isLastCopy || !f.OtherAPIServer().Known())
+	isNeeded := mayBeLast || s.risk.Erases == step.ErasesUnasked || len(s.putBack) > 0
+	return when(isNeeded && !s.noBackup, step.BackupBeforeReset(f.Now, isLastCopy))
 }
 
 const removeMemberPhase = "remove-etcd-member"
 
-// addReset adds the steps of a reset, after which the files in putBack return. The request is for `kubeadm reset`.
-func addReset(p Plan, f *facts.Facts, r Request, erasure step.Erasure, putBack []string) Plan {
-	record := journal.Reset{Started: f.Now.UTC(), PutBack: putBack, CertDir: f.CertDir(), ExternalEtcd: f.UsesExternalEtcd()}
-	if f.ResetUnderWay() {
-		record = *f.Journal.Reset
-	}
-	keepsMember := facts.Skips(r.skipped(), removeMemberPhase)
-	if data := f.EtcdData(); data.Known() && !keepsMember {
-		record.EtcdDir = data.Value
-	}
-	p.Steps = append(p.Steps, step.BeginReset{Reset: record})
-
-	reset := step.Reset{Call: step.Call{Args: r.Args}, Risk: step.Risk{Erases: erasure, Etcd: step.EtcdEnds}}
-	cluster := f.Etcd().Value
+// leave returns the steps that take the node's member out of etcd, and run kubeadm's reset.
+func (s resetting) leave(f *facts.Facts, isEtcdExternal bool, out *Report) (steps []step.Step) {
+	reset := step.Reset{Call: step.Call{Args: withoutMemberRemoval(s.request)}, Risk: s.risk}
+	reset.Risk.Etcd = step.EtcdEnds
+	cluster := f.Etcd().OrZero()
 	own, listed := cluster.Own()
 	switch {
-	case keepsMember:
-	case record.ExternalEtcd: // That phase empties /var/lib/etcd, whoever's it is.
-		reset.Call.Args = withoutMemberRemoval(r)
+	case facts.Skips(s.request.skipped(), removeMemberPhase):
+		reset.Call.Args = s.request.Args
+	case isEtcdExternal: // That phase empties /var/lib/etcd, whoever's it is.
 		reset.Risk.Etcd = step.EtcdUntouched
-	case len(cluster.Others()) == 0 && f.SnapshotBelow(f.EtcdDir()) != "": // That phase empties the whole directory.
-		reset.Call.Args = withoutMemberRemoval(r)
-	case len(cluster.Others()) == 0:
-	case !listed:
-		reset.Call.Args = withoutMemberRemoval(r)
+	case len(cluster.Others()) == 0 && f.SnapshotBelow(f.EtcdDir()) == "": // That phase empties the whole directory.
+		reset.Call.Args = s.request.Args
+	case len(cluster.Others()) == 0 || !listed:
 	case cluster.SurvivesLeave():
-		p.Steps = append(p.Steps, step.RemoveMember{Member: own})
-		reset.Call.Args = withoutMemberRemoval(r)
+		steps = append(steps, step.RemoveMember{Member: own, GivesUpCluster: s.risk.GivesUpCluster})
 		reset.Risk.Etcd = step.EtcdUntouched // It has ended by then.
-	default:
-		reset.Call.Args = withoutMemberRemoval(r)
-		if p.GivesUpCluster || f.EtcdIsStopped() { // Otherwise the quorum guard refuses.
-			p.warn("etcd cannot remove the member " + own.String() + " and keep a quorum, so it stays on the member list")
-		}
+	case s.risk.GivesUpCluster || f.EtcdIsStopped(): // Otherwise the quorum guard refuses.
+		out.warn("etcd cannot remove the member " + own.String() + " and keep a quorum, so it stays on the member list")
 	}
-	p.Steps = append(p.Steps, reset)
-
-	if record.EtcdDir != "" {
-		p.Steps = append(p.Steps, step.EraseEtcdData{Dir: record.EtcdDir})
-	}
-	if len(record.PutBack) > 0 {
-		p.Steps = append(p.Steps, step.PutBack{Files: record.PutBack})
-	}
-	p.Steps = append(p.Steps, step.EndReset{})
-	return p.refuse(checkSparesSnapshots(f, r))
+	return append(steps, reset)
 }
 
 // checkSparesSnapshots refuses a reset that cannot help deleting one.

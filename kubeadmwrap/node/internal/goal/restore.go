@@ -1,6 +1,7 @@
 package goal
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -30,220 +31,211 @@ type Restore struct {
 type RestoreDetail struct {
 	Snapshot  snapshot.Entry
 	NextSteps []string
-
-	Changes      []drift.Change // Of the stored settings, which go back with the data.
-	OtherServers []string       // The addresses of the control planes that stand in the way.
+	Changes   []drift.Change // Of the stored settings, which go back with the data.
 }
 
-func (Restore) Name() string   { return "restore" }
+func (Restore) Name() string   { return journal.Restore }
 func (Restore) Args() []string { return nil }
 
 // A restoration is the work of deciding on one restore.
 type restoration struct {
-	now      *facts.Facts // The machine as it is.
-	own      *facts.Facts // The same, with the manifests that are held put back.
+	machine  *facts.Facts // As it is.
+	unheld   *facts.Facts // The same, with the manifests that are held put back.
 	node     *facts.Facts // The node as it will be, with all its files in place.
 	snapshot snapshot.Snapshot
-	copies   map[string]string // The files that come from the snapshot; nil if the node has its own.
+
+	copies  map[string]string // The files that come from the snapshot; nil if the node has its own.
+	earlier map[string]string // The files that come from the backup of a change which has not finished.
+	hasData bool              // etcd has the data that is asked for.
 }
 
-func (g Restore) Decide(f *facts.Facts, r Request) Plan {
-	p := Plan{Report: Report{State: Assess(f, nil).State}}
-	own := f.Filled(nil)
-	if err := cmp.Or(g.checkCall(), checkCanBeRestored(own)); err != nil {
-		return p.refuse(err)
+func (g Restore) Check(Request) error {
+	if g.From == "" {
+		return failure.Usage("no snapshot is named", "pass --from with its path; `kubeadm-shim status` names the newest")
 	}
-	opened := f.Snapshot(r.absolute(g.From), append(identityKeys(own), settingsKeys(own)...)...)
-	if !opened.Known() {
-		return p.refuse(opened.Err)
-	}
-	s := newRestoration(f, own, opened.Value)
-	p.Detail = RestoreDetail{Snapshot: s.snapshot.Entry}
+	return nil
+}
 
-	mark, underWay := own.Restored(), f.Journal.Restore
-	if mark.Unreadable() {
-		return p.refuse(failure.System(mark.Err))
+func (g Restore) Stages(f *facts.Facts, r Request, out *Report) []Stage {
+	out.State = Assess(f, nil).State
+	if !g.Force {
+		out.refuse(failure.New(kubeadmwrap.ErrNeedsConfirmation, "a restore takes back all that was written to the cluster since the snapshot", "pass --force"))
 	}
-	hasData := mark.Value.Digest == s.snapshot.Database.Digest
-	if g.Again {
-		hasData = hasData && underWay != nil && underWay.ID == mark.Value.ID
+	s, err := g.newRestoration(f, r.absolute(g.From), out)
+	if out.refuse(err) {
+		return nil
 	}
+	out.Detail = RestoreDetail{Snapshot: s.snapshot.Entry}
+
 	// The mark is lost with the data, so the journal remembers too.
-	if underWay == nil && !g.Again && (hasData || f.Journal.Restored == s.snapshot.Database.Digest) {
-		return s.repeat(p, hasData)
+	if f.Journal.Find(journal.Restore) == nil && !g.Again && (s.hasData || f.Journal.Restored == s.snapshot.Database.Digest) {
+		out.refuse(s.checkRepeat())
+		out.holds("etcd's data came from " + s.snapshot.Path + " already; what was written since is kept")
+		return nil
 	}
-
-	if err := s.check(&p, g.AcceptUnreadable); err != nil {
-		return p.refuse(err)
+	if out.refuse(s.checkHasFiles()) || out.refuse(s.checkCluster(out)) {
+		return nil
 	}
-	p = s.plan(p, r, hasData)
-	if p.Refusal != nil || hasData { // Other control planes may have joined a node that has the data.
-		return p
-	}
-	return s.refuseUnlessAlone(p)
+	s.checkSuitsNode(g.AcceptUnreadable, out)
+	return s.stages(r, out)
 }
 
-// repeat is for a snapshot that has been restored here before.
-func (s restoration) repeat(p Plan, hasData bool) Plan {
+// stages stops nothing until etcd's own program has unpacked the snapshot.
+func (s restoration) stages(r Request, out *Report) []Stage {
+	unpack, repairs := s.unpack(), s.repairs(r)
+	op, backup := s.operation(unpack.Mark)
+	out.refuse(s.checkCanRepair(r, repairs))
+	if !s.hasData {
+		out.refuse(unpack.CheckRoom(s.unheld))
+	}
+	out.outrankGuards()
+	s.report(op.Backup, out)
+
+	dir := s.node.EtcdDir()
+	risk := step.RestoreRisk{Copies: s.filesToPlace(), PeerURLs: s.snapshot.Database.PeerURLs}
+	replace := when(!s.hasData, step.StopControlPlane{Risk: risk}, step.SwapData{Restoration: unpack.Restoration, Risk: risk})
+	return []Stage{
+		{Name: "back up", Steps: when(repairs != nil, backup...)},
+		{Name: "repair", Operation: op, Record: s.recordRebuild(repairs), Steps: repairs},
+		{Name: "unpack", Steps: when(!s.hasData, unpack)},
+		{Name: "back up", Steps: when(repairs == nil, backup...)},
+		{Name: "replace", Operation: op, Steps: replace},
+		// The kubelet would go on trusting what it has seen of the old data.
+		{Name: "start", Operation: op, Steps: []step.Step{restartKubelet, step.StartControlPlane{Since: facts.Mark{ID: op.ID}.Time()}}},
+		// With the settings that came back on record, what the node has beyond them is an edit, which no goal erases unasked.
+		{Name: "clean up", Operation: op, Steps: []step.Step{step.KeepOldData{EtcdDir: dir, Backup: op.Backup}, step.DiscardUnpacked{EtcdDir: dir}, step.RecordApplied{}}},
+		{Name: "record", Closes: true, Record: func(j *journal.Journal) { j.Restored = s.snapshot.Database.Digest }},
+	}
+}
+
+func (g Restore) newRestoration(f *facts.Facts, from string, out *Report) (s restoration, err error) {
+	s = restoration{machine: f, unheld: f.Filled(nil), earlier: map[string]string{}}
+	if err := checkCanBeRestored(s.unheld); err != nil {
+		return s, err
+	}
+	s.snapshot, err = f.Snapshot(from, append(identityKeys(s.unheld), settingsKeys(s.unheld)...)...).Get()
+	if err != nil {
+		return s, err
+	}
+	mark, begun := s.unheld.Restored(), f.Journal.Find(journal.Restore)
+	if mark.Unreadable() {
+		return s, failure.System(mark.Err())
+	}
+	isOfThisRestore := (begun == nil && !g.Again) || (begun != nil && begun.ID == mark.OrZero().ID)
+	s.hasData = isOfThisRestore && mark.OrZero().Digest == s.snapshot.Database.Digest
+
+	if change := f.Journal.Find(journal.Config); change != nil { // The control plane may be unable to start on its files.
+		for _, component := range changeOrder {
+			maps.Copy(s.earlier, earlierFiles(s.unheld, change, component, out))
+		}
+		maps.DeleteFunc(s.earlier, func(file, earlier string) bool {
+			return bytes.Equal(s.unheld.Content(file).OrZero(), f.Content(earlier).OrZero())
+		})
+	}
+	beganToRebuild := begun != nil && begun.Rebuilds
+	if !s.snapshot.Plain && (beganToRebuild || missingForRestore(f.Filled(s.earlier)) != nil) {
+		s.copies = maps.Clone(s.snapshot.Files)
+		for _, component := range facts.StaticPods {
+			if !s.unheld.Manifest(component).Absent() { // It may be of a newer release.
+				delete(s.copies, facts.ManifestPath(component))
+			}
+		}
+	}
+	s.node = f.Filled(s.filesToPlace())
+	return s, nil
+}
+
+// filesToPlace returns the copy of each file that the node is still to get. The snapshot's come before its data.
+func (s restoration) filesToPlace() map[string]string {
+	files := maps.Clone(s.earlier)
+	if !s.hasData {
+		maps.Copy(files, s.copies)
+	}
+	return files
+}
+
+// checkRepeat is for a snapshot that has been restored here before.
+func (s restoration) checkRepeat() error {
 	refusal := func(why string) error {
 		return failure.New(failure.Unhealthy, s.snapshot.Path+" has been restored here before, and "+why,
 			"see `kubeadm-shim status`; if other control planes serve, replace this node instead. To go back to that snapshot once more, "+
 				"and lose all that was written since the restore, pass --again")
 	}
-	if !hasData {
-		return p.refuse(refusal("etcd no longer has that data"))
+	if !s.hasData {
+		return refusal("etcd no longer has that data")
 	}
-	if member, _ := s.now.Etcd().Value.Own(); s.now.Component(facts.Etcd).Health != facts.Healthy && (member.ID == 0 || member.Fault != nil) {
-		cause := cmp.Or(member.Fault, s.now.Component(facts.Etcd).Fault(), s.now.Etcd().Err, errors.New("no member has this node's address"))
-		return p.refuseAfter(passingTrouble, refusal("the restored etcd does not serve: "+cause.Error()))
+	cluster, err := s.machine.Etcd().Get()
+	etcd := s.machine.Component(facts.Etcd)
+	if member, listed := cluster.Own(); etcd.Health != facts.Healthy && (!listed || member.Fault != nil) {
+		cause := cmp.Or(member.Fault, etcd.Fault(), err, errors.New("no member has this node's address"))
+		return failure.Passing(passingTrouble, refusal("the restored etcd does not serve: "+cause.Error()))
 	}
-	if err := missingForRestore(s.own); err != nil {
-		return p.refuse(failure.New(failure.Unhealthy, "etcd's data came from "+s.snapshot.Path+" already, and the node has lost a file since: "+err.Error(),
-			"put it back, which loses nothing; a snapshot of the shim's has the node's files in files/"))
-	}
-	return p.holds("etcd's data came from " + s.snapshot.Path + " already; what was written since is kept")
-}
-
-func (g Restore) checkCall() error {
-	switch {
-	case g.From == "":
-		return failure.Usage("no snapshot is named", "pass --from with its path; `kubeadm-shim status` names the newest")
-	case !g.Force:
-		return failure.New(kubeadmwrap.ErrNeedsConfirmation, "a restore takes back all that was written to the cluster since the snapshot", "pass --force")
+	if err := missingForRestore(s.unheld); err != nil {
+		return failure.New(failure.Unhealthy, "etcd's data came from "+s.snapshot.Path+" already, and the node has lost a file since: "+err.Error(),
+			"put it back, which loses nothing; a snapshot of the shim's has the node's files in files/")
 	}
 	return nil
 }
 
-func newRestoration(f, own *facts.Facts, s snapshot.Snapshot) restoration {
-	beganToRebuild := f.Journal.Restore != nil && f.Journal.Restore.Rebuilds
-	if s.Plain || (missingForRestore(own) == nil && !beganToRebuild) {
-		return restoration{now: f, own: own, node: own, snapshot: s}
+// operation returns the record of this restore, and the step that makes its backup, unless an earlier run has.
+func (s restoration) operation(unpacked facts.Mark) (*journal.Operation, []step.Step) {
+	backup := step.BackupBeforeRestore(s.machine.Now, slices.Sorted(maps.Keys(s.filesToPlace())), s.presentSettings())
+	op := &journal.Operation{Goal: journal.Restore, Snapshot: s.snapshot.Path, ID: unpacked.ID, Rebuilds: s.copies != nil, Backup: backup.Dir}
+	begun := s.machine.Journal.Find(journal.Restore)
+	if begun == nil {
+		return op, []step.Step{backup}
 	}
-	copies := maps.Clone(s.Files)
-	for _, component := range facts.StaticPods {
-		if !own.Manifest(component).Absent() { // It may be of a newer release.
-			delete(copies, facts.ManifestPath(component))
-		}
+	op.Backup = begun.Backup
+	if s.hasData {
+		op.ID = begun.ID
 	}
-	return restoration{now: f, own: own, node: f.Filled(copies), snapshot: s, copies: copies}
+	return op, nil
 }
 
-// plan stops nothing until etcd's own program has unpacked the snapshot.
-func (s restoration) plan(p Plan, r Request, hasData bool) Plan {
-	record := journal.Restore{Started: s.now.Now, Backup: step.BackupBeforeRestore(s.now.Now, nil, nil).Dir}
-	var backup []step.Step
-	if underWay := s.now.Journal.Restore; underWay != nil {
-		record = *underWay
-	} else {
-		backup = []step.Step{step.BackupBeforeRestore(s.now.Now, slices.Sorted(maps.Keys(s.copies)), s.presentSettings())}
+// recordRebuild returns what the journal of a bare machine learns from the snapshot.
+func (s restoration) recordRebuild(repairs []step.Step) func(*journal.Journal) {
+	if s.copies == nil || repairs == nil {
+		return nil
 	}
-	record.Snapshot = s.snapshot.Path
-	record.Rebuilds = s.copies != nil
+	return func(j *journal.Journal) {
+		j.Patches = s.snapshot.Patches
+		j.CertDir = s.node.CertDir()
+	}
+}
 
-	repairs := s.repairs(r, hasData)
-	if err := s.checkCanStart(r, repairs); err != nil {
-		return p.refuse(err)
+func (s restoration) report(backup string, out *Report) {
+	out.comment(fmt.Sprintf("Restored %s; what it replaced is in %s", s.snapshot.Path, backup), "Would restore "+s.snapshot.Path)
+	if s.machine.Journal.Find(journal.Restore) != nil {
+		out.Backup = backup
 	}
-	if repairs != nil {
-		p.Steps = slices.Concat(backup, []step.Step{s.record(record)}, repairs)
-		backup = nil
-	}
-
-	dir := s.node.EtcdDir()
-	mark := s.own.Restored().Value
-	if !hasData {
-		unpack := s.unpack()
-		if err := unpack.CheckRoom(s.own); err != nil {
-			return p.refuse(err)
-		}
-		mark = unpack.Mark
-		record.ID = mark.ID
-		p.Steps = slices.Concat(p.Steps, []step.Step{unpack}, backup, []step.Step{
-			s.record(record),
-			step.StopControlPlane{Running: s.running(repairs != nil)},
-			step.SwapData{Restoration: unpack.Restoration},
-		})
-	}
-	p.Steps = append(p.Steps,
-		step.RestartKubelet{}, // It would go on trusting what it has seen of the old data.
-		step.StartControlPlane{Since: mark.Time()},
-		step.KeepOldData{EtcdDir: dir, Backup: record.Backup},
-		step.DiscardUnpacked{EtcdDir: dir},
-		step.RecordApplied{}, // What the node has beyond the settings that came back is then an edit, which no goal erases unasked.
-		step.Record{Change: func(j *journal.Journal) {
-			j.Restore = nil
-			j.Restored = mark.Digest
-		}})
-
-	p.Done = fmt.Sprintf("Restored %s; what it replaced is in %s", s.snapshot.Path, record.Backup)
-	p.Would = "Would restore " + s.snapshot.Path
 	detail := RestoreDetail{Snapshot: s.snapshot.Entry, NextSteps: s.nextSteps()}
-	if !hasData {
-		s.noteSettings(&p, &detail, record.Backup)
+	if !s.hasData {
+		s.noteSettings(&detail, backup, out)
 	}
-	p.Detail = detail
-	p.Next = func(after *facts.Facts, err error) Plan {
-		next := Plan{Failure: err, Report: Report{State: Assess(after, nil).State}}.holds(p.Done)
-		if err != nil {
-			next.Steps = []step.Step{step.DiscardUnpacked{EtcdDir: dir}}
-			next.Detail = RestoreDetail{Snapshot: s.snapshot.Entry}
-		}
-		return next
-	}
-	return p
-}
-
-// record marks the node as one that is being restored, which keeps every other goal but a reset away.
-func (s restoration) record(record journal.Restore) step.Step {
-	patches, certDir := s.snapshot.Patches, s.node.CertDir()
-	return step.Record{Change: func(j *journal.Journal) {
-		j.Restore = &record
-		if record.Rebuilds {
-			j.Patches = patches
-			j.CertDir = certDir
-		}
-	}}
+	out.Detail = detail
 }
 
 // repairs returns the steps after which the kubelet can start a control plane: it has its files, and none has expired.
-func (s restoration) repairs(r Request, hasData bool) (steps []step.Step) {
-	if s.copies != nil && !hasData { // The files come before the data.
-		steps = append(steps, step.PlaceFiles{Copies: s.copies, Rotated: s.node.RotatedCertificate(), DropIns: s.node.KubeletDropInDir()})
-	}
-	_, expired := Certs{}.findDue(Plan{}, s.node)
-	for _, c := range expired {
-		steps = append(steps, step.Renew{Certificate: c, Call: Certs{}.renewal(s.node, r, c.Name)})
-	}
-	if s.node.KubeletHasExpired() {
-		steps = append(steps, signKubelet(s.node)...)
-	}
-	leftStopped := s.now.Journal.Restore != nil && s.node.Component(facts.Kubelet).Fault() != nil
-	if steps == nil && !leftStopped {
-		return nil
-	}
-	return append(steps, step.RestartKubelet{Enable: s.copies != nil})
-}
-
-// running returns the components whose way back the guards are to check. That of a node which is
-// being repaired cannot be seen beforehand. One whose manifest is held is being stopped already.
-func (s restoration) running(repaired bool) (components []string) {
-	for _, component := range facts.StaticPods {
-		if !repaired && !s.now.IsHeld(component) && s.now.Process(component).Known() {
-			components = append(components, component)
-		}
-	}
-	return components
+func (s restoration) repairs(r Request) []step.Step {
+	files := s.filesToPlace()
+	steps := slices.Concat(
+		when(len(files) > 0, step.PlaceFiles{Copies: files, Rotated: s.node.RotatedCertificate(), DropIns: s.node.KubeletDropInDir(), IsBare: s.copies != nil}),
+		Certs{}.renewals(s.node, r, Certs{}.findDue(s.node, &Report{})),
+		when(s.node.KubeletHasExpired(), signKubelet(s.node)...),
+	)
+	leftStopped := s.machine.Journal.Find(journal.Restore) != nil && s.node.Component(facts.Kubelet).Fault() != nil
+	return when(len(steps) > 0 || leftStopped, append(steps, restartKubelet)...)
 }
 
 // revisionBump is etcd's own example: a week of 1,500 writes a second.
 const revisionBump = 1_000_000_000
 
 func (s restoration) unpack() step.Unpack {
-	etcd := s.node.Manifest(facts.Etcd).Value
+	etcd := s.node.Manifest(facts.Etcd).OrZero()
 	version := s.etcdVersion()
 	name := etcd.Flag("name")
 	peerURL := etcd.Flag("initial-advertise-peer-urls")
-	mark := facts.Mark{Digest: s.snapshot.Database.Digest, ID: facts.MarkID(s.now.Now), Revision: s.snapshot.Revision}
+	mark := facts.Mark{Digest: s.snapshot.Database.Digest, ID: facts.MarkID(s.machine.Now), Revision: s.snapshot.Revision}
 	u := step.Unpack{Database: s.snapshot.DatabaseFile, Image: etcd.Image, Program: "etcdctl", Flags: []string{
 		"--name=" + name,
 		"--initial-cluster=" + initialCluster(name, peerURL),
@@ -255,8 +247,8 @@ func (s restoration) unpack() step.Unpack {
 	}
 	if canBumpRevision(version) {
 		// Clients have seen revisions after the snapshot's, and an earlier restore has leapt ahead too.
-		own, _ := s.node.Etcd().Value.Own()
-		mark.Revision = max(s.snapshot.Revision, own.Revision, s.node.Restored().Value.Revision) + revisionBump
+		own, _ := s.node.Etcd().OrZero().Own()
+		mark.Revision = max(s.snapshot.Revision, own.Revision, s.node.Restored().OrZero().Revision) + revisionBump
 		u.Flags = append(u.Flags, fmt.Sprint("--bump-revision=", mark.Revision-s.snapshot.Revision), "--mark-compacted")
 	}
 	u.Restoration = step.Restoration{EtcdDir: s.node.EtcdDir(), Mark: mark}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
+
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
@@ -23,33 +25,24 @@ func checkCanBeRestored(f *facts.Facts) error {
 	if err := f.Hidden(); err != nil {
 		return failure.New(failure.UnknownState, "the node's files cannot be read: "+err.Error(), "fix that first")
 	}
-	if f.ResetUnderWay() {
-		return Assess(f, nil).refusalAsPartial()
-	}
-	if f.Journal.Restore != nil { // With half of its files in place, the node may look like anything.
+	if f.Journal.Find(journal.Restore) != nil { // With half of its files in place, the node may look like anything.
 		return nil
 	}
 	return checkHasOwnEtcd(f, "restore")
 }
 
-// check returns why the snapshot must not be restored here.
-func (s restoration) check(p *Plan, acceptsUnreadable bool) error {
-	checks := []func(*Plan) error{s.checkHasFiles, s.checkCluster, s.checkMachine, s.checkEtcd, s.checkKubernetes}
+// checkSuitsNode reports all that speaks against restoring a snapshot of this cluster here.
+func (s restoration) checkSuitsNode(acceptsUnreadable bool, out *Report) {
+	out.refuse(s.checkMachine(), s.checkEtcd(), s.checkKubernetes(out))
 	if !acceptsUnreadable {
-		checks = append(checks, s.checkEncryption)
-	}
-	for _, check := range checks {
-		if err := check(p); err != nil {
-			return err
-		}
+		out.refuse(s.checkEncryption(out))
 	}
 	if !s.snapshot.IsGood() {
-		p.warn("the snapshot was not a good one when it was taken: " + s.snapshot.FlawText())
+		out.warn("the snapshot was not a good one when it was taken: " + s.snapshot.FlawText())
 	}
-	return nil
 }
 
-func (s restoration) checkHasFiles(*Plan) error {
+func (s restoration) checkHasFiles() error {
 	err := missingForRestore(s.node)
 	switch {
 	case err == nil:
@@ -63,12 +56,12 @@ func (s restoration) checkHasFiles(*Plan) error {
 
 // identityKeys returns the objects that show of which cluster a database is: cluster-info, and this node's Node.
 func identityKeys(f *facts.Facts) []string {
-	prefix := f.Manifest(facts.APIServer).Value.EtcdPrefix()
-	return []string{prefix + "/configmaps/kube-public/cluster-info", prefix + "/minions/" + f.Name().Value}
+	prefix := f.Manifest(facts.APIServer).OrZero().EtcdPrefix()
+	return []string{prefix + "/configmaps/kube-public/cluster-info", prefix + "/minions/" + f.Name().OrZero()}
 }
 
-func (s restoration) checkCluster(p *Plan) error {
-	own := s.own
+func (s restoration) checkCluster(out *Report) error {
+	own := s.unheld
 	ours, theirs := own.CAHashes(), s.snapshot.CAHashes
 	if s.snapshot.Plain {
 		theirs = hashesInClusterInfo(s.snapshot.Database.Values[identityKeys(own)[0]])
@@ -89,7 +82,7 @@ func (s restoration) checkCluster(p *Plan) error {
 	if !hasNode || !slices.ContainsFunc(s.snapshot.Database.PeerURLs, own.IsOwnAddress) {
 		return failure.New(failure.OtherCluster, "nothing shows that the snapshot is of this cluster: it has no cluster-info that can be read, and lacks this node or its etcd member", hint)
 	}
-	p.warn("the snapshot's cluster-info is encrypted or missing, so its CA was not compared; it has this node's name and address")
+	out.warn("the snapshot's cluster-info is encrypted or missing, so its CA was not compared; it has this node's name and address")
 	return nil
 }
 
@@ -104,8 +97,8 @@ func hashesInClusterInfo(stored []byte) []string {
 }
 
 // checkMachine makes sure that the node's certificates and manifests hold for this machine.
-func (s restoration) checkMachine(p *Plan) error {
-	peerURL, _, _ := strings.Cut(s.node.Manifest(facts.Etcd).Value.Flag("initial-advertise-peer-urls"), ",")
+func (s restoration) checkMachine() error {
+	peerURL, _, _ := strings.Cut(s.node.Manifest(facts.Etcd).OrZero().Flag("initial-advertise-peer-urls"), ",")
 	if !s.node.IsOwnAddress(peerURL) {
 		return failure.Usage("this machine does not have the address of the node's etcd, "+peerURL,
 			"give it that address; the certificates and the other nodes name it")
@@ -113,19 +106,19 @@ func (s restoration) checkMachine(p *Plan) error {
 	if s.copies == nil {
 		return nil
 	}
-	name := cmp.Or(strings.ToLower(s.node.KubeletFlag("hostname-override")), s.now.Hostname().Value)
+	name := cmp.Or(strings.ToLower(s.node.KubeletFlag("hostname-override")), s.machine.Hostname().OrZero())
 	if name != s.snapshot.Node && s.node.KubeletFlag("cloud-provider") == "" {
 		return failure.Usage("the snapshot is of the node "+s.snapshot.Node+", and this machine's kubelet would call itself "+name,
 			"run `hostnamectl set-hostname "+s.snapshot.Node+"` first")
 	}
 
 	hint := "install the kubelet " + cmp.Or(s.snapshot.KubeletVersion, s.snapshot.KubernetesVersion)
-	installed := s.now.InstalledKubelet()
-	if !installed.Known() {
-		return failure.New(failure.Unhealthy, "this machine has no kubelet: "+installed.Err.Error(), hint)
+	installed, err := s.machine.InstalledKubelet().Get()
+	if err != nil {
+		return failure.New(failure.Unhealthy, "this machine has no kubelet: "+err.Error(), hint)
 	}
-	if minorOf(installed.Value) != minorOf(s.snapshot.KubeletVersion) && s.snapshot.KubeletVersion != "" {
-		return failure.New(failure.VersionSkew, "the snapshot has the files of a kubelet "+s.snapshot.KubeletVersion+", and this machine has "+installed.Value, hint)
+	if minorOf(installed) != minorOf(s.snapshot.KubeletVersion) && s.snapshot.KubeletVersion != "" {
+		return failure.New(failure.VersionSkew, "the snapshot has the files of a kubelet "+s.snapshot.KubeletVersion+", and this machine has "+installed, hint)
 	}
 	return nil
 }
@@ -138,8 +131,8 @@ func minorOf(version string) int {
 
 // etcdVersion returns that of the node's etcd, which is zero if nothing tells it.
 func (s restoration) etcdVersion() semver.Version {
-	own, _ := s.node.Etcd().Value.Own()
-	image, _, _ := strings.Cut(s.node.Manifest(facts.Etcd).Value.Image, "@")
+	own, _ := s.node.Etcd().OrZero().Own()
+	image, _, _ := strings.Cut(s.node.Manifest(facts.Etcd).OrZero().Image, "@")
 	sources := []string{own.Version, image[strings.LastIndexByte(image, ':')+1:]}
 	if _, isFromSnapshot := s.copies[facts.ManifestPath(facts.Etcd)]; isFromSnapshot {
 		sources = []string{s.snapshot.EtcdVersion}
@@ -165,8 +158,8 @@ func canBumpRevision(etcd semver.Version) bool {
 const asBareMachine = "if this is one of the shim's that was taken on this node: install the kubelet of its release, reset the node, and restore again; " +
 	"the node's keys, manifests and settings are then the snapshot's too, and a file of etcdctl's has none of them"
 
-func (s restoration) checkEtcd(*Plan) error {
-	etcd := s.node.Manifest(facts.Etcd).Value
+func (s restoration) checkEtcd() error {
+	etcd := s.node.Manifest(facts.Etcd).OrZero()
 	ours := s.etcdVersion()
 	theirs, err := semver.NewVersion(cmp.Or(s.snapshot.Database.Version, s.snapshot.EtcdVersion))
 	switch {
@@ -193,8 +186,8 @@ func initialCluster(name, peerURLs string) string {
 	return name + "=" + strings.ReplaceAll(peerURLs, ",", ","+name+"=")
 }
 
-func (s restoration) checkKubernetes(p *Plan) error {
-	ours := facts.ImageVersion(s.node.Manifest(facts.APIServer).Value.Image)
+func (s restoration) checkKubernetes(out *Report) error {
+	ours := facts.ImageVersion(s.node.Manifest(facts.APIServer).OrZero().Image)
 	theirs := s.snapshot.KubernetesVersion
 	switch {
 	case ours.Minor() == 0 || minorOf(theirs) == 0:
@@ -202,22 +195,22 @@ func (s restoration) checkKubernetes(p *Plan) error {
 		return failure.New(failure.BadSnapshot, fmt.Sprintf("the snapshot is of Kubernetes %s, whose objects this node's %v may not be able to read", theirs, ours),
 			"use an older snapshot, or "+asBareMachine)
 	case minorOf(theirs) < ours.Minor():
-		p.warn(fmt.Sprintf("the snapshot is of Kubernetes %s, and this node stays at %v; `kubeadm-shim ensure upgrade` brings the stored configuration and the addons up again", theirs, ours))
+		out.warn(fmt.Sprintf("the snapshot is of Kubernetes %s, and this node stays at %v; `kubeadm-shim ensure upgrade` brings the stored configuration and the addons up again", theirs, ours))
 	}
 	return nil
 }
 
 // checkEncryption refuses objects that the node's keys cannot read, unless they are known to be lost already.
-func (s restoration) checkEncryption(p *Plan) error {
-	server := s.node.Manifest(facts.APIServer).Value
-	then := s.now.Filled(s.snapshot.Files)
-	serverThen := then.Manifest(facts.APIServer).Value
-	sealed := s.node.SealedIn(s.snapshot.DatabaseFile, then.Encryption(serverThen).Value)
-	if err := cmp.Or(s.node.Encryption(server).Err, sealed.Err); err != nil {
+func (s restoration) checkEncryption(out *Report) error {
+	server := s.node.Manifest(facts.APIServer).OrZero()
+	then := s.machine.Filled(s.snapshot.Files)
+	serverThen := then.Manifest(facts.APIServer).OrZero()
+	sealed := s.node.SealedIn(s.snapshot.DatabaseFile, then.Encryption(serverThen).OrZero())
+	if err := cmp.Or(s.node.Encryption(server).Err(), sealed.Err()); err != nil {
 		return failure.New(failure.Unhealthy, "nothing shows that the API server could read the snapshot: "+err.Error(), "fix that first")
 	}
-	for _, o := range sealed.Value {
-		served := s.now.Serves(o.Object)
+	for _, o := range sealed.OrZero() {
+		served := s.machine.Serves(o.Object)
 		// A file of etcdctl's has no keys to show what could be read when it was taken.
 		isLostAlready := served.Absent() || (!served.Known() && !s.snapshot.Plain)
 		if !o.OpensWithOther && isLostAlready {
@@ -233,38 +226,19 @@ func (s restoration) checkEncryption(p *Plan) error {
 		return failure.New(failure.BadSnapshot, "this node's API server could not read objects in the snapshot, such as "+o.String(),
 			hint+"; to restore it all the same, with those objects unreadable, pass --accept-unreadable")
 	}
-	if len(sealed.Value) > 0 {
-		p.warn("the snapshot has " + words.Plural(len(sealed.Value), "object") + " that could not be read before either, such as " + sealed.Value[0].String())
+	if len(sealed.OrZero()) > 0 {
+		out.warn("the snapshot has " + words.Plural(len(sealed.OrZero()), "object") + " that could not be read before either, such as " + sealed.OrZero()[0].String())
 	}
 	return nil
 }
 
-// checkCanStart refuses a machine on which nothing would start the control plane. The repairs start the kubelet.
-func (s restoration) checkCanStart(r Request, repairs []step.Step) error {
-	fault := s.node.RuntimeFault()
-	if repairs == nil {
-		fault = s.node.StartFault(facts.Etcd)
-	}
-	if fault != nil {
-		return failure.New(failure.Unhealthy, "nothing would start etcd: "+fault.Error(), "fix that first; a stopped kubelet needs `systemctl start kubelet`")
+// checkCanRepair refuses a machine on which the repairs could not be made, or would start nothing.
+func (s restoration) checkCanRepair(r Request, repairs []step.Step) error {
+	if err := s.node.RuntimeFault(); err != nil && repairs != nil {
+		return failure.New(failure.Unhealthy, "nothing would start etcd: "+err.Error(), "fix that first")
 	}
 	if slices.ContainsFunc(repairs, func(s step.Step) bool { return s.Describe().Call != nil }) {
 		return r.KubeadmErr
 	}
 	return nil
-}
-
-// refuseUnlessAlone keeps two control planes from serving two histories of one cluster. It is the last check, and the
-// guards come before it too, so a caller may rely on all else being in order when it stops the others.
-func (s restoration) refuseUnlessAlone(p Plan) Plan {
-	others := s.node.OtherServers(s.snapshot.Database.PeerURLs)
-	if others == nil {
-		return p
-	}
-	detail := p.Detail.(RestoreDetail)
-	p.Detail = RestoreDetail{Snapshot: detail.Snapshot, Changes: detail.Changes, OtherServers: others}
-	return p.refuse(failure.New(failure.Quorum, "other control planes still serve the old data, at "+strings.Join(others, ", "),
-		"if the cluster has a quorum and only this node is at fault, replace it with `ensure remove` and a join, which loses nothing; "+
-			"to take back all that was written since the snapshot, first run `kubeadm-shim ensure reset --force --last-control-plane --rejoin` "+
-			"on each of them, or switch them off"))
 }

@@ -24,12 +24,12 @@ func configMapsOf(f *facts.Facts, kind string) []string {
 	case document.ProxyKind:
 		return []string{facts.Proxy}
 	}
-	minor := facts.ImageVersion(f.Manifest(facts.APIServer).Value.Image).Minor()
+	minor := facts.ImageVersion(f.Manifest(facts.APIServer).OrZero().Image).Minor()
 	return []string{"kubelet-config", fmt.Sprint("kubelet-config-1.", minor), fmt.Sprint("kubelet-config-1.", minor-1)}
 }
 
 func keyOfConfigMap(f *facts.Facts, name string) string {
-	return f.Manifest(facts.APIServer).Value.EtcdPrefix() + "/configmaps/kube-system/" + name
+	return f.Manifest(facts.APIServer).OrZero().EtcdPrefix() + "/configmaps/kube-system/" + name
 }
 
 // settingsKeys returns where etcd may have the stored documents.
@@ -44,9 +44,9 @@ func settingsKeys(f *facts.Facts) (keys []string) {
 
 // settingsThen returns the snapshot's document of a kind, or "".
 func (s restoration) settingsThen(kind string) (text string) {
-	for _, name := range configMapsOf(s.own, kind) {
+	for _, name := range configMapsOf(s.unheld, kind) {
 		copied := s.snapshot.Documents[facts.StoredDocument{ConfigMap: name}.Path()]
-		text = cmp.Or(text, copied, firstValueOf(s.snapshot.Database.Values[keyOfConfigMap(s.own, name)]))
+		text = cmp.Or(text, copied, firstValueOf(s.snapshot.Database.Values[keyOfConfigMap(s.unheld, name)]))
 	}
 	return text
 }
@@ -63,12 +63,12 @@ func firstValueOf(stored []byte) string {
 
 // settingsNow returns the cluster's document of a kind, or if that cannot be read, the one that this node last took from it.
 func (s restoration) settingsNow(kind string) facts.StoredDocument {
-	if stored := s.now.Stored(kind); stored.Known() {
-		return stored.Value
+	if stored, err := s.machine.Stored(kind).Get(); err == nil {
+		return stored
 	}
-	applied := s.now.Applied().Value
+	applied := s.machine.Applied().OrZero()
 	text := map[string]string{document.ClusterKind: applied.Cluster, document.KubeletKind: applied.Kubelet}[kind]
-	return facts.StoredDocument{ConfigMap: configMapsOf(s.own, kind)[0], Text: text}
+	return facts.StoredDocument{ConfigMap: configMapsOf(s.unheld, kind)[0], Text: text}
 }
 
 func (s restoration) presentSettings() (documents []facts.StoredDocument) {
@@ -81,19 +81,19 @@ func (s restoration) presentSettings() (documents []facts.StoredDocument) {
 }
 
 // noteSettings says which stored settings go back with the data, and how to have them again.
-func (s restoration) noteSettings(p *Plan, detail *RestoreDetail, backup string) {
+func (s restoration) noteSettings(detail *RestoreDetail, backup string, out *Report) {
 	for _, kind := range storedKinds {
 		now, then := s.settingsNow(kind), s.settingsThen(kind)
 		if now.Text == "" || then == "" {
 			if kind == document.ClusterKind && s.copies == nil {
-				p.warn("the stored settings go back with the data, and it cannot be told which differ; `kubeadm-shim status` then shows them as drift")
+				out.warn("the stored settings go back with the data, and it cannot be told which differ; `kubeadm-shim status` then shows them as drift")
 			}
 			continue
 		}
 		detail.Changes = append(detail.Changes, drift.BetweenDocuments(now.Path(), kind, now.Text, then)...)
 	}
 	if detail.Changes != nil {
-		p.warn("the stored settings go back with the data, while the nodes keep their files: " + listed(detail.Changes))
+		out.warn("the stored settings go back with the data, while the nodes keep their files: " + listed(detail.Changes))
 		detail.NextSteps = slices.Insert(detail.NextSteps, 0, "to have the settings from before the restore again, run `kubeadm-shim ensure config --prune --config "+
 			path.Join(backup, step.ConfigInBackup)+"` here, before another node joins or runs `ensure config`")
 	}

@@ -53,7 +53,7 @@ func reviewCall(f *facts.Facts, table flagmap.Table, call upgradeCall) (*Review,
 		return nil, failure.New(failure.NotInCluster, "this node is in no cluster", "run it on a node of the cluster")
 	}
 	if config := f.StoredConfig(); !config.Known() {
-		return nil, failure.Unreachable(config.Err)
+		return nil, failure.Unreachable(config.Err())
 	}
 	r := newReview(f, table)
 	r.call = call
@@ -64,9 +64,9 @@ func reviewCall(f *facts.Facts, table flagmap.Table, call upgradeCall) (*Review,
 	for _, row := range commands {
 		switch stored := f.Stored(row[0]); {
 		case stored.Unreadable():
-			return nil, failure.Unreachable(stored.Err)
+			return nil, failure.Unreachable(stored.Err())
 		case stored.Known():
-			r.addConfigMap(row[1], stored.Value.ConfigMap, stored.Value.Text)
+			r.addConfigMap(row[1], stored.OrZero().ConfigMap, stored.OrZero().Text)
 		}
 	}
 	for _, path := range f.KubeletFlagFiles() {
@@ -156,7 +156,7 @@ func (r *Review) addDocument(command, text, place, howToEdit string) {
 	args, options := strings.Fields(command), configfile.Options{}
 	if stored.Text("kind") == document.ClusterKind && r.node.Role() == facts.ControlPlane { // So that all of a component's settings are seen together.
 		options = readingFrom(r.node)
-		if r.node.Patches(r.call.patchDir).Value != nil {
+		if r.node.Patches(r.call.patchDir).OrZero() != nil {
 			args = append(args, "--patches="+r.call.patchDir)
 		}
 	}
@@ -198,8 +198,8 @@ func (r *Review) addDocument(command, text, place, howToEdit string) {
 func readingFrom(f *facts.Facts) configfile.Options {
 	return configfile.Options{
 		Upgrading:      true,
-		ReadReferenced: func(path string) ([]byte, error) { return f.Content(path).Value, f.Content(path).Err },
-		ListDir:        func(dir string) ([]string, error) { return f.Names(dir).Value, f.Names(dir).Err },
+		ReadReferenced: func(path string) ([]byte, error) { return f.Content(path).OrZero(), f.Content(path).Err() },
+		ListDir:        func(dir string) ([]string, error) { return f.Names(dir).OrZero(), f.Names(dir).Err() },
 	}
 }
 
@@ -207,19 +207,19 @@ func (r *Review) addDropIns() error {
 	dropIns := r.node.KubeletDropIns()
 	switch {
 	case dropIns.Unreadable():
-		return failure.System(dropIns.Err)
+		return failure.System(dropIns.Err())
 	case dropIns.Absent():
 		r.Blockers = append(r.Blockers, flagmap.Problem{
 			File: r.node.KubeletDropInDir(), Word: "config-dir", Reason: "the kubelet exits at its next start, since this directory is missing",
 			Hint: "put it back, or take the flag out", Cause: flagmap.Cause{Kind: flagmap.CauseConflict},
 		})
 	}
-	for _, file := range dropIns.Value {
-		content := r.node.Content(file)
-		if !content.Known() {
-			return failure.System(content.Err)
+	for _, file := range dropIns.OrZero() {
+		content, err := r.node.Content(file).Get()
+		if err != nil {
+			return failure.System(err)
 		}
-		r.addDocument("init", string(content.Value), file, "")
+		r.addDocument("init", string(content), file, "")
 	}
 	return nil
 }
@@ -243,13 +243,13 @@ func (r *Review) leftByUpgrade(path string, flags []facts.KubeletFlag) []facts.K
 func (r *Review) addFlagFile(f *facts.Facts, path string) error {
 	read := f.KubeletFlags(path)
 	if read.Unreadable() {
-		return failure.System(read.Err)
+		return failure.System(read.Err())
 	}
 	socket := ""
 	if path == facts.KubeletEnv {
 		socket = f.RuntimeSocket() // It is checked once.
 	}
-	for _, p := range r.blockingFlags(r.leftByUpgrade(path, read.Value), socket) {
+	for _, p := range r.blockingFlags(r.leftByUpgrade(path, read.OrZero()), socket) {
 		p.File = path
 		r.Blockers = append(r.Blockers, p)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 )
 
 // coreDNSOf is the CoreDNS that kubeadm installs. A test holds it to the recorded releases; the rest are from kubeadm's source.
@@ -36,27 +35,27 @@ func installedCoreDNS(kubeadm flagmap.Version) string {
 // addCoreDNS makes the two preflight checks of `upgrade apply` on that addon, with the library that kubeadm uses for them.
 func (r *Review) addCoreDNS() {
 	dns, next := r.node.CoreDNS(), installedCoreDNS(r.Table.Version())
-	applies := r.cluster.Compare(r.Table.Version()) < 0 || r.node.Journal.IsPending(journal.UpgradeApply)
+	applies := r.cluster.Compare(r.Table.Version()) < 0 || r.node.Journal.Applying()
 	if !applies || next == "" || dns.Absent() {
 		return
 	}
 	const ignore = "--ignore-preflight-errors=CoreDNSUnsupportedPlugins,CoreDNSMigration"
-	p := flagmap.Problem{File: "deployment/coredns", Word: "CoreDNS " + strings.Join(dns.Value.Versions, ", "), Cause: flagmap.Cause{Kind: flagmap.CauseConflict}}
+	p := flagmap.Problem{File: "deployment/coredns", Word: "CoreDNS " + strings.Join(dns.OrZero().Versions, ", "), Cause: flagmap.Cause{Kind: flagmap.CauseConflict}}
 	if dns.Unreadable() {
 		p.Word = "CoreDNS"
-		p.Reason = "nothing shows whether kubeadm can migrate it: " + dns.Err.Error()
+		p.Reason = "nothing shows whether kubeadm can migrate it: " + dns.Err().Error()
 		p.Hint = "run this again"
 		r.Risks = append(r.Risks, p)
 		return
 	}
-	if len(dns.Value.Versions) == 0 || slices.Equal(dns.Value.Versions, []string{next}) {
+	if len(dns.OrZero().Versions) == 0 || slices.Equal(dns.OrZero().Versions, []string{next}) {
 		return
 	}
 
 	isIgnored := r.call.ignores("CoreDNSUnsupportedPlugins")
-	isLeftAlone := facts.Skips(r.call.skipped, "addon/coredns") || r.node.StoredConfig().Value.DNS.Disabled
-	unsupported, err := migration.Unsupported(dns.Value.Versions[0], next, dns.Value.Corefile)
-	if len(dns.Value.Versions) > 1 {
+	isLeftAlone := facts.Skips(r.call.skipped, "addon/coredns") || r.node.StoredConfig().OrZero().DNS.Disabled
+	unsupported, err := migration.Unsupported(dns.OrZero().Versions[0], next, dns.OrZero().Corefile)
+	if len(dns.OrZero().Versions) > 1 {
 		err = errors.New("several Deployments have the label k8s-app=kube-dns")
 	}
 	switch {
@@ -84,11 +83,11 @@ func (r *Review) addRemovedAPIs() {
 	for _, node := range slices.Sorted(maps.Keys(byNode)) {
 		if byNode[node].Unreadable() {
 			r.Risks = append(r.Risks, flagmap.Problem{
-				File: "node/" + node, Word: facts.APIServer + " on " + node, Reason: "nothing shows which deprecated APIs its clients call: " + byNode[node].Err.Error(),
+				File: "node/" + node, Word: facts.APIServer + " on " + node, Reason: "nothing shows which deprecated APIs its clients call: " + byNode[node].Err().Error(),
 				Hint: "run `kubeadm-shim status` there",
 			})
 		}
-		for _, api := range byNode[node].Value {
+		for _, api := range byNode[node].OrZero() {
 			removal, err := flagmap.ParseVersion(api.RemovedIn)
 			if err != nil || removal.Minor() > r.Table.Version().Minor() || slices.Contains(seen, api.Name) {
 				continue

@@ -20,8 +20,8 @@ func (r *Review) addCgroups() {
 	if !needCgroupV2.Contains(r.Table.Version()) || !f.UsesCgroupV1() {
 		return
 	}
-	stored, _ := document.Parse(f.Stored(document.KubeletKind).Value.Text) // One that cannot be read allows nothing.
-	isPatched := slices.ContainsFunc(slices.Collect(maps.Values(f.Patches(r.call.patchDir).Value)),
+	stored, _ := document.Parse(f.Stored(document.KubeletKind).OrZero().Text) // One that cannot be read allows nothing.
+	isPatched := slices.ContainsFunc(slices.Collect(maps.Values(f.Patches(r.call.patchDir).OrZero())),
 		regexp.MustCompile(`(?m)^[^#\n]*failCgroupV1\W+(value\W+)?false`).MatchString)
 	if stored.Get("failCgroupV1") == false || isPatched || cmp.Or(f.KubeletFlag("fail-cgroupv1"), f.KubeletField("failCgroupV1")) == "false" {
 		return
@@ -55,19 +55,19 @@ var etcdSteps = []struct {
 }
 
 func (r *Review) addEtcd() {
-	stored, _ := document.Parse(r.node.StoredConfig().Value.Text)                         // It has been read before.
+	stored, _ := document.Parse(r.node.StoredConfig().OrZero().Text)                      // It has been read before.
 	if r.node.Manifest(facts.Etcd).Absent() || stored.Text("etcd.local.imageTag") != "" { // No upgrade then changes etcd's release.
 		return
 	}
 	for _, step := range etcdSteps {
 		safe, _ := flagmap.ParseVersion(step.oldestSafe)
-		i := slices.IndexFunc(r.node.Etcd().Value, func(member facts.EtcdMember) bool {
+		i := slices.IndexFunc(r.node.Etcd().OrZero(), func(member facts.EtcdMember) bool {
 			v, err := flagmap.ParseVersion(member.Version)
 			return err == nil && v.Compare(safe) < 0
 		})
 		if i >= 0 && step.kubeadm.Contains(r.Table.Version()) {
 			r.Risks = append(r.Risks, flagmap.Problem{
-				File: facts.ManifestPath(facts.Etcd), Word: "etcd " + r.node.Etcd().Value[i].Version, Reason: step.reason,
+				File: facts.ManifestPath(facts.Etcd), Word: "etcd " + r.node.Etcd().OrZero()[i].Version, Reason: step.reason,
 				Hint:  "take a snapshot; better, first bring every member to " + step.oldestSafe + " or later with etcd.local.imageTag and `ensure config`, and then take that field out with --prune",
 				Cause: flagmap.Cause{Release: strings.TrimSuffix(string(step.kubeadm), "+")},
 			})

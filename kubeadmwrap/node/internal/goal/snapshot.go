@@ -28,34 +28,59 @@ type Snapshot struct {
 func (Snapshot) Name() string   { return "snapshot" }
 func (Snapshot) Args() []string { return nil }
 
-func (g Snapshot) Decide(f *facts.Facts, r Request) Plan {
+func (g Snapshot) Check(Request) error {
 	if g.MaxAge < 0 || g.Keep < 0 {
-		return Plan{}.refuse(failure.Usage("--max-age and --keep cannot be negative", "leave them out to take a snapshot and delete none"))
+		return failure.Usage("--max-age and --keep cannot be negative", "leave them out to take a snapshot and delete none")
 	}
+	return nil
+}
+
+func (g Snapshot) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 	g.Dir = r.absolute(cmp.Or(g.Dir, snapshot.DefaultDir))
 	a := Assess(f, nil)
-	p := Plan{Report: Report{State: a.State}, Warnings: a.Warnings}
+	out.State = a.State
+	out.Warnings = a.Warnings
 	if a.State == Absent {
-		return p.refuse(NotInCluster())
+		out.refuse(NotInCluster())
+		return nil
 	}
-	if err := cmp.Or(checkHasOwnEtcd(f, "snapshot"), checkSnapshotDir(f, g.Dir)); err != nil {
-		return p.refuse(err)
+	if out.refuse(checkHasOwnEtcd(f, "snapshot"), checkSnapshotDir(f, g.Dir)) {
+		return nil
 	}
 
 	own, fault := answeringMember(f)
 	hasToAccept := g.AcceptRevision && fault == nil && g.wentBack(f, own) != ""
-	if recent, ok := g.findRecent(&p, f); ok && !hasToAccept {
-		p.Detail = recent
-		return g.prune(p, f, recent, f.FilesIn(recent)).holds("The snapshot " + recent.Path + " is younger than " + words.Duration(g.MaxAge))
+	if recent, ok := g.findRecent(f, out); ok && !hasToAccept {
+		out.Detail = recent
+		out.holds("The snapshot " + recent.Path + " is younger than " + words.Duration(g.MaxAge))
+		return []Stage{{Name: "prune", Steps: g.prune(f, recent, f.FilesIn(recent), out)}}
 	}
+	if out.refuse(refusalOfSilentMember(a, fault)) {
+		return nil
+	}
+	out.Would = "Would take a snapshot"
+	take := g.take(f, a, own)
+	return []Stage{
+		{Name: "take", Steps: []step.Step{take}},
+		{Name: "prune", Record: g.recordDir, Late: func(after *facts.Facts, out *Report) []step.Step { return g.afterTaking(after, take, out) }},
+	}
+}
+
+func refusalOfSilentMember(a Assessment, fault error) error {
 	switch {
-	case fault != nil && a.State == Partial:
-		return p.refuse(a.refusalAsPartial())
-	case fault != nil:
-		return p.refuseAfter(passingTrouble, failure.New(failure.Unhealthy, "this node's etcd can give no snapshot: "+fault.Error(),
-			"`kubeadm-shim status` shows what is wrong with etcd; another control plane may still give one"))
+	case fault == nil:
+		return nil
+	case a.State == Partial:
+		return a.refusalAsPartial()
 	}
-	return g.take(p, f, a, own)
+	return failure.Passing(passingTrouble, failure.New(failure.Unhealthy, "this node's etcd can give no snapshot: "+fault.Error(),
+		"`kubeadm-shim status` shows what is wrong with etcd; another control plane may still give one"))
+}
+
+func (g Snapshot) recordDir(j *journal.Journal) {
+	if g.Dir != cmp.Or(j.SnapshotDir, snapshot.DefaultDir) {
+		j.SnapshotDir = g.Dir
+	}
 }
 
 // checkHasOwnEtcd refuses a node whose cluster keeps its data elsewhere.
@@ -71,7 +96,7 @@ func checkHasOwnEtcd(f *facts.Facts, goal string) error {
 }
 
 func checkSnapshotDir(f *facts.Facts, dir string) error {
-	if file := f.File(dir); file.Known() && !file.Value.IsDir() {
+	if file, err := f.File(dir).Get(); err == nil && !file.IsDir() {
 		return failure.Usage(dir+" is not a directory", "name a directory; each snapshot gets a name of its own in it")
 	}
 	if err := f.Exposure(dir); err != nil {
@@ -79,17 +104,17 @@ func checkSnapshotDir(f *facts.Facts, dir string) error {
 			"name a directory that only root can change")
 	}
 	if existing := f.Snapshots(dir); existing.Unreadable() {
-		return failure.System(existing.Err)
+		return failure.System(existing.Err())
 	}
 	return nil
 }
 
 // answeringMember returns this node's member if it answers, which it may do without a quorum.
 func answeringMember(f *facts.Facts) (facts.EtcdMember, error) {
-	own, listed := f.Etcd().Value.Own()
+	own, listed := f.Etcd().OrZero().Own()
 	switch {
 	case !listed:
-		return own, cmp.Or(f.Etcd().Err, errors.New("no member has this node's address"))
+		return own, cmp.Or(f.Etcd().Err(), errors.New("no member has this node's address"))
 	case own.Version == "":
 		return own, own.Fault
 	}
@@ -97,8 +122,8 @@ func answeringMember(f *facts.Facts) (facts.EtcdMember, error) {
 }
 
 // findRecent returns the newest snapshot that is good, young enough and whole.
-func (g Snapshot) findRecent(p *Plan, f *facts.Facts) (snapshot.Entry, bool) {
-	for _, e := range slices.Backward(f.Snapshots(g.Dir).Value) {
+func (g Snapshot) findRecent(f *facts.Facts, out *Report) (snapshot.Entry, bool) {
+	for _, e := range slices.Backward(f.Snapshots(g.Dir).OrZero()) {
 		age := f.Now.Sub(e.Taken)
 		if age < 0 || age >= g.MaxAge || !e.IsGood() {
 			continue
@@ -107,73 +132,53 @@ func (g Snapshot) findRecent(p *Plan, f *facts.Facts) (snapshot.Entry, bool) {
 		if verified.Known() {
 			return e, true
 		}
-		p.warn("a recent snapshot does not count: " + verified.Err.Error())
+		out.warn("a recent snapshot does not count: " + verified.Err().Error())
 	}
 	return snapshot.Entry{}, false
 }
 
-func (g Snapshot) take(p Plan, f *facts.Facts, a Assessment, own facts.EtcdMember) Plan {
+func (g Snapshot) take(f *facts.Facts, a Assessment, own facts.EtcdMember) step.TakeSnapshot {
 	files, filesErr := f.OwnFiles()
 	index := snapshot.Index{
 		Taken:             f.Now.UTC().Truncate(time.Millisecond),
-		Node:              cmp.Or(f.Name().Value, own.Name),
+		Node:              cmp.Or(f.Name().OrZero(), own.Name),
 		CAHashes:          f.CAHashes(),
 		Revision:          own.Revision,
 		Quorum:            own.Fault == nil, // A member that is cut off from a healthy cluster serves old data.
 		EtcdVersion:       own.Version,
-		KubernetesVersion: facts.ImageVersion(f.Manifest(facts.APIServer).Value.Image).String(),
+		KubernetesVersion: facts.ImageVersion(f.Manifest(facts.APIServer).OrZero().Image).String(),
 		KubeletVersion:    kubeletVersion(f),
 		Patches:           f.Journal.Patches,
-		ClusterUID:        cmp.Or(f.ClusterUID().Value, g.lastUID(f, own)),
+		ClusterUID:        cmp.Or(f.ClusterUID().OrZero(), g.lastUID(f, own)),
 		Flaws:             g.flaws(f, a, own, filesErr),
 	}
-	entry := snapshot.Entry{Path: index.PathIn(g.Dir), Index: index}
-	p.Detail = entry
-	p.Steps = []step.Step{step.TakeSnapshot{Dir: g.Dir, Index: index, Files: files}}
-	if g.Dir != cmp.Or(f.Journal.SnapshotDir, snapshot.DefaultDir) {
-		p.Steps = append(p.Steps, step.Record{Change: func(j *journal.Journal) { j.SnapshotDir = g.Dir }})
-	}
-	filled := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return len(f.Content(file).Value) == 0 })
-	p.Steps = append(p.Steps, g.prune(Plan{}, f, entry, filled).Steps...)
-	p.Would = "Would take a snapshot"
-	p.Foresee = func(warn func(string)) error {
-		expected := entry
-		if object := f.Undecryptable(); object.Known() {
-			expected.Flaws = append(slices.Clip(entry.Flaws), step.FlawOf(object.Value))
-		}
-		for _, warning := range g.afterTaking(f, expected, filled).Warnings {
-			warn(warning)
-		}
-		return nil
-	}
-	p.Next = func(after *facts.Facts, err error) Plan {
-		all := after.Snapshots(g.Dir).Value
-		i := slices.IndexFunc(all, func(e snapshot.Entry) bool { return e.Path == entry.Path })
-		switch {
-		case i < 0:
-			return Plan{Failure: err, Report: Report{Detail: snapshot.Entry{}}}
-		case err != nil:
-			return Plan{Failure: err, Report: Report{Detail: all[i]}}
-		}
-		return g.afterTaking(after, all[i], filled)
-	}
-	return p
+	return step.TakeSnapshot{Dir: g.Dir, Index: index, Files: files}
 }
 
-// afterTaking goes by what the snapshot has turned out to be. Its revision, and whether its keys read it, show only once it is written.
-func (g Snapshot) afterTaking(f *facts.Facts, taken snapshot.Entry, files []string) Plan {
-	p := Plan{Report: Report{Detail: taken}}.holds("Took the snapshot " + taken.Path)
-	if !taken.IsGood() {
-		p.Done += ", which is not a good one"
-		p.warn("the snapshot may not bring the cluster back, so it is labelled and displaces no good one: " + taken.FlawText())
+// afterTaking goes by what the snapshot has turned out to be. Its revision, and whether its keys read it, show only once
+// it is written. Until then they are taken from the running etcd.
+func (g Snapshot) afterTaking(f *facts.Facts, take step.TakeSnapshot, out *Report) []step.Step {
+	taken := snapshot.Entry{Path: take.Index.PathIn(g.Dir), Index: take.Index}
+	all := f.Snapshots(g.Dir).OrZero()
+	if i := slices.IndexFunc(all, func(e snapshot.Entry) bool { return e.Path == taken.Path }); i >= 0 {
+		taken = all[i]
+	} else if object, err := f.Undecryptable().Get(); err == nil {
+		taken.Flaws = append(slices.Clip(taken.Flaws), step.FlawOf(object))
 	}
-	return g.prune(p, f, taken, files)
+	out.Detail = taken
+	out.Done = "Took the snapshot " + taken.Path
+	if !taken.IsGood() {
+		out.Done += ", which is not a good one"
+		out.warn("the snapshot may not bring the cluster back, so it is labelled and displaces no good one: " + taken.FlawText())
+	}
+	filled := slices.DeleteFunc(slices.Clone(take.Files), func(file string) bool { return len(f.Content(file).OrZero()) == 0 })
+	return g.prune(f, taken, filled, out)
 }
 
 // kubeletVersion asks the cluster first, since the kubelet's own answer takes 60 MB.
 func kubeletVersion(f *facts.Facts) string {
-	if version := f.Node().Value.Status.NodeInfo.KubeletVersion; version != "" {
+	if version := f.Node().OrZero().Status.NodeInfo.KubeletVersion; version != "" {
 		return version
 	}
-	return f.InstalledKubelet().Value
+	return f.InstalledKubelet().OrZero()
 }

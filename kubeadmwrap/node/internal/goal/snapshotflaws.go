@@ -34,28 +34,23 @@ func (g Snapshot) flaws(f *facts.Facts, a Assessment, own facts.EtcdMember, file
 	if err := f.ComponentFaults(); err != nil && own.Fault == nil {
 		add(snapshot.Unhealthy, err.Error())
 	} else if uid := f.ClusterUID(); !uid.Known() && own.Fault == nil && g.lastUID(f, own) != "" {
-		add(snapshot.Unhealthy, "nothing shows that etcd still has the cluster's data: "+uid.Err.Error())
+		add(snapshot.Unhealthy, "nothing shows that etcd still has the cluster's data: "+uid.Err().Error())
 	}
 	return flaws
 }
 
 func openOperation(f *facts.Facts, a Assessment) string {
-	switch {
-	case a.State == Partial:
+	if a.State == Partial {
 		return "the node is partial: " + a.Why()
-	case f.Journal.Change != nil:
-		return "a change of the node's configuration has not finished"
-	case f.Journal.Upgrading():
-		return "an upgrade to " + f.Journal.Pending.Version + " has not finished"
 	}
-	return ""
+	return unfinished(f)
 }
 
 // earlier returns this node's snapshots with which a new one is compared, the newest first: the last one
 // that was compared itself, and any of a release that compared nothing.
 func (g Snapshot) earlier(f *facts.Facts, own facts.EtcdMember) (entries []snapshot.Entry) {
 	for _, e := range slices.Backward(f.KnownSnapshots(g.Dir)) {
-		if e.Node != cmp.Or(f.Name().Value, own.Name) {
+		if e.Node != cmp.Or(f.Name().OrZero(), own.Name) {
 			continue
 		}
 		entries = append(entries, e)
@@ -79,11 +74,11 @@ func (g Snapshot) wentBack(f *facts.Facts, own facts.EtcdMember) string {
 	mark, uid := f.Restored(), f.ClusterUID()
 	for _, e := range g.earlier(f, own) {
 		switch {
-		case mark.Known() && mark.Value.Time().After(e.Taken) && own.Revision >= mark.Value.Revision:
+		case mark.Known() && mark.OrZero().Time().After(e.Taken) && own.Revision >= mark.OrZero().Revision:
 			return "" // A restore explains it.
 		case own.Revision < e.Revision:
 			return fmt.Sprintf("etcd's revision has gone back from %d to %d, as when it has started without its data", e.Revision, own.Revision)
-		case uid.Known() && e.ClusterUID != "" && uid.Value != e.ClusterUID:
+		case uid.Known() && e.ClusterUID != "" && uid.OrZero() != e.ClusterUID:
 			return "etcd has begun anew since the last snapshot, as when it has started without its data"
 		case e.Has(snapshot.WentBack):
 			return "etcd's data has gone back since the last good snapshot, as when it has started without its data"
@@ -100,7 +95,7 @@ func (g Snapshot) wentBack(f *facts.Facts, own facts.EtcdMember) string {
 // missingForRestore names a file that the control plane needs and that the node has lost.
 func missingForRestore(f *facts.Facts) (err error) {
 	for _, component := range facts.StaticPods {
-		err = cmp.Or(err, f.Manifest(component).Err, f.MissingInput(component))
+		err = cmp.Or(err, f.Manifest(component).Err(), f.MissingInput(component))
 	}
 	return err
 }
@@ -110,10 +105,10 @@ func unfitForBareMachine(f *facts.Facts) error {
 	if err := f.Lacks("the kubelet", facts.KubeletConf, facts.KubeletConfig, facts.KubeletEnv, f.CertDir()+"/ca.crt"); err != nil {
 		return err
 	}
-	if _, err := document.Parse(string(f.Content(facts.KubeletConfig).Value)); err != nil {
+	if _, err := document.Parse(string(f.Content(facts.KubeletConfig).OrZero())); err != nil {
 		return fmt.Errorf("%s: %w", facts.KubeletConfig, err)
 	}
-	return cmp.Or(f.KubeletDropIns().Err, f.Certificate(facts.KubeletConf).Err, f.BrokenKeys(), f.Encryption(f.Manifest(facts.APIServer).Value).Err)
+	return cmp.Or(f.KubeletDropIns().Err(), f.Certificate(facts.KubeletConf).Err(), f.BrokenKeys(), f.Encryption(f.Manifest(facts.APIServer).OrZero()).Err())
 }
 
 // lostCAKey names the key of a CA that a good snapshot has and the node no longer does. A restore needs it to renew
@@ -127,7 +122,7 @@ func (g Snapshot) lostCAKey(f *facts.Facts, own facts.EtcdMember) error {
 			continue
 		}
 		for _, e := range slices.Backward(f.KnownSnapshots(g.Dir)) {
-			if e.Node == cmp.Or(f.Name().Value, own.Name) && slices.Contains(f.FilesIn(e), c.Key()) {
+			if e.Node == cmp.Or(f.Name().OrZero(), own.Name) && slices.Contains(f.FilesIn(e), c.Key()) {
 				return errors.New(c.Key() + " is lost; put it back from " + e.Path + ", or if it is meant to be gone, move away the snapshots that have it")
 			}
 		}

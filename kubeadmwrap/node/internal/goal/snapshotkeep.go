@@ -12,12 +12,12 @@ import (
 )
 
 // prune deletes this node's snapshots that --keep has no room for, now that there is a newest one with those files.
-func (g Snapshot) prune(p Plan, f *facts.Facts, newest snapshot.Entry, files []string) Plan {
-	if g.Keep == 0 || newest.Node != cmp.Or(f.Name().Value, newest.Node) {
-		return p
+func (g Snapshot) prune(f *facts.Facts, newest snapshot.Entry, files []string, out *Report) (steps []step.Step) {
+	if g.Keep == 0 || newest.Node != cmp.Or(f.Name().OrZero(), newest.Node) {
+		return nil
 	}
 	var older []snapshot.Entry
-	for _, e := range slices.Backward(f.Snapshots(g.Dir).Value) {
+	for _, e := range slices.Backward(f.Snapshots(g.Dir).OrZero()) {
 		if e.Node == newest.Node && e.Taken.Before(newest.Taken) {
 			older = append(older, e)
 		}
@@ -27,7 +27,7 @@ func (g Snapshot) prune(p Plan, f *facts.Facts, newest snapshot.Entry, files []s
 		surplus = slices.DeleteFunc(surplus, func(e snapshot.Entry) bool { return !e.Has(snapshot.OpenOperation) })
 	}
 	if len(surplus) == 0 {
-		return p
+		return nil
 	}
 	saved := slices.Clone(files)
 	for _, e := range kept {
@@ -40,14 +40,14 @@ func (g Snapshot) prune(p Plan, f *facts.Facts, newest snapshot.Entry, files []s
 		lost := without(f.FilesIn(e), saved)
 		hasKey := slices.ContainsFunc(lost, func(file string) bool { return facts.IsKubeadms(f.CertDir(), file) || path.Ext(file) == ".key" })
 		if len(lost) == 0 || (spared >= g.Keep && !hasKey) {
-			p.Steps = append(p.Steps, step.DeleteSnapshot{Entry: e, Newest: newest})
+			steps = append(steps, step.DeleteSnapshot{Entry: e})
 			continue
 		}
 		spared++
 		saved = append(saved, lost...)
-		p.warn(e.Path + " is kept, since it is the last one with " + strings.Join(lost, ", ") + "; put that back on the node, or delete that snapshot")
+		out.warn(e.Path + " is kept, since it is the last one with " + strings.Join(lost, ", ") + "; put that back on the node, or delete that snapshot")
 	}
-	return p
+	return steps
 }
 
 // divide takes and returns snapshots with the newest first. Only a good one displaces a good one. The others have

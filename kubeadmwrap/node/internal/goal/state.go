@@ -40,9 +40,9 @@ func (a Assessment) Why() string { return a.Evidence[len(a.Evidence)-1] }
 // WayOut says what to do about a partial node.
 func (a Assessment) WayOut() string {
 	switch {
-	case a.underWay == "restore":
+	case a.underWay == journal.Restore:
 		return "run its `kubeadm-shim ensure restore` again"
-	case a.underWay == "reset":
+	case a.underWay == journal.Reset:
 		return "run `kubeadm-shim ensure reset --force` to finish the reset"
 	case a.NeverFinished:
 		return "run its `ensure init` or `ensure join` again"
@@ -79,17 +79,17 @@ func Assess(f *facts.Facts, skipped []string) Assessment {
 	if j.Role != "" {
 		skipped = j.Skipped
 	}
-	if j.Building() {
-		a.Evidence = []string{"the journal has an unfinished " + j.Pending.Goal + " from " + j.Pending.Started.Format(time.RFC3339)}
+	if build := j.Find(journal.Init, journal.Join); build != nil {
+		a.Evidence = []string{"the journal has an unfinished " + build.Goal + " from " + build.Started.Format(time.RFC3339)}
 	}
 
 	if f.ResetUnderWay() {
-		a.underWay = "reset"
-		return a.is(Partial, "a reset began at "+j.Reset.Started.Format(time.RFC3339)+" and has not finished")
+		a.underWay = journal.Reset
+		return a.is(Partial, "a reset began at "+j.Find(journal.Reset).Started.Format(time.RFC3339)+" and has not finished")
 	}
-	if j.Restore != nil {
-		a.underWay = "restore"
-		return a.is(Partial, "a restore from "+j.Restore.Snapshot+" began at "+j.Restore.Started.Format(time.RFC3339)+" and has not finished")
+	if restore := j.Find(journal.Restore); restore != nil {
+		a.underWay = journal.Restore
+		return a.is(Partial, "a restore from "+restore.Snapshot+" began at "+restore.Started.Format(time.RFC3339)+" and has not finished")
 	}
 	if err := f.Hidden(); err != nil {
 		return a.is(Unknown, err.Error())
@@ -133,18 +133,18 @@ func (a Assessment) ofWorker(f *facts.Facts) Assessment {
 	case !f.KubeletHasCertificate() && stoppedEarly && f.Pods().Absent():
 		return a.neverFinished("the kubelet has no certificate of its own")
 	case !f.KubeletHasCertificate():
-		return a.is(Unknown, "the kubelet has no certificate, and may have had one: "+f.Certificate(facts.KubeletConf).Err.Error())
+		return a.is(Unknown, "the kubelet has no certificate, and may have had one: "+f.Certificate(facts.KubeletConf).Err().Error())
 	case (f.File(facts.BootstrapConf).Absent() || renewing) && !building:
-		return a.is(Complete, "the kubelet has a certificate for "+f.Name().Value+", and kubeadm has removed its bootstrap file")
+		return a.is(Complete, "the kubelet has a certificate for "+f.Name().OrZero()+", and kubeadm has removed its bootstrap file")
 	case building && bootstrapping:
 		return a.neverFinished("kubeadm has not removed " + facts.BootstrapConf)
 	}
 
 	switch node := f.Node(); {
 	case !node.Known() && building && stoppedEarly:
-		return a.neverFinished("the Node is not known to be registered: " + node.Err.Error())
+		return a.neverFinished("the Node is not known to be registered: " + node.Err().Error())
 	case !node.Known():
-		return a.is(Unknown, "the files are there, and the Node cannot be read: "+node.Err.Error())
+		return a.is(Unknown, "the files are there, and the Node cannot be read: "+node.Err().Error())
 	case bootstrapping && !f.HasSocketOnRecord():
 		return a.neverFinished("kubeadm has not annotated the Node")
 	}
@@ -176,7 +176,7 @@ func (a Assessment) ofControlPlane(f *facts.Facts, skipped []string) Assessment 
 
 // isStillInitialising tells an init that stopped from one that outlived the shim, and has lost something since.
 func isStillInitialising(f *facts.Facts) bool {
-	if !f.Journal.IsPending(journal.Init) || f.OtherNode().Known() || f.EtcdContents().Value.Finished {
+	if f.Journal.Find(journal.Init) == nil || f.OtherNode().Known() || f.EtcdContents().OrZero().Finished {
 		return false
 	}
 	return f.KubeletConfIsInitial() || !isInUse(f)
@@ -185,7 +185,7 @@ func isStillInitialising(f *facts.Facts) bool {
 // isStillJoining tells a join that stopped from a control plane that has lost its label or its Node.
 func isStillJoining(f *facts.Facts, lacking parts) bool {
 	hasNoMember := f.Manifest(facts.Etcd).Absent() && f.EtcdData().Absent() && !f.UsesExternalEtcd()
-	if f.Journal.IsPending(journal.Join) {
+	if f.Journal.Find(journal.Join) != nil {
 		return hasNoMember || f.Exists(facts.BootstrapConf) || lacking.has(controlPlaneLabel)
 	}
 	return hasNoMember && f.OtherNode().Known()
@@ -195,7 +195,7 @@ func isStillJoining(f *facts.Facts, lacking parts) bool {
 func (a Assessment) ofSilentControlPlane(f *facts.Facts, cause error) Assessment {
 	why := "the cluster cannot be read: " + cause.Error()
 	contents := f.EtcdContents()
-	etcdIsNew := contents.Known() && contents.Value.Foreign == "" && !contents.Value.Finished
+	etcdIsNew := contents.Known() && contents.OrZero().Foreign == "" && !contents.OrZero().Finished
 	etcdNeverRan := contents.Absent() && (f.Journal.Building() || f.Manifest(facts.Etcd).Known())
 	kubeletNeverRan := f.File(facts.KubeletClientCert).Absent() && f.Pods().Absent()
 
@@ -214,7 +214,7 @@ func (a Assessment) ofSilentControlPlane(f *facts.Facts, cause error) Assessment
 
 // isInUse reports whether the cluster is known to have something that no init makes.
 func isInUse(f *facts.Facts) bool {
-	return f.OtherNode().Known() || f.EtcdContents().Value.InUse
+	return f.OtherNode().Known() || f.EtcdContents().OrZero().InUse
 }
 
 // warnOf adds a warning for each thing that a complete node lacks.
@@ -223,13 +223,13 @@ func (a Assessment) warnOf(f *facts.Facts, lacking parts) Assessment {
 		if part.isAddon() && f.HasJoined() { // Only the first node knows whether init skipped it.
 			continue
 		}
-		a.Warnings = append(a.Warnings, "the cluster lacks "+part.name+"; "+strings.ReplaceAll(part.remedy, "NODE", f.Name().Value))
+		a.Warnings = append(a.Warnings, "the cluster lacks "+part.name+"; "+strings.ReplaceAll(part.remedy, "NODE", f.Name().OrZero()))
 	}
-	if f.Role() == facts.ControlPlane && f.Login().Known() && f.Login().Value.File != facts.AdminConf {
-		a.Warnings = append(a.Warnings, facts.AdminConf+" is missing, has expired or has lost its rights, so "+f.Login().Value.File+" is used")
+	if f.Role() == facts.ControlPlane && f.Login().Known() && f.Login().OrZero().File != facts.AdminConf {
+		a.Warnings = append(a.Warnings, facts.AdminConf+" is missing, has expired or has lost its rights, so "+f.Login().OrZero().File+" is used")
 	}
 	if cert := f.Certificate(facts.KubeletConf); !cert.Known() {
-		a.Warnings = append(a.Warnings, "the kubelet has no certificate, so it cannot log in after its next start: "+cert.Err.Error())
+		a.Warnings = append(a.Warnings, "the kubelet has no certificate, so it cannot log in after its next start: "+cert.Err().Error())
 	}
 	return a
 }

@@ -30,14 +30,14 @@ func newSurvey(f *facts.Facts, kubeadm flagmap.Version) (survey, error) {
 	stored, id := f.StoredConfiguration(), f.Identity()
 	switch {
 	case stored.Absent():
-		return survey{}, failure.New(failure.UnknownState, "the cluster lacks a stored configuration: "+stored.Err.Error(),
+		return survey{}, failure.New(failure.UnknownState, "the cluster lacks a stored configuration: "+stored.Err().Error(),
 			"run `kubeadm init phase upload-config all --config FILE` on a control plane")
 	case stored.Unreadable():
-		return survey{}, failure.Unreachable(stored.Err)
+		return survey{}, failure.Unreachable(stored.Err())
 	case !id.Known():
-		return survey{}, cannotCompare(id.Err)
+		return survey{}, cannotCompare(id.Err())
 	}
-	s := survey{node: f, id: id.Value, stored: stored.Value, era: drift.Era{Wrote: readVersions(f, kubeadm, kubeadm).from, Renders: kubeadm}}
+	s := survey{node: f, id: id.OrZero(), stored: stored.OrZero(), era: drift.Era{Wrote: readVersions(f, kubeadm, kubeadm).from, Renders: kubeadm}}
 	if f.Journal.Upgrading() { // Some files may be of the release before, though no manifest is any more.
 		s.era.Wrote = readVersions(f, kubeadm, kubeadm).beforeUpgrade()
 	}
@@ -46,8 +46,8 @@ func newSurvey(f *facts.Facts, kubeadm flagmap.Version) (survey, error) {
 		s.id.EtcdTag = ""
 	}
 	// A variable that the configuration names has not come from kubeadm's environment.
-	known := []string{s.stored.Cluster, f.Applied().Value.Cluster}
-	known = slices.AppendSeq(known, maps.Values(f.Applied().Value.Patches))
+	known := []string{s.stored.Cluster, f.Applied().OrZero().Cluster}
+	known = slices.AppendSeq(known, maps.Values(f.Applied().OrZero().Patches))
 	s.id.ProxyEnv = slices.DeleteFunc(slices.Clone(s.id.ProxyEnv), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return strings.Contains(strings.Join(known, "\n"), name)
@@ -97,8 +97,8 @@ func (s survey) settings(component, text string) (drift.Settings, error) {
 func (s survey) sides(component string, r render.Rendering) (rendered, actual drift.Settings, _ error) {
 	file := s.node.Content(fileOf(component))
 	rendered, renderedErr := s.settings(component, r.Files[component])
-	actual, actualErr := s.settings(component, string(file.Value))
-	if err := cmp.Or(file.Err, actualErr, renderedErr); err != nil {
+	actual, actualErr := s.settings(component, string(file.OrZero()))
+	if err := cmp.Or(file.Err(), actualErr, renderedErr); err != nil {
 		return rendered, actual, cannotCompare(fmt.Errorf("%s: %w", fileOf(component), err))
 	}
 	return rendered, actual, nil
@@ -106,7 +106,7 @@ func (s survey) sides(component string, r render.Rendering) (rendered, actual dr
 
 // differences returns what turns a rendering of a configuration into the component's file, but for what kubeadm itself changes.
 func (s survey) differences(component string, c render.Configuration, r render.Rendering) ([]drift.Change, error) {
-	if r.Files[component] == string(s.node.Content(fileOf(component)).Value) {
+	if r.Files[component] == string(s.node.Content(fileOf(component)).OrZero()) {
 		return nil, nil
 	}
 	rendered, actual, err := s.sides(component, r)
@@ -127,9 +127,9 @@ func (s survey) differences(component string, c render.Configuration, r render.R
 // sources yields the configurations from which the node's files may have been written, the likeliest first.
 func (s survey) sources() iter.Seq[render.Configuration] {
 	applied := s.node.Applied()
-	patchSets := []map[string]string{s.node.Patches(s.node.Journal.Patches).Value}
-	if applied.Known() && !maps.Equal(applied.Value.Patches, patchSets[0]) {
-		patchSets = slices.Insert(patchSets, 0, applied.Value.Patches)
+	patchSets := []map[string]string{s.node.Patches(s.node.Journal.Patches).OrZero()}
+	if applied.Known() && !maps.Equal(applied.OrZero().Patches, patchSets[0]) {
+		patchSets = slices.Insert(patchSets, 0, applied.OrZero().Patches)
 	}
 	return func(yield func(render.Configuration) bool) {
 		withPatches := func(c render.Configuration) bool {
@@ -138,7 +138,7 @@ func (s survey) sources() iter.Seq[render.Configuration] {
 				return !yield(c)
 			})
 		}
-		if !withPatches(s.stored) || (applied.Known() && !withPatches(applied.Value)) {
+		if !withPatches(s.stored) || (applied.Known() && !withPatches(applied.OrZero())) {
 			return
 		}
 		for _, c := range slices.Backward(s.historySinceApplied()) {
@@ -151,14 +151,14 @@ func (s survey) sources() iter.Seq[render.Configuration] {
 
 // historySinceApplied leaves out the configurations that this node is known to have left behind.
 func (s survey) historySinceApplied() []render.Configuration {
-	applied := s.node.Applied().Value
+	applied := s.node.Applied().OrZero()
 	isApplied := func(c render.Configuration) bool {
 		return reflect.DeepEqual(c.WithoutSecrets(), applied.WithoutSecrets())
 	}
 	if s.stored.Cluster == applied.Cluster && s.stored.Kubelet == applied.Kubelet {
 		return nil
 	}
-	history := s.node.History().Value
+	history := s.node.History().OrZero()
 	return history[slices.IndexFunc(history, isApplied)+1:]
 }
 
@@ -168,9 +168,9 @@ func (s survey) checkHistory() error {
 	case !history.Unreadable():
 		return nil
 	case s.node.ConfigMap(facts.HistoryName).Known(): // Its data is at fault.
-		return cannotCompare(history.Err)
+		return cannotCompare(history.Err())
 	default:
-		return failure.Unreachable(history.Err)
+		return failure.Unreachable(history.Err())
 	}
 }
 
@@ -180,9 +180,9 @@ func (s survey) edits() (edits []drift.Change, _ error) {
 	var renderErr error
 	for source := range s.sources() {
 		rendering := s.node.Render(source, s.id)
-		renderErr = cmp.Or(renderErr, rendering.Err)
-		for _, component := range s.components(rendering.Value) {
-			found, err := s.differences(component, source, rendering.Value)
+		renderErr = cmp.Or(renderErr, rendering.Err())
+		for _, component := range s.components(rendering.OrZero()) {
+			found, err := s.differences(component, source, rendering.OrZero())
 			if err != nil {
 				return nil, err
 			}
@@ -244,19 +244,19 @@ func DriftOf(f *facts.Facts, kubeadm flagmap.Version) (edits, behind []drift.Cha
 		return nil, nil, err
 	}
 	c, patches := s.stored, f.Patches(f.Journal.Patches)
-	c.Patches = patches.Value
+	c.Patches = patches.OrZero()
 	if !patches.Known() {
-		c.Patches = f.Applied().Value.Patches
+		c.Patches = f.Applied().OrZero().Patches
 	}
 	wanted := f.Render(c, s.id)
 	if !wanted.Known() {
-		return nil, nil, cannotCompare(wanted.Err)
+		return nil, nil, cannotCompare(wanted.Err())
 	}
-	changes, err := s.changes(c, wanted.Value)
+	changes, err := s.changes(c, wanted.OrZero())
 	if err != nil || changes == nil {
 		return nil, nil, err
 	}
-	edits, unsure, err := s.erased(wanted.Value)
+	edits, unsure, err := s.erased(wanted.OrZero())
 	edits = append(edits, s.erasedNames(changes)...)
 	if edits != nil {
 		err = cmp.Or(err, s.checkHistory())

@@ -1,10 +1,13 @@
 package goal
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"maps"
+	"path"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
@@ -13,79 +16,55 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
-// afterTrials undoes a change that has failed. One that the caller has stopped is left for the next run.
-func afterTrials(f *facts.Facts, comment string, cause error) Plan {
-	if cause == nil || f.Journal.Change == nil || failure.WasStopped(cause) {
-		return Plan{Failure: cause}.holds(comment)
+// reviveStage is the name of the first stage of an undo that finds etcd down.
+const reviveStage = "revive etcd"
+
+// UndoStages puts back what a change has replaced.
+func UndoStages(f *facts.Facts, change *journal.Operation, out *Report) []Stage {
+	name := "undo"
+	files := undoFiles(f, change, out)
+	if revivesEtcd(f, change, files) {
+		name = reviveStage
 	}
-	rolledBack := failure.New(failure.RolledBack, "the change is undone, since "+cause.Error(), "fix the setting, and run this again")
-	if !errors.Is(cause, failure.Unhealthy) {
-		rolledBack = failure.New(failure.RolledBack, "the change is undone, since it could not go on: "+cause.Error(), "see `kubeadm-shim status`, and run this again")
+	return []Stage{
+		{Name: name, Operation: change, Steps: when(files != nil, append(files, awaitWorkingNode)...)},
+		{Name: "undo " + facts.Proxy, Operation: change, Late: func(f *facts.Facts, out *Report) []step.Step { return undoProxy(f, change, out) }},
+		{Name: "record", Closes: true},
 	}
-	return undo(f, "", cause, func(*facts.Facts) Plan { return Plan{Failure: rolledBack} })
 }
 
-// undoInterrupted undoes the change of a run that was killed, and then decides again.
-func undoInterrupted(f *facts.Facts, then func(*facts.Facts) Plan) Plan {
-	p := undo(f, "end the change that was interrupted", errors.New("a change was interrupted"), then)
-	p.Would = "Would undo a change that was interrupted, and then make what is asked for"
-	return p
+func isUndone(f *facts.Facts, change *journal.Operation) bool {
+	var found Report
+	return undoFiles(f, change, &found) == nil && undoProxy(f, change, &found) == nil && found.Blockers == nil && found.Warnings == nil
 }
 
-// etcdStopLimit outlasts an etcd that the kubelet is stopping. It takes no client then, and still calls itself healthy.
-const etcdStopLimit = 2 * time.Minute
+// revivesEtcd reports whether these steps, or those of an undo that was cut off, bring etcd back from a long stop.
+func revivesEtcd(f *facts.Facts, change *journal.Operation, steps []step.Step) bool {
+	return change.Stage == reviveStage || (putsBackEtcd(steps) && f.Component(facts.Etcd).Health != facts.Healthy)
+}
 
-// undo puts back the node's files, then kube-proxy's document, and then drops the journal's record.
-func undo(f *facts.Facts, lastAction string, cause error, then func(*facts.Facts) Plan) Plan {
-	record := *f.Journal.Change
-	p := undoFiles(f, record)
-	if p.Steps != nil {
-		p.Steps = append(p.Steps, awaitWorkingNode)
-	} else {
-		p = undoProxy(p, f, record)
-	}
-	p.GuardPatience = etcdStopLimit
-	isLast := p.Steps == nil
-	if isLast {
-		p.Steps = []step.Step{step.Record{Action: lastAction, Change: func(j *journal.Journal) { j.Change = nil }}}
-	}
-	p.Next = func(after *facts.Facts, err error) Plan {
-		switch {
-		case failure.WasStopped(err):
-			return Plan{Failure: err}
-		case err != nil:
-			return Plan{Failure: failure.New(failure.Unhealthy, cause.Error()+"\nPutting things back has failed too: "+err.Error(),
-				"the earlier files are in "+record.Backup+"; see `kubeadm-shim status`, and run `kubeadm-shim ensure config` again")}
-		case isLast:
-			return then(after)
-		}
-		return undo(after, lastAction, cause, then)
-	}
-	return p
+func putsBackEtcd(steps []step.Step) bool {
+	return slices.ContainsFunc(steps, func(s step.Step) bool { return s.Describe().Risk.Etcd == step.EtcdRestarts })
 }
 
 // undoFiles begins with the kubelet, without which no static pod would start.
-func undoFiles(f *facts.Facts, record journal.Change) (p Plan) {
-	revivesEtcd := false
+func undoFiles(f *facts.Facts, change *journal.Operation, out *Report) (steps []step.Step) {
 	for _, component := range slices.Concat([]string{facts.Kubelet}, facts.StaticPods) {
-		s, isDue, err := putBack(f, record, component)
-		if isDue && err == nil && component == facts.APIServer {
-			err = checkOldKeysWillDo(f, s.Files[facts.ManifestPath(component)])
+		s, isDue := putBack(f, change, component, out)
+		if isDue && component == facts.APIServer {
+			if err := checkOldKeysWillDo(f, s.Files[facts.ManifestPath(component)]); err != nil {
+				out.warn(component + " is left as it is: " + err.Error())
+				continue
+			}
 		}
 		switch {
-		case err != nil:
-			p.warn(component + " is left as it is: " + err.Error())
 		case isDue:
-			p.Steps = append(p.Steps, s)
-		}
-		if component == facts.Etcd {
-			revivesEtcd = isDue && f.Component(facts.Etcd).Health != facts.Healthy
-		}
-		if component == facts.APIServer && revivesEtcd && !isDue {
-			p.Steps = append(p.Steps, step.Reconnect{})
+			steps = append(steps, s)
+		case component == facts.APIServer && revivesEtcd(f, change, steps):
+			steps = append(steps, when(putsBackEtcd(steps) || !step.Reconnect{}.Done(f), step.Reconnect{})...)
 		}
 	}
-	return p
+	return steps
 }
 
 // checkOldKeysWillDo keeps an undo from taking away the key of what the API server has encrypted since.
@@ -93,7 +72,7 @@ func undoFiles(f *facts.Facts, record journal.Change) (p Plan) {
 func checkOldKeysWillDo(f *facts.Facts, manifest string) error {
 	old, err := facts.ParseManifest("the backup", []byte(manifest))
 	if err != nil { // Only certificates were changed.
-		old = f.Manifest(facts.APIServer).Value
+		old = f.Manifest(facts.APIServer).OrZero()
 	}
 	if object := f.UnreadableWith(old); object.Known() || (object.Unreadable() && f.Component(facts.APIServer).Fault() == nil) {
 		return errors.New("with its earlier files it may be unable to read objects that it has encrypted")
@@ -101,59 +80,65 @@ func checkOldKeysWillDo(f *facts.Facts, manifest string) error {
 	return nil
 }
 
-// putBack returns the step that undoes one component, and whether there is anything left for it to do.
-func putBack(f *facts.Facts, record journal.Change, component string) (s step.Reconfigure, isDue bool, _ error) {
-	s = step.Reconfigure{Component: component, Files: map[string]string{}, Undoing: true}
-	for _, file := range record.Files {
+// earlierFiles returns, for each file of a component that can be put back, its copy in the backup.
+// One that someone else has changed since is left out, and a certificate and its key go together.
+func earlierFiles(f *facts.Facts, change *journal.Operation, component string, out *Report) map[string]string {
+	copies := map[string]string{}
+	var left []string
+	for _, file := range change.Files {
 		if file.Component != component {
 			continue
 		}
-		old := f.Content(step.PlaceInBackup(record.Backup, record.CertDir, file.Path))
-		present := f.Content(file.Path)
-		if err := cmp.Or(old.Err, present.Err); err != nil {
-			return s, false, err
+		copies[file.Path] = step.PlaceInBackup(change.Backup, change.CertDir, file.Path)
+		old, oldErr := f.Content(copies[file.Path]).Get()
+		present, presentErr := f.Content(file.Path).Get()
+		err := cmp.Or(oldErr, presentErr)
+		if err == nil && journal.Digest(string(present)) != file.Digest && !bytes.Equal(present, old) {
+			err = errors.New("someone else has changed it since")
 		}
-		s.Files[file.Path] = string(old.Value)
-		switch written := f.File(file.Path).Value.ModTime(); {
-		case journal.Digest(string(present.Value)) == file.Digest:
-			isDue = true
-		case string(present.Value) != string(old.Value):
-			return s, false, errors.New("someone else has changed " + file.Path + " since")
-		case written.After(record.Started) && !f.StartedAfter(component, written): // An undo was cut off.
-			isDue = true
+		if cert, certErr := f.Certificate(copies[file.Path]).Get(); certErr == nil && cert.NotAfter.Before(f.Now) {
+			err = errors.New("the earlier one has expired")
+		}
+		if err != nil {
+			out.warn(file.Path + " is left as it is: " + err.Error())
+			left = append(left, strings.TrimSuffix(file.Path, path.Ext(file.Path)))
 		}
 	}
-	s.Risk = step.Risk{Restarts: []string{component}, Undoes: true}
-	if component == facts.Etcd {
-		s.Risk.Etcd = step.EtcdRestarts
-	}
-	return s, isDue, nil
+	maps.DeleteFunc(copies, func(file, _ string) bool { return slices.Contains(left, strings.TrimSuffix(file, path.Ext(file))) })
+	return copies
 }
 
-func undoProxy(p Plan, f *facts.Facts, record journal.Change) Plan {
-	i := slices.IndexFunc(record.Files, func(file journal.ChangedFile) bool { return file.Component == facts.Proxy })
+// putBack returns the step that undoes one component, and whether there is anything left for it to do.
+func putBack(f *facts.Facts, change *journal.Operation, component string, out *Report) (s step.Reconfigure, isDue bool) {
+	s = step.Reconfigure{Component: component, Files: map[string]string{}, Risk: step.RiskOfRestart(component)}
+	s.Risk.Undoes = true
+	for file, earlier := range earlierFiles(f, change, component, out) {
+		s.Files[file] = string(f.Content(earlier).OrZero())
+		written := f.File(file).OrZero().ModTime()
+		wasCutOff := written.After(change.Started) && !f.StartedAfter(component, written)
+		isDue = isDue || wasCutOff || s.Files[file] != string(f.Content(file).OrZero())
+	}
+	return s, isDue
+}
+
+func undoProxy(f *facts.Facts, change *journal.Operation, out *Report) (steps []step.Step) {
+	i := slices.IndexFunc(change.Files, func(file journal.ChangedFile) bool { return file.Component == facts.Proxy })
 	if i < 0 {
-		return p
+		return nil
 	}
-	file := record.Files[i]
-	present := f.Stored(document.ProxyKind)
-	startedFor := f.ProxyDigest()
-	old := f.Content(step.PlaceInBackup(record.Backup, record.CertDir, file.Path))
-	if present.Unreadable() {
-		return p.refuseOrWait(failure.Unreachable(present.Err))
+	file := change.Files[i]
+	present, startedFor := f.Stored(document.ProxyKind), f.ProxyDigest()
+	if present.Unreadable() || startedFor.Unreadable() {
+		out.refuse(waitingIfUnreachable(failure.Unreachable(cmp.Or(present.Err(), startedFor.Err()))))
+		return nil
 	}
-	if startedFor.Unreadable() {
-		return p.refuseOrWait(failure.Unreachable(startedFor.Err))
+	old, err := f.Content(step.PlaceInBackup(change.Backup, change.CertDir, file.Path)).Get()
+	if err != nil {
+		out.warn(facts.Proxy + " is left as it is: " + err.Error())
+		return nil
 	}
-	if !old.Known() {
-		p.warn(facts.Proxy + " is left as it is: " + old.Err.Error())
-		return p
-	}
-	if journal.Digest(present.Value.Text) == file.Digest {
-		p.Steps = []step.Step{step.Store{Old: present.Value, Text: string(old.Value)}, step.ProveProxy{}}
-	}
-	if startedFor.Value == file.Digest {
-		p.Steps = append(p.Steps, step.RollProxy{Text: string(old.Value)})
-	}
-	return p
+	return slices.Concat(
+		when(journal.Digest(present.OrZero().Text) == file.Digest, step.Store{Old: present.OrZero(), Text: string(old)}, step.ProveProxy{}),
+		when(startedFor.OrZero() == file.Digest, step.RollProxy{Text: string(old)}),
+	)
 }

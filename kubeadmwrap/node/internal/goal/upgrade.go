@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	settleStage = "settle"
 	settleLimit = 5 * time.Minute
 
 	// endpointPatience outlasts the API server of the node before this one, which its new kubelet may restart.
@@ -30,8 +31,6 @@ type Upgrade struct {
 
 	// Ahead is for a test that is made before kubeadm is installed, and before the other nodes have had their turn.
 	Ahead bool
-
-	retries int // So far in this run.
 }
 
 // UpgradeDetail says what an upgrade is from and to.
@@ -41,77 +40,86 @@ type UpgradeDetail struct {
 	KubeletPending bool
 }
 
-func (Upgrade) Name() string     { return "upgrade" }
+func (Upgrade) Name() string     { return journal.Upgrade }
 func (g Upgrade) Args() []string { return g.Options.Args() }
 
-func (g Upgrade) Decide(f *facts.Facts, r Request) Plan {
+func (Upgrade) Check(r Request) error {
 	if r.operands() != nil {
-		return Plan{}.refuse(failure.Usage("ensure upgrade takes one version, and no other operand", "for example: kubeadm-shim ensure upgrade v1.34.3"))
+		return failure.Usage("ensure upgrade takes one version, and no other operand", "for example: kubeadm-shim ensure upgrade v1.37.2")
 	}
-	if r.KubeadmErr != nil {
-		return Plan{}.refuse(r.KubeadmErr)
-	}
-	if cluster := f.StoredConfig().Value.Release(); g.Ahead && !g.To.HasPatch() && g.To.Minor() == cluster.Minor() {
-		g.To = cluster // The installed kubeadm says nothing of the patch yet.
-	}
-	if !g.To.HasPatch() && g.To.Minor() == r.Kubeadm.Minor() {
-		g.To = r.Kubeadm
-	}
-	p := awaitCluster(planFor(f), f)
-	if p.Refusal != nil {
-		return p
-	}
+	return r.KubeadmErr
+}
 
-	v := readVersions(f, g.To, r.Kubeadm)
-	detail := UpgradeDetail{From: v.from.String(), To: v.to.String(), KubeletPending: v.kubelet.Compare(v.to) < 0}
-	p.Detail = detail
+func (g Upgrade) Stages(f *facts.Facts, r Request, out *Report) []Stage {
+	if out.refuse(cmp.Or(checkIsInCluster(f, out), checkHasSettled(f), checkStoredConfig(f))) {
+		return nil
+	}
+	v := readVersions(f, g.target(f, r), r.Kubeadm)
+	command := v.command(f)
+	v.report(command, out)
+	if command == "" {
+		return []Stage{{Name: "record", Record: adoptPatches(f, r, out)}}
+	}
+	call := r.with(upgradeArgs(r, command, v.to))
+	server := g.check(f, call, v, out)
+
+	op := &journal.Operation{Goal: journal.Upgrade, Version: v.to.String(), Command: command}
+	settled := step.Await{What: "the control plane to settle", Limit: settleLimit, Pending: (*facts.Facts).Unsettled}
+	return []Stage{
+		{
+			Name: "kubeadm", Operation: op, Record: func(j *journal.Journal) { j.Patches = r.path("patches") },
+			Steps: []step.Step{upgradeStep(f, call, command, server)},
+			IsPassing: func(after *facts.Facts, err error) bool {
+				return failedOnlyItsTestJob(err) || (failure.CameBeforeWork(err) && checkEndpoint(after, r) != nil)
+			},
+		},
+		{Name: settleStage, Operation: op, Steps: when(f.Role() == facts.ControlPlane, settled)},
+		{Name: "record", Closes: true, Late: v.verify},
+	}
+}
+
+// target returns the version to go to, with its patch if that is known.
+func (g Upgrade) target(f *facts.Facts, r Request) flagmap.Version {
+	switch cluster := f.StoredConfig().OrZero().Release(); {
+	case g.To.HasPatch():
+	case g.Ahead && g.To.Minor() == cluster.Minor(): // The installed kubeadm says nothing of the patch yet.
+		return cluster
+	case g.To.Minor() == r.Kubeadm.Minor():
+		return r.Kubeadm
+	}
+	return g.To
+}
+
+// command returns the one of kubeadm's that this node needs, or "".
+func (v versions) command(f *facts.Facts) string {
+	switch {
+	case v.areReached() && !f.Journal.Upgrading():
+		return ""
+	case f.Role() == facts.ControlPlane && (v.cluster.Compare(v.to) < 0 || f.Journal.Applying()):
+		return journal.UpgradeApply
+	}
+	return journal.UpgradeNode
+}
+
+func (v versions) report(command string, out *Report) {
+	detail := UpgradeDetail{From: v.from.String(), To: v.to.String(), Command: command, KubeletPending: v.kubelet.Compare(v.to) < 0}
+	out.Detail = detail
 	kubeletNote := ""
 	if detail.KubeletPending {
 		kubeletNote = "; the kubelet is still " + v.kubelet.String() + ": install the new one and restart it"
 	}
-	if v.areReached() && f.Journal.Pending == nil {
-		return checkPatchesAreInEffect(p.holds("This node is at "+v.to.String()+" already"+kubeletNote), f, r)
+	out.comment("Upgraded this node to "+detail.To+kubeletNote, "Would upgrade this node to "+detail.To+" with kubeadm "+command)
+	if command == "" {
+		out.holds("This node is at " + detail.To + " already" + kubeletNote)
 	}
-
-	command := journal.UpgradeNode
-	if f.Role() == facts.ControlPlane && (v.cluster.Compare(v.to) < 0 || f.Journal.IsPending(journal.UpgradeApply)) {
-		command = journal.UpgradeApply
-	}
-	call := r.with(upgradeArgs(r, command, v.to))
-	p, server := g.check(p, f, call, v)
-	p = g.addSteps(p, f, call, command, server)
-	if p.Refusal != nil {
-		return p
-	}
-	detail.Command = command
-	p.Detail = detail
-	p.Would = "Would upgrade this node to " + v.to.String() + " with kubeadm " + command
-	p.Next = func(after *facts.Facts, err error) Plan {
-		lacksLeaders := failedOnlyItsTestJob(err)
-		lostEndpoint := refusedAtOnce(err) && checkEndpoint(after, r) != nil
-		if (lacksLeaders || lostEndpoint) && g.retries < maxRetries {
-			g.retries++
-			return g.decideAgain(r, f.Journal)
-		}
-		return upgradeEnded(after, f.Journal, v.to, err).holds("Upgraded this node to " + v.to.String() + kubeletNote)
-	}
-	return p
 }
 
-// maxRetries is how often kubeadm is run again after a failure that came before its work, and that passes by itself.
-const maxRetries = 4
-
-// decideAgain takes back the record of a try that changed nothing, and starts over.
-func (g Upgrade) decideAgain(r Request, before journal.Journal) Plan {
-	return Plan{
-		Steps: []step.Step{step.RestoreJournal{Before: before}},
-		Next: func(f *facts.Facts, err error) Plan {
-			if err != nil {
-				return Plan{Failure: err}
-			}
-			return g.Decide(f, r)
-		},
+// verify has the configuration recorded, unless kubeadm has left a component behind.
+func (v versions) verify(f *facts.Facts, out *Report) []step.Step {
+	if oldest, _ := manifestVersions(f); f.Role() == facts.ControlPlane && oldest.Compare(v.to) != 0 {
+		out.refuse(failure.New(failure.Partial, "kubeadm succeeded and left a component at "+oldest.String(), "run it again without --skip-phases"))
 	}
+	return []step.Step{step.RecordApplied{}}
 }
 
 // checkEndpoint fails if kubeadm could not reach the cluster. Unlike the shim, it does not fall back to this node's own API server.
@@ -120,8 +128,8 @@ func checkEndpoint(f *facts.Facts, r Request) error {
 	case r.Settings.Has("kubeconfig"): // That may name another server.
 		return nil
 	case !login.Known():
-		return failure.Unreachable(login.Err)
-	case login.Value.Address != "":
+		return failure.Unreachable(login.Err())
+	case login.OrZero().Address != "":
 		return failure.New(kubeadmwrap.ErrClusterUnreachable, "this node's API server answers, and the control-plane endpoint "+f.Endpoint()+", which kubeadm needs, does not",
 			"check the load balancer, and `kubeadm-shim status` on the other control planes")
 	}
@@ -135,40 +143,30 @@ func failedOnlyItsTestJob(err error) bool {
 	return errors.As(err, &e) && slices.Equal(e.FailedChecks, []string{"CreateJob"})
 }
 
-// awaitCluster refuses for as long as the facts that an upgrade rests on cannot be read.
-func awaitCluster(p Plan, f *facts.Facts) Plan {
-	if p.Refusal != nil {
-		return p
+// checkHasSettled waits for the control plane of an upgrade that was interrupted.
+func checkHasSettled(f *facts.Facts) error {
+	op := f.Journal.Find(journal.Upgrade)
+	if op == nil || f.Role() != facts.ControlPlane || f.Unsettled() == nil {
+		return nil
 	}
-	if f.Journal.Change != nil {
-		return p.refuse(failure.New(failure.Partial, "a change of this node's configuration has not finished", "run `kubeadm-shim ensure config` first"))
-	}
-	if f.Journal.Upgrading() && f.Role() == facts.ControlPlane {
-		if err := f.Unsettled(); err != nil {
-			return p.refuseAfter(settleLimit, failure.New(failure.Partial,
-				"an upgrade to "+f.Journal.Pending.Version+" was interrupted, and the control plane has not settled: "+err.Error(),
-				"kubeadm's copies of the old manifests are in "+facts.KubernetesDir+"/tmp/kubeadm-backup-manifests-*: put back that of the failing component, then run this again"))
-		}
-	}
-	return awaitStoredConfig(p, f)
+	return failure.Passing(settleLimit, failure.New(failure.Partial,
+		"an upgrade to "+op.Version+" was interrupted, and the control plane has not settled: "+f.Unsettled().Error(),
+		"kubeadm's copies of the old manifests are in "+facts.KubernetesDir+"/tmp/kubeadm-backup-manifests-*: put back that of the failing component, then run this again"))
 }
 
-// awaitStoredConfig refuses for as long as the cluster's configuration or this Node cannot be read.
-func awaitStoredConfig(p Plan, f *facts.Facts) Plan {
-	if p.Refusal != nil {
-		return p
-	}
+// checkStoredConfig refuses for as long as the cluster's configuration or this Node cannot be read.
+func checkStoredConfig(f *facts.Facts) error {
 	switch config := f.StoredConfig(); {
 	case config.Absent():
-		return p.refuse(failure.New(failure.UnknownState, "the cluster lacks "+storedConfig.name, storedConfig.remedy))
+		return failure.New(failure.UnknownState, "the cluster lacks "+storedConfig.name, storedConfig.remedy)
 	case config.Unreadable():
-		return p.refuseAfter(healthPatience, unhealthy("the cluster does not answer", cmp.Or(f.ComponentFaults(), config.Err)))
+		return failure.Passing(healthPatience, unhealthy("the cluster does not answer", cmp.Or(f.ComponentFaults(), config.Err())))
 	case f.Node().Absent():
-		return p.refuse(failure.Unreachable(f.Node().Err))
+		return failure.Unreachable(f.Node().Err())
 	case f.Node().Unreadable():
-		return p.refuseOrWait(failure.Unreachable(f.Node().Err))
+		return waitingIfUnreachable(failure.Unreachable(f.Node().Err()))
 	}
-	return p
+	return nil
 }
 
 func unhealthy(what string, cause error) error {
@@ -185,7 +183,7 @@ func upgradeArgs(r Request, command string, to flagmap.Version) []string {
 	return call.Words()
 }
 
-func (g Upgrade) addSteps(p Plan, f *facts.Facts, r Request, command string, server *facts.Manifest) Plan {
+func upgradeStep(f *facts.Facts, r Request, command string, server *facts.Manifest) step.Step {
 	risk := step.Risk{APIServer: server}
 	for _, component := range facts.StaticPods {
 		if f.Manifest(component).Absent() || !rewrites(r, component) {
@@ -196,28 +194,5 @@ func (g Upgrade) addSteps(p Plan, f *facts.Facts, r Request, command string, ser
 			risk.Etcd = step.EtcdRestarts
 		}
 	}
-	p.Steps = []step.Step{
-		step.Record{Change: func(j *journal.Journal) {
-			j.Patches = r.path("patches")
-			j.Pending = &journal.Pending{Goal: command, Version: g.To.String(), Started: f.Now.UTC()}
-		}},
-		step.Kubeadm{Action: "run kubeadm " + command, Call: step.Call{Args: r.Args}, Risk: risk},
-	}
-	if f.Role() == facts.ControlPlane {
-		p.Steps = append(p.Steps, step.Await{What: "the control plane to settle", Limit: settleLimit, Pending: (*facts.Facts).Unsettled})
-	}
-	return p
-}
-
-// upgradeEnded decides how the result of an upgrade is recorded.
-func upgradeEnded(f *facts.Facts, before journal.Journal, to flagmap.Version, err error) Plan {
-	switch oldest, _ := manifestVersions(f); {
-	case refusedAtOnce(err):
-		return Plan{Steps: []step.Step{step.RestoreJournal{Before: before}}, Failure: err}
-	case err != nil:
-		return Plan{Failure: err}
-	case f.Role() == facts.ControlPlane && oldest.Compare(to) != 0:
-		return Plan{Failure: failure.New(failure.Partial, "kubeadm succeeded and left a component at "+oldest.String(), "run it again without --skip-phases")}
-	}
-	return Plan{Steps: []step.Step{step.RecordFinish(), step.RecordApplied{}}, Report: Report{State: Complete}}
+	return step.Kubeadm{Action: "run kubeadm " + command, Call: step.Call{Args: r.Args}, Risk: risk}
 }

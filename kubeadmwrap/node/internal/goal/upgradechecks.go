@@ -1,8 +1,6 @@
 package goal
 
 import (
-	"errors"
-
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
@@ -10,41 +8,24 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 )
 
-// check also returns the manifest that the API server will have, if it comes to know that.
-func (g Upgrade) check(p Plan, f *facts.Facts, r Request, v versions) (Plan, *facts.Manifest) {
-	p = g.checkIsReady(p, f, r, v)
-	if p.Refusal != nil {
-		return p, nil
+// check reports all that stands in the upgrade's way. It returns the manifest that the API server will have, if it comes to know that.
+func (g Upgrade) check(f *facts.Facts, r Request, v versions, out *Report) *facts.Manifest {
+	if out.refuse(v.checkDistance()) {
+		return nil
 	}
-	p = checkReview(p, f, r, v.to)
-	if p.Refusal == nil {
-		return g.checkFiles(p, f, r)
-	}
-	if drifted, _ := g.checkFiles(Plan{}, f, r); errors.Is(drifted.Refusal, failure.Drift) { // One run shows both.
-		p.Drift = drifted.Drift
-		p.Refusal = failure.Besides(p.Refusal, drifted.Refusal)
-	}
-	return p, nil
-}
-
-func (g Upgrade) checkIsReady(p Plan, f *facts.Facts, r Request, v versions) Plan {
-	err := v.checkDistance()
-	if err == nil && !g.Ahead {
-		err = v.checkTurn(f)
-	}
-	if err != nil {
-		return p.refuseOrWait(err)
+	if !g.Ahead {
+		out.refuse(waitingIfUnreachable(v.checkTurn(f)))
 	}
 	if err := f.ComponentFaults(); err != nil && f.Role() == facts.ControlPlane {
-		return p.refuseAfter(healthPatience, unhealthy("the control plane is not healthy enough to upgrade", err))
+		out.refuse(failure.Passing(healthPatience, unhealthy("the control plane is not healthy enough to upgrade", err)))
 	}
-	if err := checkEndpoint(f, r); err != nil {
-		return p.refuseAfter(endpointPatience, err)
+	out.refuse(failure.Passing(endpointPatience, checkEndpoint(f, r)), failure.Passing(healthPatience, checkControlPlanesAreReady(f, r)))
+	lacksPatches := out.refuse(checkPatchesAreKept(f, r))
+	out.refuse(checkReview(f, r, v.to, out))
+	if lacksPatches { // What they make would pass for edits.
+		return nil
 	}
-	if err := checkControlPlanesAreReady(f, r); err != nil {
-		return p.refuseAfter(healthPatience, err)
-	}
-	return p.refuse(checkPatchesAreKept(f, r))
+	return g.checkFiles(f, r, out)
 }
 
 func checkPatchesExist(f *facts.Facts, dir string) error {
@@ -62,27 +43,27 @@ func checkPatchesAreKept(f *facts.Facts, r Request) error {
 	return checkPatchesExist(f, r.path("patches"))
 }
 
-func checkReview(p Plan, f *facts.Facts, r Request, to flagmap.Version) Plan {
+func checkReview(f *facts.Facts, r Request, to flagmap.Version, out *Report) error {
 	table, err := flagmap.For(to)
 	if err != nil {
-		return p.refuse(failure.New(failure.VersionSkew, err.Error(), "upgrade with `kubeadm upgrade` itself"))
+		return failure.New(failure.VersionSkew, err.Error(), "upgrade with `kubeadm upgrade` itself")
 	}
 	review, err := reviewCall(f, table, callOf(r))
 	if err != nil {
-		return p.refuseOrWait(err)
+		return waitingIfUnreachable(err)
 	}
 	for _, risk := range review.Risks {
-		p.warn(risk.Word + ": " + risk.Reason + "; " + risk.Hint)
+		out.warn(risk.Word + ": " + risk.Reason + "; " + risk.Hint)
 	}
 	if needCgroupV2.Contains(to) && f.UsesCgroupV1() && !callOf(r).ignores("SystemVerification") { // That check does not go by the kubelet's settings.
-		p.warn("this machine has cgroup v1, so kubeadm " + to.String() + " stops at its preflight checks, before it changes anything; " +
+		out.warn("this machine has cgroup v1, so kubeadm " + to.String() + " stops at its preflight checks, before it changes anything; " +
 			"pass --ignore-preflight-errors=SystemVerification")
 	}
 	if review.Blockers == nil {
-		return p
+		return nil
 	}
 	blocked := refusalOf(failure.UpgradeBlocked, "this would stop the upgrade to "+to.String(), &flagmap.Refusal{Version: to, Problems: review.Blockers})
-	return p.refuse(failure.WithHint(blocked, "`kubeadm-shim check --node --fix` fixes what is certain"))
+	return failure.WithHint(blocked, "`kubeadm-shim check --node --fix` fixes what is certain")
 }
 
 func callOf(r Request) upgradeCall {
@@ -98,8 +79,8 @@ func checkControlPlanesAreReady(f *facts.Facts, r Request) error {
 	if !cmdline.Parse(r.Args).Command.Is(journal.UpgradeApply) || callOf(r).ignores("ControlPlaneNodesReady") {
 		return nil
 	}
-	for _, server := range f.MirrorPods(facts.APIServer).Value {
-		if node := f.NodeNamed(server.Spec.NodeName); node.Known() && node.Value.IsControlPlane() && !node.Value.Ready() {
+	for _, server := range f.MirrorPods(facts.APIServer).OrZero() {
+		if node, err := f.NodeNamed(server.Spec.NodeName).Get(); err == nil && node.IsControlPlane() && !node.Ready() {
 			return failure.New(failure.Unhealthy, "kubeadm begins no upgrade while the control plane "+server.Spec.NodeName+" is not Ready",
 				"see `kubeadm-shim status` there; if it is gone for good, `kubeadm-shim ensure remove "+server.Spec.NodeName+"` takes it out")
 		}

@@ -11,38 +11,40 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
 // checkFiles refuses an upgrade that would erase an edit, or change what cannot change. The node may have
 // been edited since an earlier try, so that one's checks do not count. It returns the API server's new manifest.
-func (g Upgrade) checkFiles(p Plan, f *facts.Facts, r Request) (Plan, *facts.Manifest) {
+func (g Upgrade) checkFiles(f *facts.Facts, r Request, out *Report) *facts.Manifest {
 	const discardHint = "or pass --discard-drift to upgrade without looking for edits, and so erase any"
 	e, wanted, err := renderUpgrade(f, r)
 	if err != nil && f.Role() == facts.ControlPlane { // Nothing would show that its data and its keys stay.
-		return p.refuseOrWait(err), nil
+		out.refuse(waitingIfUnreachable(err))
+		return nil
 	}
 	var unsure []drift.Change
 	if err == nil {
-		if err := cmp.Or(e.checkRemovesNothing(wanted, r), e.checkKeepsFixed(wanted, r)); err != nil {
-			return p.refuse(err), nil
+		if out.refuse(e.checkRemovesNothing(wanted, r), e.checkKeepsFixed(wanted, r)) {
+			return nil
 		}
 		e.edits, unsure, err = e.erasedByUpgrade(wanted, r)
 	}
 	switch {
 	case err != nil && !g.DiscardDrift:
-		return p.refuse(failure.WithHint(err, discardHint)), nil
+		out.refuse(failure.WithHint(err, discardHint))
+		return nil
 	case err != nil:
-		p.warn("any edit of this node's files is discarded: " + err.Error())
-		return p, manifestIn(wanted, facts.APIServer)
+		out.warn("any edit of this node's files is discarded: " + err.Error())
+		return manifestIn(wanted, facts.APIServer)
 	}
 	// The caller has given up patches that can no longer be read, so their work cannot be told from edits.
 	if !f.Applied().Known() && !f.Patches(f.Journal.Patches).Known() && r.path("patches") == "" {
 		unsure = append(unsure, e.edits...)
 		e.edits = nil
 	}
-	p.warnOfUnsure(unsure)
-	return e.guard(p, g.DiscardDrift), manifestIn(wanted, facts.APIServer)
+	out.warnOfUnsure(unsure)
+	out.refuse(e.check(g.DiscardDrift, out))
+	return manifestIn(wanted, facts.APIServer)
 }
 
 // checkRemovesNothing is for a config file that replaces the stored documents.
@@ -59,11 +61,11 @@ func (e erasure) checkRemovesNothing(wanted render.Rendering, r Request) error {
 		}
 	}
 	const hint = "leave out --config, or put them in the file; to remove them, run `kubeadm-shim ensure config --prune` before the upgrade"
-	whole := e.node.Render(merged, e.id)
-	if !whole.Known() {
-		return wouldRemove("some that do not work with the new ones, since "+whole.Err.Error(), hint)
+	whole, err := e.node.Render(merged, e.id).Get()
+	if err != nil {
+		return wouldRemove("some that do not work with the new ones, since "+err.Error(), hint)
 	}
-	if lost := leftOut(whole.Value.Complete, wanted.Complete); lost != "" {
+	if lost := leftOut(whole.Complete, wanted.Complete); lost != "" {
 		return wouldRemove(lost, hint)
 	}
 	return nil
@@ -109,9 +111,9 @@ func renderUpgrade(f *facts.Facts, r Request) (e erasure, _ render.Rendering, er
 	}
 	wanted := f.Render(e.wanted, e.id)
 	if !wanted.Known() {
-		return e, render.Rendering{}, cannotCompare(wanted.Err)
+		return e, render.Rendering{}, cannotCompare(wanted.Err())
 	}
-	return e, wanted.Value, nil
+	return e, wanted.OrZero(), nil
 }
 
 func (e erasure) erasedByUpgrade(wanted render.Rendering, r Request) (edits, unsure []drift.Change, _ error) {
@@ -150,23 +152,23 @@ func rewrites(r Request, component string) bool {
 	return !slices.Contains(r.skipped(), "control-plane") && (component != facts.Etcd || !keepsEtcd)
 }
 
-// checkPatchesAreInEffect keeps a node that needs no upgrade from passing for one that has the call's patches.
-func checkPatchesAreInEffect(p Plan, f *facts.Facts, r Request) Plan {
+// adoptPatches keeps a node that needs no upgrade from passing for one that has the call's patches.
+// If it has them, it returns the change with which the journal learns that.
+func adoptPatches(f *facts.Facts, r Request, out *Report) func(*journal.Journal) {
 	dir := r.path("patches")
 	if dir == "" {
-		return p
+		return nil
 	}
 	switch lacking, err := lackingPatches(f, r); {
 	case err != nil:
-		p.warn("cannot tell whether the patches in " + dir + " are in effect: " + err.Error())
+		out.warn("cannot tell whether the patches in " + dir + " are in effect: " + err.Error())
+		return nil
 	case lacking != nil:
-		p.Drift = lacking
-		return p.refuse(failure.New(failure.Drift, "this node needs no upgrade, and the patches in "+dir+" are not in effect: "+listed(lacking),
+		out.Drift = lacking
+		out.refuse(failure.New(failure.Drift, "this node needs no upgrade, and the patches in "+dir+" are not in effect: "+listed(lacking),
 			"`kubeadm-shim ensure config --patches "+dir+"` applies them"))
-	case f.Journal.Patches != dir:
-		p.Steps = []step.Step{step.Record{Change: func(j *journal.Journal) { j.Patches = dir }}}
 	}
-	return p
+	return func(j *journal.Journal) { j.Patches = dir }
 }
 
 // lackingPatches returns the settings that the call's patches make, and that the node does not have.
@@ -181,17 +183,17 @@ func lackingPatches(f *facts.Facts, r Request) (lacking []drift.Change, _ error)
 		return nil, err
 	}
 	patched := f.Render(c, s.id)
-	for _, component := range s.components(patched.Value) {
-		found, err := s.differences(component, c, patched.Value)
+	for _, component := range s.components(patched.OrZero()) {
+		found, err := s.differences(component, c, patched.OrZero())
 		if err != nil {
 			return nil, err
 		}
 		for _, change := range found {
-			plain, _ := s.settings(component, f.Render(s.stored, s.id).Value.Files[component])
+			plain, _ := s.settings(component, f.Render(s.stored, s.id).OrZero().Files[component])
 			if plain.Values[change.Setting] != change.From && rewrites(r, component) {
 				lacking = append(lacking, change)
 			}
 		}
 	}
-	return lacking, patched.Err
+	return lacking, patched.Err()
 }

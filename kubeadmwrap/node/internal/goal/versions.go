@@ -18,8 +18,8 @@ type versions struct {
 }
 
 func readVersions(f *facts.Facts, to, kubeadm flagmap.Version) versions {
-	v := versions{to: to, kubeadm: kubeadm, cluster: f.StoredConfig().Value.Release()}
-	v.kubelet, _ = flagmap.ParseVersion(f.Node().Value.Status.NodeInfo.KubeletVersion)
+	v := versions{to: to, kubeadm: kubeadm, cluster: f.StoredConfig().OrZero().Release()}
+	v.kubelet, _ = flagmap.ParseVersion(f.Node().OrZero().Status.NodeInfo.KubeletVersion)
 	if f.Role() == facts.ControlPlane {
 		v.from, v.newest = manifestVersions(f)
 		return v
@@ -42,7 +42,7 @@ func manifestVersions(f *facts.Facts) (oldest, newest flagmap.Version) {
 	var all []flagmap.Version
 	for _, component := range []string{facts.APIServer, facts.ControllerManager, facts.Scheduler} {
 		if pod := f.Manifest(component); !pod.Absent() {
-			all = append(all, facts.ImageVersion(pod.Value.Image))
+			all = append(all, facts.ImageVersion(pod.OrZero().Image))
 		}
 	}
 	if all == nil {
@@ -98,11 +98,11 @@ func (v versions) checkTurn(f *facts.Facts) error {
 		return nil
 	}
 
-	servers := f.MirrorPods(facts.APIServer)
-	if !servers.Known() {
-		return failure.Unreachable(servers.Err)
+	servers, err := f.MirrorPods(facts.APIServer).Get()
+	if err != nil {
+		return failure.Unreachable(err)
 	}
-	for _, pod := range servers.Value {
+	for _, pod := range servers {
 		if version := facts.ImageVersion(pod.Image()); version.String() != "" && version.Minor() < v.to.Minor()-1 {
 			return skew("finish the last upgrade there first", "the control plane %s is still at %v", pod.Spec.NodeName, version)
 		}
@@ -121,7 +121,7 @@ func runningTable(f *facts.Facts, kubeadm flagmap.Version) (flagmap.Table, error
 	switch {
 	case v.from.String() == "":
 		return flagmap.Table{}, failure.New(failure.UnknownState, "the version of this node cannot be read", "`kubeadm-shim status` shows what is wrong")
-	case f.Journal.Upgrading() || v.from.Minor() != v.newest.Minor():
+	case v.from.Minor() != v.newest.Minor():
 		return flagmap.Table{}, skew(finish, "an upgrade of this node has not finished")
 	case f.Role() == facts.ControlPlane && v.cluster.Minor() > v.from.Minor():
 		return flagmap.Table{}, skew(finish, "the cluster is at %v, and this control plane at %v", v.cluster, v.from)

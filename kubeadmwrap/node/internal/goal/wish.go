@@ -62,7 +62,7 @@ func readWish(s survey, r Request, table flagmap.Table, merge bool) (w wish, err
 	}
 	proxy := w.proxyOf(f, given)
 	if merge {
-		storedProxy, _ := document.Parse(f.Stored(document.ProxyKind).Value.Text) // The comparison with it fails if it cannot be read.
+		storedProxy, _ := document.Parse(f.Stored(document.ProxyKind).OrZero().Text) // The comparison with it fails if it cannot be read.
 		cluster.KeepFrom(withoutClearedFields(inVersionOf(cluster, s.stored.Cluster, table), r))
 		kubelet.KeepFrom(storedKubelet)
 		proxy.KeepFrom(storedProxy)
@@ -82,9 +82,9 @@ func readPatches(f *facts.Facts, dir string) (map[string]string, error) {
 	case patches.Absent():
 		return nil, failure.New(failure.PatchesMissing, "the patches directory "+dir+" does not exist", "restore it, check the path, or pass --patches= to do without patches")
 	case patches.Unreadable():
-		return nil, failure.System(patches.Err)
+		return nil, failure.System(patches.Err())
 	}
-	return patches.Value, nil
+	return patches.OrZero(), nil
 }
 
 // givenDocuments returns those of the call's config file, translated for a release.
@@ -129,7 +129,7 @@ func (w *wish) noteWhatIsLeft(f *facts.Facts, r Request, given []document.Docume
 		w.warnings = append(w.warnings, "the config file has no document that a cluster stores")
 	}
 	fields := r.Settings.Fields("InitConfiguration")
-	if name := fields["nodeRegistration.name"]; name != "" && !strings.EqualFold(name, f.Name().Value) {
+	if name := fields["nodeRegistration.name"]; name != "" && !strings.EqualFold(name, f.Name().OrZero()) {
 		return
 	}
 	for _, field := range slices.Sorted(maps.Keys(fields)) {

@@ -36,8 +36,12 @@ func ReadApplied(h host.Reader, j Journal) (render.Configuration, error) {
 	return record.Configuration, nil
 }
 
-// WriteApplied replaces AppliedFile. The journal has to be on disk already.
+// WriteApplied replaces AppliedFile.
 func WriteApplied(h host.Host, c render.Configuration) error {
+	// The file belongs to a life of the node, which only a journal begins.
+	if err := Update(h, func(j *Journal) { j.Format = max(j.Format, formatAtRest) }); err != nil {
+		return err
+	}
 	j, err := Read(h)
 	if err != nil {
 		return err

@@ -135,6 +135,9 @@ func (m *Machine) start(component, file string) {
 		m.Served[ownEtcd] = m.Files[facts.DefaultCertDir+"/etcd/server.crt"].Text
 	case facts.APIServer:
 		m.Served[ownAPIServer] = m.Files[facts.DefaultCertDir+"/apiserver.crt"].Text
+		if m.IsFirstNode() {
+			m.Served[Endpoint] = m.Served[ownAPIServer]
+		}
 	}
 }
 

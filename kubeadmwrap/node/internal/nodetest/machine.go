@@ -27,6 +27,7 @@ import (
 type Machine struct {
 	Recording
 	Kubeadm    string // The installed release, such as "1.34.3".
+	Kubelet    string // The installed one, if that is not the recorded one.
 	Name       string // Its hostname, if that is not cp1.
 	NotRoot    bool
 	Exposed    string // Other users can change what is below it.
@@ -55,6 +56,8 @@ type Machine struct {
 	OnSleep func()
 	// OnEffect, if set, is called before each change.
 	OnEffect func()
+	// OnScratch, if set, sees each file that is written where kubeadm renders.
+	OnScratch func(name, text string)
 	// Tick is how long each sleep takes, if not a minute.
 	Tick time.Duration
 	// OnUnpack, if set, is what happens when a snapshot has been unpacked.
@@ -120,7 +123,7 @@ func (m *Machine) Addresses() ([]netip.Addr, error) { return m.IPs, nil }
 func (m *Machine) Processes() host.Processes        { return processes(slices.Clone(m.Running)) }
 
 func (m *Machine) KubeletVersion(context.Context) (string, error) {
-	return "Kubernetes v" + m.release + "\n", nil
+	return "Kubernetes v" + cmp.Or(m.Kubelet, m.release) + "\n", nil
 }
 
 func (m *Machine) CheckPrivate(name string) error {
@@ -234,6 +237,9 @@ func (m *Machine) Write(name string, _ fs.FileMode, fill func(io.Writer) error) 
 	var text strings.Builder
 	if err := fill(&text); err != nil {
 		return err
+	}
+	if m.OnScratch != nil && isWithin(name, render.Dir) {
+		m.OnScratch(name, text.String())
 	}
 	m.effect("write " + name)
 	m.Put(name, text.String())

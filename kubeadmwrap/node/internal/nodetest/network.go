@@ -130,7 +130,7 @@ const memberList = "/v3/cluster/member/list {}"
 
 // dropMember takes the member that has the JSON field off every list. If it is this node's, its etcd ends.
 func (m *Machine) dropMember(field string) {
-	own, _ := m.look().Etcd().Value.Own()
+	own, _ := m.look().Etcd().OrZero().Own()
 	for key, answer := range m.EtcdCalls {
 		var list struct{ Members []json.RawMessage }
 		if strings.HasSuffix(key, memberList) && json.Unmarshal([]byte(answer.Body), &list) == nil {

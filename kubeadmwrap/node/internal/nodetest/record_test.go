@@ -71,7 +71,7 @@ func (r *recorder) askEverything(ctx context.Context, f *facts.Facts) {
 	a := goal.Assess(f, nil)
 	_ = goal.Fault(f, a)
 	goal.Warnings(f, a)
-	table, _ := flagmap.For(f.StoredConfig().Value.Release())
+	table, _ := flagmap.For(f.StoredConfig().OrZero().Release())
 	_, _ = goal.ReviewFor(f, table)
 	f.Node()
 	f.CoreDNS()
@@ -86,8 +86,8 @@ func (r *recorder) askEverything(ctx context.Context, f *facts.Facts) {
 	f.OtherNode()
 	f.EtcdContents()
 	f.MirrorPods(facts.Etcd)
-	for _, member := range f.Etcd().Value.Healthy() {
-		_, _ = f.EtcdClient().Value.Members(ctx, member.URL())
+	for _, member := range f.Etcd().OrZero().Healthy() {
+		_, _ = f.EtcdClient().OrZero().Members(ctx, member.URL())
 		for _, port := range []string{"2379", "6443"} { // A restore asks who else serves.
 			address, _ := url.Parse(member.URL())
 			_, _ = r.ServedCertificate(ctx, net.JoinHostPort(address.Hostname(), port))
@@ -102,7 +102,7 @@ func (r *recorder) askEverything(ctx context.Context, f *facts.Facts) {
 		_ = f.StaleCertificate(component)
 	}
 	if target := f.Target(facts.Invitation{Address: Endpoint, Token: Token, CertificateKey: CertificateKey}); target.Known() {
-		f.TargetEtcd(target.Value)
+		f.TargetEtcd(target.OrZero())
 	}
 }
 
@@ -171,7 +171,7 @@ func (r *recorder) askAsEveryUser(ctx context.Context, f *facts.Facts) {
 	for _, file := range []string{facts.AdminConf, facts.SuperAdminConf, facts.KubeletConf} {
 		if k := f.Kubeconfig(file); k.Known() {
 			for _, path := range paths {
-				if api, err := r.API(k.Value, ""); err == nil {
+				if api, err := r.API(k.OrZero(), ""); err == nil {
 					_ = api.Get(ctx, path, new(any))
 				}
 			}
@@ -229,8 +229,8 @@ func (a recordingAPI) Get(ctx context.Context, path string, out any) error {
 			r.Servers[a.server] = ready
 		}
 	}
-	if out == nil {
-		return a.API.Get(ctx, path, nil)
+	if path == "/readyz" || path == "/healthz" {
+		return a.API.Get(ctx, path, out)
 	}
 	var text kubeapi.Text
 	err := a.API.Get(ctx, path, &text)
@@ -244,7 +244,7 @@ func (a recordingAPI) Get(ctx context.Context, path string, out any) error {
 		}
 		r.Objects[a.user][path] = answer
 	}
-	if err != nil {
+	if err != nil || out == nil {
 		return err
 	}
 	return kubeapi.Decode(body, out)

@@ -39,8 +39,18 @@ const (
 	FreshOneDead  = "fresh-one-dead" // A new machine, at that time.
 )
 
+// The recordings of a cluster that plain kubeadm has built and that has been lived in: three control planes and
+// a worker. Only the newest release has them.
+const (
+	Inherited       = "inherited" // Its first control plane.
+	InheritedWorker = "inherited-worker"
+)
+
+// Newest is the last of Releases.
+const Newest = "1.37.2"
+
 // Releases are those that have recordings.
-var Releases = []string{"1.23.5", "1.34.3"}
+var Releases = []string{"1.23.5", "1.34.3", Newest}
 
 // What the recorded cluster was built with.
 const (

@@ -24,15 +24,15 @@ const Snapshot = "a snapshot"
 // Database returns what the machine's etcd would say of a snapshot of itself.
 func (m *Machine) Database() etcddb.Summary {
 	f := m.look()
-	own, _ := f.Etcd().Value.Own()
+	own, _ := f.Etcd().OrZero().Own()
 	database := etcddb.Summary{Revision: own.Revision, Version: own.Version, Values: map[string][]byte{
 		"/registry/configmaps/kube-public/cluster-info": []byte(m.Files[facts.KubeletConf].Text), // It has the same CA, in the same form.
-		"/registry/minions/" + f.Name().Value:           []byte("a Node"),
+		"/registry/minions/" + f.Name().OrZero():        []byte("a Node"),
 	}}
 	for key, value := range m.EtcdValues {
 		database.Values[key] = []byte(value)
 	}
-	for _, member := range f.Etcd().Value {
+	for _, member := range f.Etcd().OrZero() {
 		database.PeerURLs = append(database.PeerURLs, member.PeerURLs...)
 	}
 	return database

@@ -51,7 +51,7 @@ func (m *Machine) patch(path string, patch document.Document) {
 
 // Stored returns a document that the cluster stores.
 func (m *Machine) Stored(kind string) facts.StoredDocument {
-	return m.look().Stored(kind).Value
+	return m.look().Stored(kind).OrZero()
 }
 
 func (m *Machine) look() *facts.Facts {

@@ -129,9 +129,9 @@ func (s Backup) fill(env Env, dir string) error {
 	sources := append([]string{f.CertDir()}, s.files...)
 	names := f.Names(facts.KubernetesDir)
 	if names.Unreadable() {
-		return names.Err
+		return names.Err()
 	}
-	for _, name := range names.Value {
+	for _, name := range names.OrZero() {
 		if name == path.Base(facts.BootstrapConf) { // It has only a token, which no copy may outlive.
 			continue
 		}
@@ -180,9 +180,9 @@ func PlaceInBackup(backup, certDir, file string) string {
 // saveEtcd takes a snapshot if this node's etcd gives one, and otherwise copies its files.
 func saveEtcd(env Env, dir string) error {
 	f := env.Facts()
-	data := f.EtcdData()
-	if !data.Known() {
-		return data.Err
+	data, err := f.EtcdData().Get()
+	if err != nil {
+		return err
 	}
 	sparing := sparingEtcd(env)
 	whyNot := saveSnapshot(env, sparing, dir+"/snapshot.db")
@@ -192,16 +192,16 @@ func saveEtcd(env Env, dir string) error {
 	if !f.EtcdIsStopped() {
 		env.Warn("etcd gave no snapshot (" + whyNot.Error() + "), so the backup has a copy of its files, which may miss the latest writes")
 	}
-	return copyTree(sparing, data.Value+"/member", dir+"/member")
+	return copyTree(sparing, data+"/member", dir+"/member")
 }
 
 func saveSnapshot(env Env, h host.Host, file string) error {
 	client := env.Facts().EtcdClient()
 	url := env.Facts().OwnEtcdURL()
 	if !client.Known() {
-		return client.Err
+		return client.Err()
 	}
-	if _, err := client.Value.Status(env.Context(), url); err != nil { // It finds out in seconds that etcd hangs.
+	if _, err := client.OrZero().Status(env.Context(), url); err != nil { // It finds out in seconds that etcd hangs.
 		return err
 	}
 	return h.Write(file, 0o600, func(w io.Writer) error { return streamSnapshot(env, w) })

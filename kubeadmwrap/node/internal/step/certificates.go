@@ -1,30 +1,30 @@
 package step
 
 import (
-	"cmp"
 	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 )
 
-// restartLimit is more than the kubelet's longest back-off, which is five minutes.
-const restartLimit = 6 * time.Minute
-
 // Renew renews one certificate.
 type Renew struct {
 	Certificate facts.NodeCertificate
 	Call        Call
+	MinValid    time.Duration // A warning says if the new one does not last so long.
+	IsExpired   bool
 }
 
 func (s Renew) Describe() Description {
-	return Description{Action: "renew " + s.Certificate.Name, Call: &s.Call}
+	return Description{Action: "renew " + s.Certificate.Name, Call: &s.Call, Risk: Risk{Repairs: s.IsExpired && s.Certificate.IsEtcds()}}
 }
 
 func (s Renew) Done(f *facts.Facts) bool {
 	now := f.Certificate(s.Certificate.Path)
-	return now.Known() && now.Value.SerialNumber.Text(16) != s.Certificate.Serial
+	return now.Known() && now.OrZero().SerialNumber.Text(16) != s.Certificate.Serial
 }
 
 func (s Renew) Do(env Env) error {
@@ -32,47 +32,14 @@ func (s Renew) Do(env Env) error {
 		return err
 	}
 	f, err := env.ReadFacts()
-	if err != nil || s.Done(f) {
+	switch {
+	case err != nil:
 		return err
+	case !s.Done(f):
+		return failure.New(kubeadmwrap.ErrKubeadmFailed, "kubeadm exited 0 and did not renew "+s.Certificate.Path,
+			"see stdout; a --config or --cert-dir may name another directory")
+	case f.Certificate(s.Certificate.Path).OrZero().NotAfter.Before(f.Now.Add(s.MinValid)):
+		env.Warn("a new certificate lasts less than " + words.Duration(s.MinValid) + ", so every run will renew again")
 	}
-	return failure.New(kubeadmwrap.ErrKubeadmFailed, "kubeadm exited 0 and did not renew "+s.Certificate.Path,
-		"see stdout; a --config or --cert-dir may name another directory")
-}
-
-// Restart makes a static pod read its certificates again. It ends the process, and the kubelet
-// starts a new one. Unlike moving the manifest away, this leaves nothing to undo if the shim is killed.
-type Restart struct{ Component string }
-
-// RestartAction returns the action of a component's Restart, as the journal has it.
-func RestartAction(component string) string { return "restart " + component }
-
-func (s Restart) Describe() Description {
-	risk := Risk{Restarts: []string{s.Component}}
-	if s.Component == facts.Etcd {
-		risk.Etcd = EtcdRestarts
-	}
-	return Description{Action: RestartAction(s.Component), Risk: risk}
-}
-
-func (s Restart) Done(f *facts.Facts) bool { return AwaitRestart(s.Component).Done(f) }
-
-func (s Restart) Do(env Env) error {
-	f := env.Facts()
-	if f.StaleCertificate(s.Component) != nil {
-		if err := stop(env, s.Component, f.Process(s.Component).Value); err != nil {
-			return err
-		}
-	}
-	return AwaitRestart(s.Component).Do(env)
-}
-
-// AwaitRestart waits until a static pod runs with its present certificates, and is healthy.
-func AwaitRestart(component string) Step {
-	return Await{
-		What:  component + " to come back",
-		Limit: restartLimit,
-		Pending: func(f *facts.Facts) error {
-			return cmp.Or(f.Process(component).Err, f.StaleCertificate(component), f.Component(component).Fault())
-		},
-	}
+	return nil
 }

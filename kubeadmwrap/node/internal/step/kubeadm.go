@@ -45,16 +45,16 @@ func (FinishKubeletStart) Do(env Env) error {
 	annotate := func(f *facts.Facts) error {
 		credentials := f.Kubeconfig(facts.KubeletConf)
 		node := f.Node()
-		if err := cmp.Or(credentials.Err, node.Err); err != nil || f.HasSocketOnRecord() {
+		if err := cmp.Or(credentials.Err(), node.Err()); err != nil || f.HasSocketOnRecord() {
 			return err
 		}
-		api, err := env.Host().API(credentials.Value, "")
+		api, err := env.Host().API(credentials.OrZero(), "")
 		if err != nil {
 			return err
 		}
 		defer api.Close()
 		patch := object{"metadata": object{"annotations": object{facts.SocketAnnotation: f.RuntimeSocket()}}}
-		return api.Send(env.Context(), http.MethodPatch, "/api/v1/nodes/"+url.PathEscape(f.Name().Value), patch)
+		return api.Send(env.Context(), http.MethodPatch, "/api/v1/nodes/"+url.PathEscape(f.Name().OrZero()), patch)
 	}
 	if err := env.Await("the Node to be registered", registrationLimit, annotate); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package step
 
 import (
-	"cmp"
 	"errors"
 	"path"
 	"time"
@@ -10,32 +9,6 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
-
-// RestartKubelet restarts the kubelet, or starts it. The pods keep running.
-type RestartKubelet struct {
-	alwaysDue
-	Enable bool // Start it at each boot too.
-}
-
-func (RestartKubelet) Describe() Description {
-	return Description{Action: RestartAction(facts.Kubelet)}
-}
-
-func (s RestartKubelet) Do(env Env) error {
-	began := env.Host().Now()
-	if s.Enable {
-		if err := env.Host().Systemctl(env.Context(), "enable", "kubelet"); err != nil {
-			env.Warn("the kubelet may not start at the next boot: " + err.Error())
-		}
-	}
-	if err := env.Host().Systemctl(env.Context(), "restart", "kubelet"); err != nil {
-		return err
-	}
-	err := env.Await("the kubelet to start", kubeletProofLimit, func(f *facts.Facts) error {
-		return cmp.Or(f.Component(facts.Kubelet).Fault(), errIf(f.Process(facts.Kubelet).Absent(), "it is not running"))
-	})
-	return withLog(env.Facts(), facts.Kubelet, began, err)
-}
 
 func errIf(condition bool, text string) error {
 	if condition {
@@ -85,11 +58,11 @@ func (FollowRotation) Do(env Env) error {
 
 // writeKubeletKubeconfig writes a kubeconfig that has the server of kubelet.conf, and another user.
 func writeKubeletKubeconfig(env Env, file, userName string, user object) error {
-	k := env.Facts().Kubeconfig(facts.KubeletConf)
-	if !k.Known() {
-		return k.Err
+	k, err := env.Facts().Kubeconfig(facts.KubeletConf).Get()
+	if err != nil {
+		return err
 	}
-	return rewrite(env.Host(), file, k.Value.TextFor(userName, user))
+	return rewrite(env.Host(), file, k.TextFor(userName, user))
 }
 
 // bootstrapLimit covers a controller manager that has just started, and has to approve and sign the request.
@@ -103,14 +76,14 @@ type BootstrapKubelet struct {
 }
 
 func (BootstrapKubelet) Describe() Description {
-	return Description{Action: "have the kubelet request a new certificate"}
+	return Description{Action: "have the kubelet request a new certificate", Risk: RiskOfRestart(facts.Kubelet)}
 }
 
 func (s BootstrapKubelet) Do(env Env) error {
 	if err := writeKubeletKubeconfig(env, facts.BootstrapConf, facts.RenewalUser, object{"token": s.Token}); err != nil {
 		return err
 	}
-	err := RestartKubelet{}.Do(env)
+	err := Restart{Component: facts.Kubelet}.Do(env)
 	if err == nil {
 		err = s.awaitCertificate(env)
 	}

@@ -16,38 +16,41 @@ const leaveLimit = time.Minute
 
 // RemoveMember takes a member off etcd's member list, and sees it gone. kubeadm's reset only warns
 // if it cannot, and deletes the data all the same.
-type RemoveMember struct{ Member facts.EtcdMember }
+type RemoveMember struct {
+	Member         facts.EtcdMember
+	GivesUpCluster bool
+}
 
 func (s RemoveMember) Describe() Description {
 	risk := Risk{Evicts: s.Member.ID}
 	if s.Member.Own {
-		risk = Risk{Etcd: EtcdLeaves}
+		risk = Risk{Etcd: EtcdLeaves, GivesUpCluster: s.GivesUpCluster}
 	}
 	return Description{Action: "remove the etcd member " + s.Member.String(), Risk: risk}
 }
 
 func (s RemoveMember) Done(f *facts.Facts) bool {
 	cluster := f.Etcd()
-	return cluster.Known() && !cluster.Value.Has(s.Member.ID)
+	return cluster.Known() && !cluster.OrZero().Has(s.Member.ID)
 }
 
 func (s RemoveMember) Do(env Env) error {
 	// The peers are taken from before the removal, since an API server ends with its member.
-	cluster := env.Facts().Etcd().Value
+	cluster := env.Facts().Etcd().OrZero()
 	peers := cluster.Without(s.Member.ID).Voters().Healthy()
 	if leader, ok := cluster.Leader(); ok && leader.ID == s.Member.ID && peers != nil {
-		if err := env.Facts().EtcdClient().Value.HandOver(env.Context(), leader.URL(), peers[0].ID); err != nil {
+		if err := env.Facts().EtcdClient().OrZero().HandOver(env.Context(), leader.URL(), peers[0].ID); err != nil {
 			env.Warn("etcd's leader did not hand over, so writes pause until another is chosen: " + err.Error())
 		}
 	}
 	return env.Await("etcd to remove "+s.Member.String(), leaveLimit, func(f *facts.Facts) error {
 		client := f.EtcdClient()
 		if !client.Known() {
-			return client.Err
+			return client.Err()
 		}
 		err := errors.New("no other member is healthy")
 		for _, peer := range peers {
-			if err = s.removeThrough(env, client.Value, peer.URL()); err == nil {
+			if err = s.removeThrough(env, client.OrZero(), peer.URL()); err == nil {
 				break
 			}
 		}
@@ -89,7 +92,7 @@ func (s DeleteNode) Do(env Env) error {
 		switch node := f.NodeNamed(s.Name); {
 		case node.Absent():
 			return nil
-		case node.Value.Metadata.DeletionTimestamp != "":
+		case node.OrZero().Metadata.DeletionTimestamp != "":
 			return errors.New("a finalizer holds it")
 		}
 		if err := send(env, f, http.MethodDelete, facts.NodePath(s.Name), nil); err != nil && !kubeapi.IsNotFound(err) {

@@ -25,7 +25,7 @@ func helpKubelet(env Env, wait Await, endProcesses func() error) error {
 		return err
 	}
 	// The kubelet has to forget the old pods, or it would start them again.
-	if err := (RestartKubelet{}).Do(env); err != nil {
+	if err := (Restart{Component: facts.Kubelet}).Do(env); err != nil {
 		return err
 	}
 	return endProcesses()

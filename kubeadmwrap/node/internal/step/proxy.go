@@ -14,16 +14,16 @@ import (
 type ProveProxy struct{ alwaysDue }
 
 func (ProveProxy) Describe() Description {
-	return Description{Action: "restart this node's " + facts.Proxy}
+	return Description{Action: "restart this node's " + facts.Proxy, Risk: Risk{Restarts: []string{facts.Proxy}}}
 }
 
 func (ProveProxy) Do(env Env) error {
 	began, old := env.Facts().Now, ""
 	err := keepTrying(env, "the deletion of a pod", func(f *facts.Facts) error {
 		pod := f.ProxyPod()
-		old = pod.Value.Metadata.Name
+		old = pod.OrZero().Metadata.Name
 		if pod.Unreadable() || pod.Absent() {
-			return pod.Err
+			return pod.Err()
 		}
 		if err := send(env, f, http.MethodDelete, facts.PodsPath+"/"+old, nil); !kubeapi.IsNotFound(err) {
 			return err
@@ -38,13 +38,13 @@ func (ProveProxy) Do(env Env) error {
 	var hopeless error
 	err = env.Await(facts.Proxy+" to come back", podProofLimit, func(f *facts.Facts) error {
 		pod := f.ProxyPod()
-		name, fault := pod.Value.Metadata.Name, pod.Err
+		name, fault := pod.OrZero().Metadata.Name, pod.Err()
 		switch {
 		case fault != nil:
-		case name != old && pod.Value.HasRestarted():
+		case name != old && pod.OrZero().HasRestarted():
 			hopeless = errors.New(facts.Proxy + " ended after it was started")
 			return nil
-		case name == old || !pod.Value.Ready():
+		case name == old || !pod.OrZero().Ready():
 			fault = errors.New("its new pod is not ready")
 		}
 		return healthy.pending(facts.Proxy, name, f.Now, fault)
@@ -56,10 +56,12 @@ func (ProveProxy) Do(env Env) error {
 type RollProxy struct{ Text string }
 
 func (RollProxy) Describe() Description {
-	return Description{Action: "begin a rolling restart of " + facts.Proxy}
+	return Description{Action: "begin a rolling restart of " + facts.Proxy, Risk: Risk{Restarts: []string{facts.Proxy}}}
 }
 
-func (s RollProxy) Done(f *facts.Facts) bool { return f.ProxyDigest().Value == journal.Digest(s.Text) }
+func (s RollProxy) Done(f *facts.Facts) bool {
+	return f.ProxyDigest().OrZero() == journal.Digest(s.Text)
+}
 
 func (s RollProxy) Do(env Env) error {
 	template := object{"metadata": object{"annotations": object{facts.ProxyDigestAnnotation: journal.Digest(s.Text)}}}

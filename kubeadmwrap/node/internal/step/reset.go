@@ -1,7 +1,6 @@
 package step
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -10,19 +9,6 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 )
-
-// BeginReset records a reset, so that the next run can finish it once the node's files are gone.
-type BeginReset struct {
-	alwaysDue
-	Reset journal.Reset
-}
-
-func (BeginReset) Describe() Description { return Description{} }
-
-func (s BeginReset) Do(env Env) error {
-	s.Reset.Backup = cmp.Or(s.Reset.Backup, env.Backup())
-	return journal.Update(env.Host(), func(j *journal.Journal) { j.Reset = &s.Reset })
-}
 
 // Reset is kubeadm's reset.
 type Reset struct {
@@ -71,7 +57,7 @@ func (s PutBack) Describe() Description {
 }
 
 func (s PutBack) Do(env Env) error {
-	reset := env.Facts().Journal.Reset
+	reset := env.Facts().Journal.Find(journal.Reset)
 	if reset == nil || reset.Backup == "" {
 		return errors.New("the journal does not say where the backup is")
 	}

@@ -16,13 +16,14 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
 
-// PlaceFiles gives a bare machine the files of the node that it replaces. The manifests are held,
+// PlaceFiles gives a node the files with which it is to be restored. A manifest that it lacks is held,
 // so that no etcd starts without its data.
 type PlaceFiles struct {
 	alwaysDue
 	Copies  map[string]string // By the path on the node.
 	Rotated string            // The one of them that the kubelet wants to be a link.
 	DropIns string            // The kubelet's directory of them, or "". It needs that even if it is empty.
+	IsBare  bool              // The machine has yet to start the kubelet at each boot.
 }
 
 func (s PlaceFiles) Describe() Description {
@@ -38,7 +39,7 @@ func (s PlaceFiles) Do(env Env) error {
 		if file == s.Rotated {
 			err = giveKubeletCertificate(env, file, content)
 		} else {
-			err = rewrite(env.Host(), heldIfManifest(file), string(content))
+			err = rewrite(env.Host(), placeFor(env.Facts(), file), string(content))
 		}
 		if err != nil {
 			return err
@@ -49,12 +50,17 @@ func (s PlaceFiles) Do(env Env) error {
 			return err
 		}
 	}
+	if s.IsBare {
+		if err := env.Host().Systemctl(env.Context(), "enable", "kubelet"); err != nil {
+			env.Warn("the kubelet may not start at the next boot: " + err.Error())
+		}
+	}
 	return env.Host().Systemctl(env.Context(), "daemon-reload")
 }
 
-func heldIfManifest(file string) string {
+func placeFor(f *facts.Facts, file string) string {
 	for _, component := range facts.StaticPods {
-		if file == facts.ManifestPath(component) {
+		if file == facts.ManifestPath(component) && f.File(file).Absent() {
 			return facts.HeldPath(component)
 		}
 	}
@@ -64,11 +70,11 @@ func heldIfManifest(file string) string {
 // StopControlPlane has the kubelet end the static pods, by hiding their manifests from it.
 type StopControlPlane struct {
 	alwaysDue
-	Running []string // The components that are running now.
+	Risk RestoreRisk
 }
 
 func (s StopControlPlane) Describe() Description {
-	return Description{Action: "stop the control plane", Risk: Risk{Restarts: s.Running, ReplacesData: true}}
+	return Description{Action: "stop the control plane", Risk: Risk{Etcd: EtcdReplaced, Restarts: facts.StaticPods, Restore: &s.Risk}}
 }
 
 func (StopControlPlane) Do(env Env) error {
@@ -104,8 +110,8 @@ func processesOf(f *facts.Facts, component string) []host.Process {
 	if component == facts.Etcd {
 		return f.EtcdProcesses()
 	}
-	if process := f.Process(component); process.Known() {
-		return []host.Process{process.Value}
+	if process, err := f.Process(component).Get(); err == nil {
+		return []host.Process{process}
 	}
 	return nil
 }
@@ -125,7 +131,7 @@ func awaitEnd(components []string) Await {
 				return errors.New(running[0].String() + " is running")
 			}
 			if process := f.Process(component); !process.Absent() {
-				return cmp.Or(process.Err, errors.New(process.Value.String()+" is running"))
+				return cmp.Or(process.Err(), errors.New(process.OrZero().String()+" is running"))
 			}
 		}
 		return nil
@@ -138,10 +144,11 @@ const replacedPrefix = ".replaced-"
 type SwapData struct {
 	alwaysDue
 	Restoration
+	Risk RestoreRisk
 }
 
 func (s SwapData) Describe() Description {
-	return Description{Action: "replace etcd's data in " + s.EtcdDir}
+	return Description{Action: "replace etcd's data in " + s.EtcdDir, Risk: Risk{Etcd: EtcdReplaced, Restore: &s.Risk}}
 }
 
 func (s SwapData) Do(env Env) error {
@@ -177,29 +184,18 @@ type StartControlPlane struct {
 }
 
 func (StartControlPlane) Describe() Description {
-	return Description{Action: "start the control plane"}
+	return Description{Action: "start the control plane", Risk: Risk{Restarts: facts.StaticPods, Restore: &RestoreRisk{}}}
 }
 
 func (s StartControlPlane) Do(env Env) error {
-	began := env.Host().Now()
 	for _, component := range facts.StaticPods {
 		if err := moveIfThere(env, facts.HeldPath(component), facts.ManifestPath(component)); err != nil {
 			return err
 		}
 	}
 	for _, component := range facts.StaticPods {
-		isUp := func(f *facts.Facts) error {
-			process := f.Process(component)
-			switch {
-			case process.Absent() && f.Component(component).Health != facts.HealthUnknown:
-				return process.Err
-			case process.Known() && !f.StartedAfter(component, s.Since):
-				return errors.New(process.Value.String() + " is from before the restore")
-			}
-			return f.Component(component).Fault()
-		}
-		if err := env.Await(component+" to start", restartLimit, isUp); err != nil {
-			return failure.WithHint(withLog(env.Facts(), component, began, err), "then run this again, with this snapshot or another")
+		if err := (Restart{Component: component, Since: s.Since, hasManifest: true}).Do(env); err != nil {
+			return failure.WithHint(err, "then run this again, with this snapshot or another")
 		}
 	}
 	return nil

@@ -6,13 +6,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
-	"slices"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/encryption"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/snapshot"
 )
@@ -48,24 +45,24 @@ func (s TakeSnapshot) fill(env Env, draft *snapshot.Draft) error {
 	}
 	sealed := f.SealedIn(draft.DatabaseFile(), encryption.Config{})
 	if !sealed.Known() {
-		return sealed.Err
+		return sealed.Err()
 	}
-	if len(sealed.Value) > 0 {
-		draft.AddFlaw(FlawOf(sealed.Value[0].Object))
+	if len(sealed.OrZero()) > 0 {
+		draft.AddFlaw(FlawOf(sealed.OrZero()[0].Object))
 	}
 	for _, file := range s.Files {
 		content := f.Content(file)
 		if !content.Known() {
-			return content.Err
+			return content.Err()
 		}
-		if err := draft.AddFile(file, content.Value); err != nil {
+		if err := draft.AddFile(file, content.OrZero()); err != nil {
 			return err
 		}
 	}
 	for _, kind := range []string{document.ClusterKind, document.KubeletKind, document.ProxyKind} {
 		// The database has them too. These copies are for people, so a silent API server is no failure.
 		if stored := f.Stored(kind); stored.Known() {
-			if err := draft.Add(stored.Value.Path(), []byte(stored.Value.Text)); err != nil {
+			if err := draft.Add(stored.OrZero().Path(), []byte(stored.OrZero().Text)); err != nil {
 				return err
 			}
 		}
@@ -80,13 +77,13 @@ func FlawOf(o encryption.Object) snapshot.Flaw {
 
 // streamSnapshot writes the database of this node's own member.
 func streamSnapshot(env Env, w io.Writer) error {
-	client := env.Facts().EtcdClient()
-	if !client.Known() {
-		return client.Err
+	client, err := env.Facts().EtcdClient().Get()
+	if err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(env.Context(), snapshotLimit)
 	defer cancel()
-	return client.Value.Snapshot(ctx, env.Facts().OwnEtcdURL(), w)
+	return client.Snapshot(ctx, env.Facts().OwnEtcdURL(), w)
 }
 
 func (s TakeSnapshot) failure(env Env, err error) error {
@@ -106,19 +103,12 @@ func isOfAFile(err error) bool {
 
 // DeleteSnapshot removes an older snapshot.
 type DeleteSnapshot struct {
-	Entry  snapshot.Entry
-	Newest snapshot.Entry // For whose sake it goes, as the plan expects it to be.
+	alwaysDue
+	Entry snapshot.Entry
 }
 
 func (s DeleteSnapshot) Describe() Description {
 	return Description{Action: "delete the snapshot " + s.Entry.Path}
-}
-
-// Done also holds if the newest has turned out worse than was expected.
-func (s DeleteSnapshot) Done(f *facts.Facts) bool {
-	return !slices.ContainsFunc(f.Snapshots(path.Dir(s.Entry.Path)).Value, func(e snapshot.Entry) bool {
-		return e.Path == s.Newest.Path && e.IsGood() == s.Newest.IsGood()
-	})
 }
 
 func (s DeleteSnapshot) Do(env Env) error { return snapshot.Delete(env.Host(), s.Entry) }

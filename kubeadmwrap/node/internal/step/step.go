@@ -49,6 +49,9 @@ type Call struct {
 
 	// Rehearsal is another call, which changes nothing and fails if this one is sure to. It may be nil.
 	Rehearsal []string
+	// Foresee, if set, returns why the call is sure to fail. Like the rehearsal, it is used only
+	// in a test or before an erasure: otherwise kubeadm can speak for itself.
+	Foresee func(warn func(string)) error
 }
 
 // A Risk is the harm that a step can do. The engine's guards decide whether it may.
@@ -56,16 +59,29 @@ type Risk struct {
 	Erases   Erasure
 	Etcd     EtcdEffect
 	Evicts   etcdapi.ID // The member of another node that it takes off etcd's list, if not zero.
-	Restarts []string   // The static pods whose processes it ends, for the kubelet to start again.
+	Restarts []string   // The components whose processes it ends, for systemd or the kubelet to start again.
 
 	// APIServer is the manifest with which a restarted API server comes back, if that is not the present one.
 	APIServer *facts.Manifest
+	// Restore is set if the step is part of one.
+	Restore *RestoreRisk
 
+	// Repairs says that the step brings back what the guards of later steps need, such as a kubelet.
+	Repairs bool
 	// Undoes says that the step is the way back for a component that may be down, and for etcd then costs no quorum.
 	Undoes bool
-	// ReplacesData says that etcd comes back with other data, as the only member.
-	ReplacesData bool
+	// GivesUpCluster says that the caller lets the step take the cluster with it.
+	GivesUpCluster bool
 }
+
+// A RestoreRisk is what the guards have to know of a snapshot.
+type RestoreRisk struct {
+	Copies   map[string]string // The files that the node is given first, by their paths on it.
+	PeerURLs []string          // Of the members that etcd had.
+}
+
+// IsWayOut reports whether the step may be what brings a cluster without a quorum back.
+func (r Risk) IsWayOut() bool { return r.GivesUpCluster || r.Undoes || r.Restore != nil }
 
 // NeedsTurn reports whether the step stops or removes an etcd member or an API server.
 func (r Risk) NeedsTurn() bool {
@@ -89,8 +105,9 @@ type EtcdEffect int
 const (
 	EtcdUntouched EtcdEffect = iota
 	EtcdRestarts
-	EtcdLeaves // The member is taken off the member list.
-	EtcdEnds   // The member stops for good, and stays on the list if it is there.
+	EtcdLeaves   // The member is taken off the member list.
+	EtcdEnds     // The member stops for good, and stays on the list if it is there.
+	EtcdReplaced // The member comes back with other data, as the only one.
 )
 
 // An Env is what the engine lends to a step.
@@ -107,8 +124,10 @@ type Env interface {
 
 	// Kubeadm makes a call, and returns its typed result.
 	Kubeadm(Call) (any, error)
-	// Backup returns the directory of the backup that this run has made, or "".
-	Backup() string
+	// Replacing is called before a component's file or document gets that text, so that it can be undone.
+	Replacing(component, path, text string) error
+	// AtEnd takes a step when the goal's stages have ended, however they did.
+	AtEnd(Step)
 	Warn(warning string)
 }
 

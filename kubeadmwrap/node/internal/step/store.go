@@ -23,11 +23,11 @@ const writeLimit = time.Minute
 
 // send makes a call that changes the cluster, with the node's own login.
 func send(env Env, f *facts.Facts, method, path string, body any) error {
-	login := f.Login()
-	if !login.Known() {
-		return login.Err
+	login, err := f.Login().Get()
+	if err != nil {
+		return err
 	}
-	api, err := env.Host().API(f.Kubeconfig(login.Value.File).Value, login.Value.Address)
+	api, err := env.Host().API(f.Kubeconfig(login.File).OrZero(), login.Address)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func send(env Env, f *facts.Facts, method, path string, body any) error {
 func keepTrying(env Env, what string, write func(*facts.Facts) error) error {
 	err := env.Await("the cluster to take "+what, writeLimit, write)
 	if errors.Is(err, failure.Unhealthy) {
-		return failure.New(kubeadmwrap.ErrClusterUnreachable, err.Error(), "`kubeadm-shim status` shows what is wrong; then run this again")
+		return failure.Passing(0, failure.New(kubeadmwrap.ErrClusterUnreachable, err.Error(), "`kubeadm-shim status` shows what is wrong; then run this again"))
 	}
 	return err
 }
@@ -61,16 +61,19 @@ func (s Store) Describe() Description {
 }
 
 func (s Store) Done(f *facts.Facts) bool {
-	return f.ConfigMap(s.Old.ConfigMap).Value[s.Old.Key] == s.Text
+	return f.ConfigMap(s.Old.ConfigMap).OrZero()[s.Old.Key] == s.Text
 }
 
 func (s Store) Do(env Env) error {
+	if err := env.Replacing(s.Old.ConfigMap, s.Old.Path(), s.Text); err != nil {
+		return err
+	}
 	var overtaken error
 	err := keepTrying(env, s.Old.Path(), func(f *facts.Facts) error {
 		switch data := f.ConfigMap(s.Old.ConfigMap); {
 		case !data.Known() || s.Done(f):
-			return data.Err
-		case data.Value[s.Old.Key] != s.Old.Text:
+			return data.Err()
+		case data.OrZero()[s.Old.Key] != s.Old.Text:
 			overtaken = failure.New(failure.Busy, "someone else has changed "+s.Old.Path()+" during this run", "run this again")
 			return nil
 		}
@@ -94,13 +97,13 @@ func (s KeepHistory) Do(env Env) error {
 	return keepTrying(env, "the earlier configuration", func(f *facts.Facts) error {
 		history := f.History()
 		if history.Unreadable() {
-			return history.Err
+			return history.Err()
 		}
 		if err := letNodesReadHistory(env, f); err != nil {
 			return err
 		}
 		var all []render.Configuration
-		for _, c := range history.Value {
+		for _, c := range history.OrZero() {
 			all = append(all, c.WithoutSecrets())
 		}
 		if s.Configuration != nil {

@@ -62,6 +62,7 @@ func (s Unpack) Do(env Env) error {
 	if err := (DiscardUnpacked{EtcdDir: s.EtcdDir}).Do(env); err != nil {
 		return err
 	}
+	env.AtEnd(DiscardUnpacked{EtcdDir: s.EtcdDir})
 	f, err := env.ReadFacts()
 	if err != nil {
 		return err
@@ -86,17 +87,17 @@ func (s Unpack) Do(env Env) error {
 // CheckRoom fails if the disk cannot hold the database and its two log files, and leave a running etcd its next one.
 func (s Unpack) CheckRoom(f *facts.Facts) error {
 	database, free := f.File(s.Database), f.FreeSpace(s.EtcdDir)
-	if err := cmp.Or(database.Err, free.Err); err != nil {
+	if err := cmp.Or(database.Err(), free.Err()); err != nil {
 		return failure.System(err)
 	}
-	size := database.Value.Size() + 2*etcdLogSize
-	message := fmt.Sprintf("the snapshot takes %d MiB to unpack: %v but %d MiB", size/mebibyte, errNoRoom, free.Value/mebibyte)
+	size := database.OrZero().Size() + 2*etcdLogSize
+	message := fmt.Sprintf("the snapshot takes %d MiB to unpack: %v but %d MiB", size/mebibyte, errNoRoom, free.OrZero()/mebibyte)
 	if !f.EtcdIsStopped() {
 		size += etcdLogSize
 		message += fmt.Sprintf(", and the running etcd needs %d MiB of that disk", etcdLogSize/mebibyte)
 	}
 	isLeftOver := func(name string) bool { return strings.HasPrefix(name, unpackedPrefix) }
-	if free.Value >= size || slices.ContainsFunc(f.Names(s.EtcdDir).Value, isLeftOver) { // Do removes that, and checks again.
+	if free.OrZero() >= size || slices.ContainsFunc(f.Names(s.EtcdDir).OrZero(), isLeftOver) { // Do removes that, and checks again.
 		return nil
 	}
 	return failure.New(kubeadmwrap.ErrSystem, message, s.roomHint())
