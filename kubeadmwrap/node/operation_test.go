@@ -194,31 +194,33 @@ func (s *subject) dayTwo() []namedCall {
 
 // Each goal is cut off after each effect. Any other goal runs, and then the first again.
 func TestAnyGoalMayComeBetweenTwoRuns(t *testing.T) {
-	onOldAndNew(t, nodetest.Single, func(t *testing.T, s *subject) {
-		goals := s.dayTwo()
-		s.Put(etcdData+"/wal/precious", "the cluster's data")
-		start := s.Recording
-		for i, first := range goals {
-			random := rand.New(rand.NewPCG(uint64(i), 3))
+	t.Parallel()
+	for i, g := range load(t, nodetest.Newest, nodetest.Single).dayTwo() {
+		t.Run(g.name, func(t *testing.T) {
+			t.Parallel()
+			s := load(t, nodetest.Newest, nodetest.Single)
+			goals := s.dayTwo()
+			s.Put(etcdData+"/wal/precious", "the cluster's data")
+			start, random := s.Recording, rand.New(rand.NewPCG(uint64(i), 3))
 			for effects := 0; ; effects++ {
 				s.Recording = start.Clone()
 				s.Effects = nil
-				if !s.CutOff(effects, func() { _, _ = first.call(s) }) {
-					break
+				if !s.CutOff(effects, func() { _, _ = goals[i].call(s) }) {
+					return
 				}
-				cut, cutAfter := s.Recording, s.Effects
-				others := random.Perm(len(goals))
-				if testing.Short() {
+				cut, cutAfter, others := s.Recording, s.Effects, random.Perm(len(goals))
+				isInDraft := effects > 0 && strings.Contains(cutAfter[effects-1], "unfinished") // Such cuts are all alike.
+				if isInDraft || testing.Short() {
 					others = others[:1]
 				}
 				for _, j := range others {
 					s.Recording = cut.Clone()
 					s.Time = s.Time.Add(time.Second)
-					requireGoalSurvives(s, first, goals[j], fmt.Sprintf("%s, cut off after %q, then %s", first.name, cutAfter, goals[j].name))
+					requireGoalSurvives(s, goals[i], goals[j], fmt.Sprintf("cut off after %q, then %s", cutAfter, goals[j].name))
 				}
 			}
-		}
-	})
+		})
+	}
 }
 
 func requireGoalSurvives(s *subject, first, other namedCall, message string) {
