@@ -76,6 +76,7 @@ class Steps(unittest.TestCase):
                 unlist(Fleet(removed=["w2"]), "w2").status("w2", ca_cert_hash=OTHER_CA),
                 "drain w2; removed w2",
             ),
+            (unlist(Fleet(removed=["w2"]), "w2").status("w2", name="w9"), "drain w2; removed w2"),
             (Fleet(removed=["long-gone"]), ""),
             (unlist(Fleet(), "w2"), ""),
             (
@@ -195,7 +196,7 @@ class Steps(unittest.TestCase):
         fleet = unlist(Fleet(version="1.34", nodes={"w1": {"node_ip": "10.0.0.1"}}), "w2")
         notes = "\n".join(fleet.plan("cluster")["notes"])
         self.assertRegex(notes, "(?s)left alone: w2.*takes it to v1.34.*w1 does not have")
-        self.assertEqual([], Fleet(version="v1.33").plan("cluster")["notes"])
+        self.assertEqual([], Fleet(version="v1.36").plan("cluster")["notes"])
 
     def test_a_test_runs_only_what_needs_no_earlier_step(self):
         fleet = changing(states={"prepare": "p"}).empty("w2")
@@ -333,7 +334,7 @@ class Rows(unittest.TestCase):
         cp1, w1, w2 = planner.answer("fleet", fleet.pillar, fleet.ask, True)
         self.assertEqual(("control-plane", "healthy"), (cp1["role"], cp1["health"]))
         self.assertRegex(cp1["snapshot"] + " " + cp1["expires"], r"^\d{4}-.*Z \d{4}-\d\d-\d\d \w")
-        self.assertEqual(("v1.33.4", "maxPods"), (w1["kubelet"], w1["drift"]))
+        self.assertEqual(("v1.36.3", "maxPods"), (w1["kubelet"], w1["drift"]))
         self.assertEqual(
             ("silent", "no answer", "unknown"), (w2["state"], w2["health"], w2["drift"])
         )

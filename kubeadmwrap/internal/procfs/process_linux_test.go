@@ -47,13 +47,13 @@ func startProgram(t *testing.T, name string) *os.Process {
 func uniqueName() string { return fmt.Sprintf("%d-controller-manager", os.Getpid()) }
 
 func TestRunningFindsEveryProcessOfAProgram(t *testing.T) {
-	assert.Empty(t, new(Finder).Running(uniqueName()))
+	assert.Empty(t, Running(uniqueName()))
 	first := startProgram(t, uniqueName())
 	second := startProgram(t, uniqueName())
 	startProgram(t, "another-program")
 
 	var pids []int
-	for _, p := range new(Finder).Running(uniqueName()) {
+	for _, p := range Running(uniqueName()) {
 		pids = append(pids, p.PID)
 	}
 	assert.ElementsMatch(t, []int{first.Pid, second.Pid}, pids)
@@ -61,7 +61,7 @@ func TestRunningFindsEveryProcessOfAProgram(t *testing.T) {
 
 func TestZombieIsNotAlive(t *testing.T) {
 	child := startProgram(t, uniqueName())
-	found := new(Finder).Running(uniqueName())
+	found := Running(uniqueName())
 	require.Len(t, found, 1)
 	require.True(t, found[0].Alive())
 
@@ -75,7 +75,7 @@ func TestZombieIsNotAlive(t *testing.T) {
 	require.DirExists(t, fmt.Sprintf("/proc/%d", child.Pid))
 
 	assert.False(t, found[0].Alive())
-	assert.Empty(t, new(Finder).Running(uniqueName()))
+	assert.Empty(t, Running(uniqueName()))
 }
 
 func TestProcessLivesUntilItsLastThreadEnds(t *testing.T) {
@@ -97,9 +97,9 @@ func TestStartedIgnoresProcUptime(t *testing.T) {
 
 	before := time.Now()
 	startProgram(t, uniqueName())
-	found := new(Finder).Running(uniqueName())
+	found := Running(uniqueName())
 	require.Len(t, found, 1)
-	started := found[0].Started()
+	started := found[0].Started
 	const rounding = 50 * time.Millisecond // The kernel gives the start in ticks of 10 ms.
 	assert.WithinRange(t, started, before.Add(-rounding), time.Now().Add(rounding))
 }

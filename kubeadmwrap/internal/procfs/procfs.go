@@ -1,13 +1,15 @@
-// Package procfs finds live processes, by their name or by the TCP port that they listen on. Start at [Finder].
+// Package procfs finds live processes, by their name or by the TCP port that they listen on. Start at [Running] and [Listener].
 package procfs
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,114 +18,75 @@ import (
 
 // A Process is a running process. Its PID is 0 if it is there and cannot be seen, as without root.
 type Process struct {
-	PID  int
-	Name string // At most 15 characters, as the kernel keeps it.
+	PID     int
+	Name    string    // At most 15 characters, as the kernel keeps it.
+	Started time.Time // Zero if the kernel's clock cannot be read.
 
 	sinceBoot time.Duration
 }
 
-func (p *Process) String() string { return fmt.Sprintf("%s (pid %d)", p.Name, p.PID) }
+func (p Process) String() string { return fmt.Sprintf("%s (pid %d)", p.Name, p.PID) }
 
 // Is reports whether the process runs the program of that name.
-func (p *Process) Is(program string) bool { return p.Name == program[:min(len(program), 15)] }
+func (p Process) Is(program string) bool { return p.Name == program[:min(len(program), 15)] }
+
+// Running returns the live processes of a program, or with "" those of all.
+func Running(program string) (found []Process) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		if p := read(pid); p != nil && (program == "" || p.Is(program)) {
+			found = append(found, *p)
+		}
+	}
+	return found
+}
 
 // Listener returns the process that a connection to the address would reach, or nil if there is none.
-// It looks first among the processes of the expected program, since a search of all is slow.
-func (f *Finder) Listener(address netip.AddrPort, expected string) *Process {
-	socket := f.listeningSocket(address)
+// It looks first among those of the expected program, since a busy node has millions of descriptors.
+func Listener(address netip.AddrPort, expected string) *Process {
+	socket := listeningSocket("/proc/net/tcp6", address)
+	if address.Addr().Is4() {
+		socket = cmp.Or(listeningSocket("/proc/net/tcp", address), socket)
+	}
 	if socket == "" {
 		return nil
 	}
-	for _, likely := range []bool{true, false} {
-		for _, p := range f.processes() {
-			if p.Is(expected) != likely || !p.holds(socket) {
-				continue
-			}
-			if live := read(p.PID); live != nil {
-				return live
+	for _, program := range []string{expected, ""} {
+		for _, p := range Running(program) {
+			if p.holds(socket) {
+				return &p
 			}
 		}
 	}
 	return &Process{}
 }
 
-// Running returns the live processes of the program of that name.
-func (f *Finder) Running(program string) []*Process {
-	var found []*Process
-	for _, p := range f.processes() {
-		if !p.Is(program) {
-			continue
+// listeningSocket returns the socket for an address as a descriptor's link names it, or "".
+// The kernel lists the listeners first, and takes seconds for the connections of a busy node.
+func listeningSocket(table string, address netip.AddrPort) (socket string) {
+	const listening, established = "0A", "01"
+	file, err := os.Open(table)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	for lines := bufio.NewScanner(file); lines.Scan(); {
+		fields := strings.Fields(lines.Text())
+		if len(fields) < 10 || fields[3] == established {
+			break
 		}
-		if live := read(p.PID); live != nil {
-			found = append(found, live)
-		}
-	}
-	return found
-}
-
-// A Finder remembers the lists of processes and sockets, so that several look-ups at one moment
-// read them once. The zero value is ready to use.
-type Finder struct {
-	all       []*Process
-	listeners []listener
-}
-
-// processes returns only the PID and the name of each, which cost the kernel far less than the rest.
-func (f *Finder) processes() []*Process {
-	if f.all != nil {
-		return f.all
-	}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			f.all = append(f.all, &Process{PID: pid, Name: strings.TrimSuffix(readFile(pid, "comm"), "\n")})
-		}
-	}
-	return f.all
-}
-
-func (f *Finder) listeningSocket(address netip.AddrPort) (socket string) {
-	if f.listeners == nil {
-		f.listeners = append(listeners("/proc/net/tcp"), listeners("/proc/net/tcp6")...)
-	}
-	for _, l := range f.listeners {
-		if l.address == address {
-			return l.socket
-		} else if l.address.Port() == address.Port() && l.address.Addr().IsUnspecified() {
-			socket = l.socket
+		host, hasPort := strings.CutSuffix(fields[1], fmt.Sprintf(":%04X", address.Port()))
+		switch bound := parseAddress(host); {
+		case !hasPort || fields[3] != listening:
+		case bound == address.Addr(), bound.IsUnspecified() && socket == "":
+			socket = "socket:[" + fields[9] + "]"
 		}
 	}
 	return socket
-}
-
-type listener struct {
-	address netip.AddrPort
-	socket  string // As a descriptor's link names it.
-}
-
-// listeners reads a table up to its first connection. The kernel lists the listeners first, and
-// the rest is slow to produce on a busy node.
-func listeners(path string) (found []listener) {
-	const listening, established = "0A", "01"
-	table, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer table.Close()
-	lines := bufio.NewScanner(table)
-	lines.Buffer(make([]byte, 256), bufio.MaxScanTokenSize) // The kernel produces as much as is asked for.
-	for lines.Scan() {
-		switch fields := strings.Fields(lines.Text()); {
-		case len(fields) < 10:
-		case fields[3] == established:
-			return found
-		case fields[3] == listening:
-			host, hexPort, _ := strings.Cut(fields[1], ":")
-			port, _ := strconv.ParseUint(hexPort, 16, 16)
-			found = append(found, listener{netip.AddrPortFrom(parseAddress(host), uint16(port)), "socket:[" + fields[9] + "]"})
-		}
-	}
-	return found
 }
 
 // parseAddress reads an address that is printed as 32-bit words in the machine's byte order.
@@ -137,12 +100,13 @@ func parseAddress(text string) netip.Addr {
 }
 
 // read returns a process, or nil if it has ended.
-func read(pid int) *Process { return parseStat(pid, readFile(pid, "stat")) }
-
-// readFile returns a file of a process, or "" if that has ended.
-func readFile(pid int, name string) string {
-	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name)
-	return string(text)
+func read(pid int) *Process {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	p := parseStat(pid, string(text))
+	if uptime, err := kernelUptime(); p != nil && err == nil {
+		p.Started = time.Now().Add(p.sinceBoot - uptime)
+	}
+	return p
 }
 
 // parseStat reads "PID (NAME) STATE ...". It returns nil for a process that has ended.
@@ -165,31 +129,16 @@ func parseStat(pid int, text string) *Process {
 	return &Process{PID: pid, Name: text[open+1 : end], sinceBoot: time.Duration(ticks) * 10 * time.Millisecond}
 }
 
-// Started returns when the process started, or the zero time if the kernel's clock cannot be read.
-func (p *Process) Started() time.Time {
-	uptime, err := kernelUptime()
-	if err != nil {
-		return time.Time{}
-	}
-	return time.Now().Add(p.sinceBoot - uptime)
-}
-
 // Alive reports whether this very process is still running. A zombie is not.
-func (p *Process) Alive() bool {
+func (p Process) Alive() bool {
 	now := read(p.PID)
-	return now != nil && *now == *p
+	return now != nil && now.sinceBoot == p.sinceBoot
 }
 
-// holds looks at the descriptors in the kernel's order, in which a server's listener is among the first.
-func (p *Process) holds(socket string) bool {
-	dir, err := os.Open("/proc/" + strconv.Itoa(p.PID) + "/fd")
-	if err != nil {
-		return false
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(0)
-	return slices.ContainsFunc(names, func(name string) bool {
-		target, _ := os.Readlink(dir.Name() + "/" + name)
+func (p Process) holds(socket string) bool {
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", p.PID))
+	return slices.ContainsFunc(descriptors, func(link string) bool {
+		target, _ := os.Readlink(link)
 		return target == socket
 	})
 }

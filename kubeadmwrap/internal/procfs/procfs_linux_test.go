@@ -20,11 +20,11 @@ func TestListenerIsFoundAmongConnections(t *testing.T) {
 			require.NoError(t, err)
 			t.Cleanup(func() { _ = conn.Close() })
 		}
-		found := new(Finder).Listener(address, "another-program")
+		found := Listener(address, "another-program")
 		require.NotNil(t, found, bound)
 		assert.Equal(t, os.Getpid(), found.PID)
 
 		require.NoError(t, server.Close())
-		assert.Nil(t, new(Finder).Listener(address, "another-program"), bound)
+		assert.Nil(t, Listener(address, "another-program"), bound)
 	}
 }

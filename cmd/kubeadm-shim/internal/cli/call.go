@@ -55,7 +55,6 @@ func (a *app) call(ctx context.Context, words []string, stdin bool) error {
 		args[name] = value
 	}
 
-	useOneCore()
 	// The command lines are the shim's own, so there is nothing to pass on unchanged or to be strict about.
 	client := a.client()
 	client.SecretsInConfig = stdin

@@ -28,8 +28,8 @@ func checkCommand() command {
 		summary:  "Find what a release breaks, in a repository or on this node",
 		details:  "It exits 1 if something is removed. A comment with `kubeadm-shim: ignore` silences its line.",
 		examples: []string{
-			"kubeadm-shim check --to 1.34 salt/ scripts/",
-			"kubeadm-shim check --to 1.34 --diff .",
+			"kubeadm-shim check --to 1.37 salt/ scripts/",
+			"kubeadm-shim check --to 1.37 --diff .",
 			"kubeadm-shim check --node --to 1.36",
 		},
 		printsText:  true,
@@ -71,7 +71,7 @@ func (c *check) run(ctx context.Context, paths []string) error {
 	case c.node && len(paths) > 0:
 		return usageError("--node takes no path", "check the repository in a call of its own")
 	case !c.node && len(paths) == 0:
-		return usageError("check needs a path, or --node", "for example: kubeadm-shim check --to 1.34 .")
+		return usageError("check needs a path, or --node", "for example: kubeadm-shim check --to 1.37 .")
 	case c.diff && c.format == "sarif":
 		return usageError("SARIF has no place for --diff", "use --format text or json")
 	}

@@ -21,7 +21,7 @@ func convertCommand() command {
 		operands:   "FILE",
 		summary:    "Print a config file in the newest API version that a release accepts",
 		details:    "FILE may be - for stdin. The file itself is not changed.",
-		examples:   []string{"kubeadm-shim convert --to 1.34 kubeadm.yaml > kubeadm-1.34.yaml"},
+		examples:   []string{"kubeadm-shim convert --to 1.37 kubeadm.yaml > kubeadm-1.37.yaml"},
 		printsText: true,
 		setUp: func(a *app, flags *pflag.FlagSet) action {
 			to := flags.String("to", "", "the kubeadm `version` (default: the installed one)")
@@ -32,7 +32,7 @@ func convertCommand() command {
 
 func (a *app) convert(ctx context.Context, to string, args []string) error {
 	if len(args) != 1 {
-		return usageError("convert takes one file", "for example: kubeadm-shim convert --to 1.34 kubeadm.yaml")
+		return usageError("convert takes one file", "for example: kubeadm-shim convert --to 1.37 kubeadm.yaml")
 	}
 	table, err := a.table(ctx, to)
 	if err != nil {

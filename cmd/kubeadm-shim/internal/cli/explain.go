@@ -20,7 +20,7 @@ func explainCommand() command {
 		name:             "explain",
 		operands:         "[flags] KUBEADM-ARGS...",
 		summary:          "Show what a call would run, and why; run nothing",
-		examples:         []string{"kubeadm-shim explain --to 1.34 init --experimental-upload-certs"},
+		examples:         []string{"kubeadm-shim explain --to 1.37 init --experimental-upload-certs"},
 		printsText:       true,
 		takesKubeadmArgs: true,
 		setUp: func(a *app, flags *pflag.FlagSet) action {
@@ -41,7 +41,7 @@ func (a *app) explain(ctx context.Context, to string, args []string) error {
 		args = args[1:]
 	}
 	if len(args) == 0 {
-		return usageError("explain needs a kubeadm command line", "for example: kubeadm-shim explain --to 1.34 alpha certs renew all")
+		return usageError("explain needs a kubeadm command line", "for example: kubeadm-shim explain --to 1.37 alpha certs renew all")
 	}
 	limitHeap()
 	plan, err := a.plan(ctx, to, args)
@@ -108,7 +108,7 @@ func (a *app) target(ctx context.Context, to string) (kubeadmwrap.Kubeadm, error
 	}
 	version, err := flagmap.ParseVersion(to)
 	if err != nil {
-		return kubeadmwrap.Kubeadm{}, usageError("--to: "+err.Error(), "give a release, such as --to 1.34")
+		return kubeadmwrap.Kubeadm{}, usageError("--to: "+err.Error(), "give a release, such as --to 1.37")
 	}
 	return kubeadmwrap.Kubeadm{Version: version}, nil
 }

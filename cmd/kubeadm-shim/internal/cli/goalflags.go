@@ -68,7 +68,6 @@ func (v *uncheckedValue) Set(text string) error {
 
 // runGoal runs a row of the table of goals with the flags that were given, and fills in the reply.
 func (a *app) runGoal(ctx context.Context, goal goals.Goal, flags *pflag.FlagSet, args []string) error {
-	useOneCore()
 	in := goals.Input{Entrance: goals.CommandLine, Values: map[string]string{}, Args: args}
 	for _, p := range flagParams(goal) {
 		if flags.Changed(p.Name) {

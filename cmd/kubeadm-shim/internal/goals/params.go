@@ -143,7 +143,7 @@ func (s *ParamSet) Count(p Param) *int {
 
 // Version declares a Kubernetes version.
 func (s *ParamSet) Version(p Param) *flagmap.Version {
-	return declare(s, p, KindVersion, "v1.34.3", func(text string, _ Input) (flagmap.Version, error) {
+	return declare(s, p, KindVersion, "v1.37.2", func(text string, _ Input) (flagmap.Version, error) {
 		return flagmap.ParseVersion(text)
 	})
 }

@@ -140,8 +140,8 @@ func Table() []Goal {
 			Details: "Install the new kubeadm first, and upgrade the control planes before the workers.\n" +
 				"It refuses if a stored setting would stop a component, or a hand edit would be erased.",
 			Examples: []string{
-				"kubeadm-shim ensure upgrade v1.34.3 --test",
-				"kubeadm-shim ensure upgrade v1.34.3",
+				"kubeadm-shim ensure upgrade v1.37.2 --test",
+				"kubeadm-shim ensure upgrade v1.37.2",
 			},
 			Next:    "drain this node, install and restart the new kubelet, uncordon it, and go to the next node",
 			Kubeadm: "upgrade apply",

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"bytes"
 	"context"
 	"os"
 	"os/exec"
@@ -16,10 +15,9 @@ type gitListing struct {
 
 var unopened = pattern(`could not open directory '(.*)'`)
 
-// gitFiles starts a listing of what git has below a directory: with "--cached" the tracked files, and
+// gitFiles lists what git has below a directory: with "--cached" the tracked files, and
 // with "--others" those that are neither tracked nor ignored. A repository inside is one entry.
-// The function that it returns waits for the listing.
-func gitFiles(ctx context.Context, dir, which string) func() (gitListing, error) {
+func gitFiles(ctx context.Context, dir, which string) (listing gitListing, _ error) {
 	// The repository's own configuration may name programs, for a monitor of the files or for a fetch.
 	cmd := exec.CommandContext(ctx, "git", "-c", "core.fsmonitor=", "-c", "protocol.allow=never", "ls-files", "-z", "--exclude-standard", which)
 	cmd.Dir = dir
@@ -30,20 +28,12 @@ func gitFiles(ctx context.Context, dir, which string) func() (gitListing, error)
 		}
 	}
 	cmd.Env = append(cmd.Env, "LC_ALL=C")
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout = &stdout
+	var stderr strings.Builder
 	cmd.Stderr = &stderr
-	err := cmd.Start()
-	return func() (listing gitListing, _ error) {
-		if err == nil {
-			err = cmd.Wait()
-		}
-		listing.names = strings.FieldsFunc(stdout.String(), func(r rune) bool { return r == 0 })
-		if stderr.Len() > 0 {
-			for _, match := range unopened().FindAllStringSubmatch(stderr.String(), -1) {
-				listing.unopened = append(listing.unopened, match[1])
-			}
-		}
-		return listing, err
+	names, err := cmd.Output()
+	listing.names = strings.FieldsFunc(string(names), func(r rune) bool { return r == 0 })
+	for _, match := range unopened().FindAllStringSubmatch(stderr.String(), -1) {
+		listing.unopened = append(listing.unopened, match[1])
 	}
+	return listing, err
 }

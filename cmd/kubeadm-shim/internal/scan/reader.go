@@ -18,14 +18,6 @@ type reader struct {
 	report Report
 }
 
-func (r *reader) checkBatch(paths []string) {
-	for _, path := range paths {
-		if r.walker.ctx.Err() == nil {
-			r.check(path)
-		}
-	}
-}
-
 func (r *reader) check(path string) {
 	data, err := r.read(path)
 	list := func(gap Gap) { r.report.NotChecked = append(r.report.NotChecked, gap) }

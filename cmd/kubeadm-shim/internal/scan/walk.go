@@ -25,7 +25,7 @@ type Fixer func(path string, before, after []byte) (written bool, err error)
 //
 // If the context ends, Paths returns at once, and no more file is fixed.
 func Paths(ctx context.Context, table flagmap.Table, paths []string, fix Fixer) (*Report, error) {
-	w := &walker{ctx: ctx, table: table, fix: fix, batches: make(chan []string, 8*runtime.GOMAXPROCS(0))}
+	w := &walker{ctx: ctx, table: table, fix: fix, files: make(chan string, 128)}
 	for _, path := range paths {
 		real, err := realPath(path)
 		if err != nil {
@@ -54,7 +54,7 @@ func realPath(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-// A walker lists the files, and hands them to the readers in batches.
+// A walker lists the files, and hands them to the readers.
 type walker struct {
 	ctx    context.Context
 	table  flagmap.Table
@@ -62,9 +62,8 @@ type walker struct {
 	fix    Fixer
 	fixing sync.Mutex
 
-	batch   []string
-	batches chan []string
-	gaps    []Gap
+	files chan string
+	gaps  []Gap
 }
 
 func (w *walker) checkAll(paths []string) *Report {
@@ -74,9 +73,9 @@ func (w *walker) checkAll(paths []string) *Report {
 	for i := range readers {
 		readers[i].walker = w
 		working.Go(func() {
-			for batch := range w.batches {
-				if caught[i] == nil { // After a panic the batches are only taken, so that the walk can end.
-					caught[i] = panics.Catch(func() { readers[i].checkBatch(batch) })
+			for path := range w.files {
+				if caught[i] == nil && w.ctx.Err() == nil { // Otherwise the files are only taken, so that the walk can end.
+					caught[i] = panics.Catch(func() { readers[i].check(path) })
 				}
 			}
 		})
@@ -88,11 +87,10 @@ func (w *walker) checkAll(paths []string) *Report {
 		case err == nil && info.IsDir():
 			w.tree(path, w.roots[i])
 		default:
-			w.file(path)
+			w.files <- path
 		}
 	}
-	w.batches <- w.batch
-	close(w.batches)
+	close(w.files)
 	working.Wait()
 	cmp.Or(caught...).Resume()
 
@@ -102,15 +100,6 @@ func (w *walker) checkAll(paths []string) *Report {
 	}
 	report.sort()
 	return report
-}
-
-func (w *walker) file(path string) {
-	const batchSize = 16
-	w.batch = append(w.batch, path)
-	if len(w.batch) == batchSize {
-		w.batches <- w.batch
-		w.batch = make([]string, 0, batchSize)
-	}
 }
 
 func unreadable(path string, err error) Gap {
@@ -143,8 +132,8 @@ func WorkTreeOf(dir string) string {
 // gitTree reports whether git has listed anything.
 func (w *walker) gitTree(path, real string) (listed bool) {
 	prefix, previous := prefixOf(path), ""
-	for _, wait := range []func() (gitListing, error){gitFiles(w.ctx, real, "--cached"), gitFiles(w.ctx, real, "--others")} {
-		listing, err := wait()
+	for _, which := range []string{"--cached", "--others"} {
+		listing, err := gitFiles(w.ctx, real, which)
 		if err != nil && listed {
 			w.gaps = append(w.gaps, Gap{File: path, Reason: "git cannot list the files that it does not track: " + err.Error(), Unreadable: true})
 		}
@@ -160,7 +149,7 @@ func (w *walker) gitTree(path, real string) (listed bool) {
 			previous = name
 			switch info, err := os.Lstat(prefix + name); {
 			case err == nil && info.Mode().IsRegular():
-				w.file(prefix + name)
+				w.files <- prefix + name
 			case err == nil:
 				w.entry(prefix+name, filepath.Join(real, name), info.Mode().Type())
 			case !errors.Is(err, fs.ErrNotExist): // One that was deleted is still tracked.
@@ -200,7 +189,7 @@ func (w *walker) dir(path, real string) {
 			return
 		case oneOf(name, ".git .hg .svn") || w.hasOwnTurn(real, name):
 		case e.Type().IsRegular():
-			w.file(prefix + name)
+			w.files <- prefix + name
 		default:
 			w.entry(prefix+name, filepath.Join(real, name), e.Type())
 		}
@@ -230,7 +219,7 @@ func (w *walker) link(path, real string) {
 	switch info, err := os.Stat(target); {
 	case w.isInRoots(target):
 	case err == nil && info.Mode().IsRegular():
-		w.file(path)
+		w.files <- path
 	default:
 		w.gaps = append(w.gaps, Gap{File: path, Reason: "a link to " + target + ", which is not followed; name it too"})
 	}

@@ -162,7 +162,7 @@ func (f *Facts) APIServerFault(address string) error {
 	if err != nil {
 		return err
 	}
-	// Most servers tell anybody, and a login costs more than all the rest of the question.
+	// Most servers tell anybody, which also serves a node whose certificates have expired.
 	anonymousErr := f.askIfReady(k.Anonymous(), address)
 	if kubeapi.Status(anonymousErr) == 0 { // It is ready, or it does not answer.
 		return anonymousErr
@@ -196,8 +196,6 @@ func (f *Facts) askIfReady(k *kubeapi.Kubeconfig, address string) error {
 	return err
 }
 
-func (f *Facts) processes() host.Processes { return once(f, "processes", f.host.Processes) }
-
 // Process returns the process of a static pod or of the kubelet, by the port that it serves.
 func (f *Facts) Process(component string) Fact[host.Process] {
 	if component == Kubelet {
@@ -214,12 +212,14 @@ func (f *Facts) Process(component string) Fact[host.Process] {
 }
 
 // Running returns the processes of a program.
-func (f *Facts) Running(program string) []host.Process { return f.processes().Running(program) }
+func (f *Facts) Running(program string) []host.Process {
+	return once(f, "running "+program, func() []host.Process { return f.host.Processes(program) })
+}
 
 // listener is absent if nothing holds the port, or another program does.
 func (f *Facts) listener(component string, address netip.AddrPort) Fact[host.Process] {
 	return once(f, "listener "+address.String(), func() Fact[host.Process] {
-		switch p := f.processes().Listener(address, component); {
+		switch p := f.host.Listener(address, component); {
 		case p == nil:
 			return fact.Absent[host.Process](fmt.Errorf("nothing listens on %v", address))
 		case p.PID == 0:

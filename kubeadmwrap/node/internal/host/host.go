@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -72,8 +71,10 @@ type Reader interface {
 	ReplaySnapshot(path string, visit func(key string, value []byte)) error
 	Hostname() (string, error)
 
-	// Processes returns the processes as they are now.
-	Processes() Processes
+	// Processes returns those of a program.
+	Processes(program string) []Process
+	// Listener returns the process that a connection to the address would reach, or nil. The expected program is looked at first.
+	Listener(address netip.AddrPort, expected string) *Process
 	// KubeletVersion returns what `kubelet --version` prints.
 	KubeletVersion(ctx context.Context) (string, error)
 	// KubeletJournal returns the last lines that systemd has of the kubelet.
@@ -118,28 +119,8 @@ type API interface {
 	Close()
 }
 
-// Processes are those of a machine at one moment.
-type Processes interface {
-	// Listener returns the process that a connection to the address would reach, or nil.
-	// The expected program is looked at first.
-	Listener(address netip.AddrPort, expected string) *Process
-	// Running returns the processes of a program.
-	Running(program string) []Process
-}
-
-// A Process is a running process. Its PID is 0 if it is there and cannot be seen, as without root.
-type Process struct {
-	PID     int
-	Name    string
-	Started time.Time
-
-	local *procfs.Process
-}
-
-func (p Process) String() string { return fmt.Sprintf("%s (pid %d)", p.Name, p.PID) }
-
-// Is reports whether the process runs the program of that name.
-func (p Process) Is(program string) bool { return (&procfs.Process{Name: p.Name}).Is(program) }
+// A Process is a running process.
+type Process = procfs.Process
 
 // WriteFile replaces a file by one that only root can read.
 func WriteFile(h Host, path string, data []byte) error {

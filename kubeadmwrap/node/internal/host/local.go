@@ -192,31 +192,13 @@ func (Local) Systemctl(ctx context.Context, args ...string) error {
 
 func (Local) Signal(p Process, signal syscall.Signal) {
 	process, _ := os.FindProcess(p.PID) // It holds on to this very process, should the pid be used again.
-	if p.local != nil && p.local.Alive() {
+	if p.Alive() {
 		_ = process.Signal(signal)
 	}
 }
 
-func (Local) Processes() Processes { return &localProcesses{} }
+func (Local) Processes(program string) []Process { return procfs.Running(program) }
 
-type localProcesses struct{ finder procfs.Finder }
-
-func (l *localProcesses) Listener(address netip.AddrPort, expected string) *Process {
-	found := l.finder.Listener(address, expected)
-	if found == nil {
-		return nil
-	}
-	p := fromProcfs(found)
-	return &p
-}
-
-func (l *localProcesses) Running(program string) (all []Process) {
-	for _, found := range l.finder.Running(program) {
-		all = append(all, fromProcfs(found))
-	}
-	return all
-}
-
-func fromProcfs(p *procfs.Process) Process {
-	return Process{PID: p.PID, Name: p.Name, Started: p.Started(), local: p}
+func (Local) Listener(address netip.AddrPort, expected string) *Process {
+	return procfs.Listener(address, expected)
 }

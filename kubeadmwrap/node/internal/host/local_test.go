@@ -144,11 +144,11 @@ func TestProcessesAreFoundAndSignalled(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer listener.Close()
-	assert.Equal(t, os.Getpid(), h.Processes().Listener(netip.MustParseAddrPort(listener.Addr().String()), "").PID)
+	assert.Equal(t, os.Getpid(), h.Listener(netip.MustParseAddrPort(listener.Addr().String()), "").PID)
 
 	child := exec.CommandContext(t.Context(), "sleep", "600")
 	require.NoError(t, child.Start())
-	running := h.Processes().Running("sleep")
+	running := h.Processes("sleep")
 	i := slices.IndexFunc(running, func(p Process) bool { return p.PID == child.Process.Pid })
 	require.GreaterOrEqual(t, i, 0)
 	h.Signal(running[i], syscall.SIGTERM)

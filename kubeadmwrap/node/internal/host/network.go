@@ -46,12 +46,6 @@ func (Local) DialSocket(ctx context.Context, path string) error {
 	return conn.Close()
 }
 
-// probeTLS is for a connection that carries no secret, so it spares the costly post-quantum key.
-// It takes any certificate: the components sign those of their health pages themselves.
-func probeTLS() *tls.Config {
-	return &tls.Config{InsecureSkipVerify: true, CurvePreferences: []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}}
-}
-
 func (Local) Fetch(ctx context.Context, url string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -59,7 +53,7 @@ func (Local) Fetch(ctx context.Context, url string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: probeTLS()}
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}} // The components sign their own.
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", url, err)
@@ -76,7 +70,7 @@ func (Local) ServedCertificate(ctx context.Context, address string) (*x509.Certi
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var served *x509.Certificate
-	config := probeTLS()
+	config := &tls.Config{InsecureSkipVerify: true}
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		served = state.PeerCertificates[0]
 		return errors.New("the rest of the handshake is not needed")

@@ -50,7 +50,7 @@ func (m *Machine) KubeletJournal(context.Context) (string, error) {
 
 func (m *Machine) KubeletUnit(context.Context) host.Unit { return m.Unit }
 
-func (m *Machine) runs(program string) bool { return processes(m.Running).Running(program) != nil }
+func (m *Machine) runs(program string) bool { return m.Processes(program) != nil }
 
 // noticeManifest is the kubelet's answer to a file that was written or moved.
 func (m *Machine) noticeManifest(file string) {

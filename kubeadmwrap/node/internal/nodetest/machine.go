@@ -120,7 +120,6 @@ func (m *Machine) effect(name string) {
 func (m *Machine) IsRoot() bool                     { return !m.NotRoot }
 func (m *Machine) Now() time.Time                   { return m.Time }
 func (m *Machine) Addresses() ([]netip.Addr, error) { return m.IPs, nil }
-func (m *Machine) Processes() host.Processes        { return processes(slices.Clone(m.Running)) }
 
 func (m *Machine) KubeletVersion(context.Context) (string, error) {
 	return "Kubernetes v" + cmp.Or(m.Kubelet, m.release) + "\n", nil
@@ -312,8 +311,6 @@ func (m *Machine) DialSocket(_ context.Context, path string) error {
 
 var errRefused = errors.New("connection refused")
 
-type processes []Process
-
 func (p Process) seen() host.Process {
 	if p.Hidden {
 		return host.Process{}
@@ -321,8 +318,8 @@ func (p Process) seen() host.Process {
 	return host.Process{PID: p.PID, Name: p.Name, Started: p.Started}
 }
 
-func (all processes) Listener(address netip.AddrPort, _ string) *host.Process {
-	for _, p := range all {
+func (m *Machine) Listener(address netip.AddrPort, _ string) *host.Process {
+	for _, p := range m.Running {
 		if slices.Contains(p.Ports, address.Port()) {
 			seen := p.seen()
 			return &seen
@@ -331,8 +328,8 @@ func (all processes) Listener(address netip.AddrPort, _ string) *host.Process {
 	return nil
 }
 
-func (all processes) Running(program string) (running []host.Process) {
-	for _, p := range all {
+func (m *Machine) Processes(program string) (running []host.Process) {
+	for _, p := range m.Running {
 		if !p.Hidden && p.seen().Is(program) {
 			running = append(running, p.seen())
 		}

@@ -147,12 +147,11 @@ func (r *recorder) recordFiles(t *testing.T) {
 }
 
 func (r *recorder) recordProcesses() {
-	all := r.Processes()
 	for _, name := range append([]string{facts.Kubelet}, facts.StaticPods...) {
-		for _, p := range all.Running(name) {
+		for _, p := range r.Processes(name) {
 			process := Process{PID: p.PID, Name: p.Name, Started: p.Started}
 			for _, port := range []uint16{2379, 2381, 6443, 10248, 10257, 10259} {
-				holder := all.Listener(netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), port), name)
+				holder := r.Listener(netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), port), name)
 				if holder != nil && holder.PID == p.PID {
 					process.Ports = append(process.Ports, port)
 				}
