@@ -276,6 +276,15 @@ func TestRestoreOnAFullDiskStopsNothing(t *testing.T) {
 	}
 }
 
+func TestRestoreSaysWhyTheKubeletDoesNotUnpack(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	restore := restoreFrom(s.takeSnapshot())
+	s.LacksImage = true
+	outcome, err := restore(s)
+	assert.Regexp(t, `logged:\nErrImagePull pod=\S+$`, requireCode(t, err, ErrUnhealthy).Message)
+	assert.False(t, outcome.Changed)
+}
+
 func TestNoGoalFillsTheDiskOfARunningEtcd(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	restore := restoreFrom(s.takeSnapshot())

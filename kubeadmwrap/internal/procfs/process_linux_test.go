@@ -87,8 +87,7 @@ func TestProcessLivesUntilItsLastThreadEnds(t *testing.T) {
 
 // Under lxcfs, /proc/uptime counts from the container's start, and a process's start from the host's.
 func TestStartedIgnoresProcUptime(t *testing.T) {
-	if !sandbox.Inside() {
-		runInSandbox(t)
+	if !sandbox.Enter(t) {
 		return
 	}
 	uptime := filepath.Join(t.TempDir(), "uptime")
@@ -102,17 +101,4 @@ func TestStartedIgnoresProcUptime(t *testing.T) {
 	started := found[0].Started
 	const rounding = 50 * time.Millisecond // The kernel gives the start in ticks of 10 ms.
 	assert.WithinRange(t, started, before.Add(-rounding), time.Now().Add(rounding))
-}
-
-// runInSandbox runs the test again on a throwaway host, where it may mount things.
-func runInSandbox(t *testing.T) {
-	t.Helper()
-	err := sandbox.Check()
-	if err != nil && os.Getenv("CI") == "" {
-		t.Skip(err)
-	}
-	require.NoError(t, err)
-	out, err := sandbox.Command("/proc/1/exe", "-test.v", "-test.run=^"+t.Name()+"$").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	require.Contains(t, string(out), "--- PASS: "+t.Name()+" ")
 }

@@ -50,6 +50,8 @@ type Machine struct {
 	IgnoresSIGTERM bool
 	// KeepsPods makes the kubelet keep a static pod whose manifest has gone or changed, until it restarts.
 	KeepsPods bool
+	// LacksImage makes the kubelet start no pod that unpacks a snapshot.
+	LacksImage bool
 	// OnKubeadm, if set, is asked before each call of kubeadm is played. If it handles the call, that is all.
 	OnKubeadm func(kubeadmwrap.Command) (exitCode int, handled bool)
 	// OnSleep, if set, is what happens while the shim waits.

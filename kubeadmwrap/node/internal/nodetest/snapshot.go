@@ -90,7 +90,12 @@ func (m *Machine) runUnpackPod() {
 		return regexp.MustCompile(pattern).FindStringSubmatch(m.Files[step.UnpackManifest].Text)
 	}
 	volumes := find(`(?s)"path": "(.*?)".*"path": "(.*?)"`)
-	logs := "/var/log/pods/kube-system_" + find(`"(kubeadm-shim-restore-\w+)"`)[1] + "-node_uid"
+	pod := find(`"(kubeadm-shim-restore-\w+)"`)[1]
+	if m.LacksImage {
+		m.Put("/var/log/kubelet.log", "ErrImagePull pod="+pod+"\n"+strings.Repeat("another pod is fine\n", 20))
+		return
+	}
+	logs := "/var/log/pods/kube-system_" + pod + "-node_uid"
 	m.Unpacked = m.Files[step.UnpackManifest].Text
 	m.Put(logs+"/restore/0.log", "TIME stderr F Error: no space left on device\n")
 	if m.FullDir != "" && isWithin(volumes[2], m.FullDir) {

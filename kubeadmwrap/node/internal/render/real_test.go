@@ -1,16 +1,13 @@
 package render
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/golden"
-	"github.com/kubeadmshim/kubeadm-shim/internal/dev/kubebin"
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/sandbox"
-	"github.com/kubeadmshim/kubeadm-shim/internal/dev/surface"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
@@ -33,33 +30,23 @@ type realKubeadm struct {
 
 // onEachKubeadm runs a test on a throwaway host, with each release that is there.
 func onEachKubeadm(t *testing.T, test func(*testing.T, realKubeadm)) {
-	if testing.Short() || !sandbox.Enter(t) {
-		return
-	}
-	for _, release := range surface.Releases() {
-		t.Run(release, func(t *testing.T) {
-			path, found := kubebin.Kubeadm(release)
-			if !found {
-				require.Empty(t, os.Getenv("CI"), "CI lacks kubeadm "+release)
-				t.Skip("needs that kubeadm (make test RELEASES=all)")
-			}
-			k := realKubeadm{Renderer: Renderer{host.Local{}, kubeadmwrap.Client{Path: path}}, release: release}
-			k.id = Identity{
-				Name: "sample-node", Address: "192.0.2.77", Port: "7443", Socket: "unix:///run/sample.sock", Version: "v" + release, ControlPlane: true,
-				Dirs: []string{
-					"/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates",
-					"/usr/libexec/kubernetes/kubelet-plugins/volume/exec",
-				},
-			}
-			defaults, err := k.Client.Run(t.Context(), "config", "print", "init-defaults")
-			require.NoError(t, err)
-			all, err := document.ParseAll(defaults.Output)
-			require.NoError(t, err)
-			k.plain.Cluster = document.Document{"apiVersion": all[0]["apiVersion"], "kind": document.ClusterKind}.String()
-			k.plain.Kubelet = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"
-			test(t, k)
-		})
-	}
+	sandbox.OnEachKubeadm(t, func(t *testing.T, release, path string) {
+		k := realKubeadm{Renderer: Renderer{host.Local{}, kubeadmwrap.Client{Path: path}}, release: release}
+		k.id = Identity{
+			Name: "sample-node", Address: "192.0.2.77", Port: "7443", Socket: "unix:///run/sample.sock", Version: "v" + release, ControlPlane: true,
+			Dirs: []string{
+				"/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates",
+				"/usr/libexec/kubernetes/kubelet-plugins/volume/exec",
+			},
+		}
+		defaults, err := k.Client.Run(t.Context(), "config", "print", "init-defaults")
+		require.NoError(t, err)
+		all, err := document.ParseAll(defaults.Output)
+		require.NoError(t, err)
+		k.plain.Cluster = document.Document{"apiVersion": all[0]["apiVersion"], "kind": document.ClusterKind}.String()
+		k.plain.Kubelet = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"
+		test(t, k)
+	})
 }
 
 func (k realKubeadm) render(t *testing.T, c Configuration) Rendering {
