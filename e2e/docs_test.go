@@ -12,6 +12,8 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 )
 
+const releaseOfTheDocs = "1.37.2"
+
 // Each console block of a page runs, in order, on one host. `$ cat FILE` writes that file. In what
 // a command prints, a line of "..." stands for any lines, and "..." within a line for any text.
 func TestTheExamplesInTheDocs(t *testing.T) {
@@ -23,7 +25,7 @@ func TestTheExamplesInTheDocs(t *testing.T) {
 			continue
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
-			onHost(t, newRelease, func(h *host) {
+			onHost(t, releaseOfTheDocs, func(h *host) {
 				for _, step := range strings.Split("\n"+strings.Join(blocks, ""), "\n$ ")[1:] {
 					command, want, _ := strings.Cut(strings.TrimRight(step, "\n")+"\n", "\n")
 					if file, ok := strings.CutPrefix(command, "cat "); ok {

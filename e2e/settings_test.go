@@ -124,7 +124,7 @@ func TestNodeStatesWithoutACluster(t *testing.T) {
 		assert.Equal(h, []any{"front-proxy-client"}, certs.Get("result.certs.external"))
 		assert.NotContains(h, certs.Get("result.certs.renewed"), "front-proxy-client")
 
-		h.write("/var/lib/kubeadm-shim/journal.json", `{"format": 2}`)
+		h.write("/var/lib/kubeadm-shim/journal.json", `{"format": 3}`)
 		assert.Contains(h, h.shim("ensure init").Failed("unknown_state").Error.Message, "newer kubeadm-shim")
 	})
 }

@@ -26,6 +26,7 @@ func TestRecordNodes(t *testing.T) {
 
 		init := l.initArgs() + " --upload-certs" + secrets
 		cp1.interrupt("", init, `Writing "kubelet.conf"`, true)
+		cp1.sh("test ! -e /etc/kubernetes/manifests/etcd.yaml || { echo the kill came too late, as on a busy machine; exit 1; }").OK()
 		record(cp1, "init-certs")
 		cp1.interrupt("", init, `^\[wait-control-plane\]`, true)
 		cp1.eventually("curl -sfk https://127.0.0.1:6443/readyz && kubeadm-shim status --json | jq -e 'all(.result.components[]; .health == \"healthy\")'")

@@ -16,7 +16,7 @@ type ConfigOutcome struct {
 // A Change is one setting that gets another value. An empty value says that the setting is not there.
 type Change struct {
 	Component string `json:"component"` // Such as "etcd" or "kubelet"; "configmap/NAME" for what the cluster stores.
-	Setting   string `json:"setting"`   // A flag without its dashes, or the path of a field.
+	Setting   string `json:"setting"`   // A flag without its dashes, or the path of a field or of a named file.
 	From      string `json:"from"`
 	To        string `json:"to"`
 }
@@ -53,8 +53,14 @@ func configOutcomeOf(changes []drift.Change) *ConfigOutcome {
 // If that leaves out a stored setting, it takes [Node.Merge] or [Node.Prune]. With no settings, the
 // node is brought to what the cluster stores. The node stays who it is, and the options
 // that matter only to a first init are ignored.
+//
+// The files that the settings name are part of them: those in [Node.Files], and any that was edited in place.
 func (n *Node) EnsureConfig(ctx context.Context, opts kubeadmwrap.InitOptions) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Config{Options: opts, DiscardDrift: n.DiscardDrift, Merge: n.Merge, Prune: n.Prune})
+	g := goal.Config{Options: opts, DiscardDrift: n.DiscardDrift, Merge: n.Merge, Prune: n.Prune, Files: map[string]string{}, Force: n.ForceRestart}
+	for path, content := range n.Files {
+		g.Files[path] = string(content)
+	}
+	result, err := n.engine().Ensure(ctx, g)
 	outcome := outcomeOf(result)
 	if detail, ok := result.Detail.(goal.ConfigDetail); ok {
 		outcome.Config = configOutcomeOf(detail.Changes)

@@ -33,6 +33,12 @@ type Node struct {
 	// them. With neither, such a call fails with ErrWouldRemove.
 	Merge, Prune bool
 
+	// Files has EnsureConfig put that content in files which the settings name, by their paths on this node.
+	Files map[string][]byte
+
+	// ForceRestart lets EnsureConfig restart a component onto an edit of such a file that could not be undone.
+	ForceRestart bool
+
 	// ForceRemove lets EnsureRemove evict an etcd member that is healthy.
 	ForceRemove bool
 
@@ -116,7 +122,7 @@ type Outcome struct {
 	Certs   *CertsOutcome   `json:"certs,omitempty"`
 
 	Snapshot     *Snapshot `json:"snapshot,omitempty"`      // The one that was taken, kept or restored.
-	NextSteps    []string  `json:"next_steps,omitempty"`    // What a restore leaves to do on the other nodes.
+	NextSteps    []string  `json:"next_steps,omitempty"`    // What is left for the operator to do, here or on other nodes.
 	OtherServers []string  `json:"other_servers,omitempty"` // Where the control planes answer for which a restore is refused.
 	Removed      []Removal `json:"removed,omitzero"`        // Of EnsureRemove.
 }
@@ -133,7 +139,7 @@ func outcomeOf(r engine.Result) *Outcome {
 	o := &Outcome{
 		Changed: r.Changed, Tested: r.Tested, Comment: r.Comment, Warnings: r.Warnings, Kubeadm: r.Kubeadm, Runs: r.Runs,
 		Role: Role(r.Role), State: State(r.State), Endpoint: r.Endpoint, CACertHash: r.CACertHash,
-		Actions: orEmpty(r.Actions), Differences: []Difference{}, Backup: r.Backup, Drift: driftOf(r.Drift),
+		Actions: orEmpty(r.Actions), Differences: []Difference{}, Backup: r.Backup, Drift: driftOf(r.Drift), NextSteps: r.NextSteps,
 	}
 	for _, d := range r.Differences {
 		o.Differences = append(o.Differences, Difference(d))

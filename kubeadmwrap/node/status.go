@@ -38,6 +38,7 @@ type Status struct {
 	Versions     Versions      `json:"versions"`
 	Components   []Component   `json:"components"`
 	Certificates []Certificate `json:"certificates"`
+	Files        []File        `json:"files"`
 
 	// Drift is what was edited on this node, and Behind what EnsureConfig would bring forward.
 	// Both are nil if kubeadm, the cluster or the node's files cannot be asked.
@@ -97,6 +98,13 @@ type Certificate struct {
 	External bool      `json:"external"` // Its CA's key is not on this node.
 }
 
+// A File is one that a component's settings name, other than the certificates and kubeconfigs that kubeadm makes.
+type File struct {
+	Path      string `json:"path"`
+	Component string `json:"component"`
+	Loaded    *bool  `json:"loaded"` // Whether the running process has its present content; nil if nothing shows.
+}
+
 // Etcd is the stacked etcd as this node sees it.
 type Etcd struct {
 	Members []EtcdMember `json:"members"`
@@ -125,7 +133,7 @@ func (n *Node) Status(ctx context.Context) (*Status, error) {
 	a := goal.Assess(f, nil)
 	s := &Status{
 		Role: Role(f.Role()), State: State(a.State), Evidence: a.Evidence, Name: f.Name().OrZero(), Endpoint: f.Endpoint(),
-		Components: []Component{}, Certificates: []Certificate{},
+		Components: []Component{}, Certificates: []Certificate{}, Files: []File{},
 	}
 	goal.CloseFinished(f)
 	if op := f.Journal.Operation; op != nil {
@@ -168,6 +176,13 @@ func (s *Status) addHealth(f *facts.Facts, a goal.Assessment) {
 	}
 	for _, c := range f.Components() {
 		s.Components = append(s.Components, Component{c.Name, Health(c.Health), c.Detail})
+	}
+	for _, named := range f.AllOperatorFiles() {
+		file := File{Path: named.Path, Component: named.Component}
+		if isLoaded, err := f.Loaded(named).Get(); err == nil {
+			file.Loaded = &isLoaded
+		}
+		s.Files = append(s.Files, file)
 	}
 }
 

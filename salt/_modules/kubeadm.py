@@ -431,6 +431,15 @@ def join_info(
     return cast(Dict[str, Any], _call("join_info", locals()))
 
 
+def export(**kwargs: Any) -> str:
+    """
+    Return the cluster's configuration as a kubeadm config file, with no secret.
+
+    CLI Example: salt cp1 kubeadm.export
+    """
+    return str(_call("export", locals())["output"])
+
+
 def ensure(goal: str, **kwargs: Any) -> Dict[str, Any]:
     """
     Bring this node to a goal, for the states. Return the whole result object, even of a failure.

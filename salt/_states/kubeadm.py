@@ -89,6 +89,10 @@ def configured(name: str, **kwargs: Any) -> Dict[str, Any]:
         Keep the stored settings that these leave out.
     prune
         Remove them. With neither, such a change is refused.
+    file
+        A mapping from each file that the settings name to a source on this node, to put there.
+    force
+        Restart a component onto an edit of such a file that could not be undone.
     discard_drift
         Erase what was edited on this node.
     """

@@ -70,15 +70,16 @@ func (c *Client) Get(ctx context.Context, path string, out any) error {
 }
 
 // Send makes a call that changes something. The object is nil for a DELETE, and a merge patch for a PATCH.
-func (c *Client) Send(ctx context.Context, method, path string, object any) error {
+// The answer is read as by Get.
+func (c *Client) Send(ctx context.Context, method, path string, object, out any) error {
 	if object == nil {
-		return c.callJSON(ctx, method, path, nil, nil)
+		return c.callJSON(ctx, method, path, nil, out)
 	}
 	payload, err := json.Marshal(object)
 	if err != nil {
 		return err
 	}
-	return c.callJSON(ctx, method, path, payload, nil)
+	return c.callJSON(ctx, method, path, payload, out)
 }
 
 // callJSON makes a call and reads the JSON answer into out, unless that is nil.

@@ -53,11 +53,14 @@ func (k *Kubeconfig) Endpoint() string {
 }
 
 // Anonymous returns a copy of the kubeconfig without its credentials.
-func (k *Kubeconfig) Anonymous() *Kubeconfig {
-	anonymous := *k
-	anonymous.user = userEntry{}
-	anonymous.userErr = nil
-	return &anonymous
+func (k *Kubeconfig) Anonymous() *Kubeconfig { return k.WithToken("") }
+
+// WithToken returns a copy of the kubeconfig that has a bearer token for its credentials.
+func (k *Kubeconfig) WithToken(token string) *Kubeconfig {
+	other := *k
+	other.user = userEntry{Token: token}
+	other.userErr = nil
+	return &other
 }
 
 // ErrNoCertificate says that a kubeconfig logs in by other means than a certificate.

@@ -56,7 +56,7 @@ func TestRetriedWriteSendsItsBodyAgain(t *testing.T) {
 	server := startAPIServer(t)
 	server.answerWith(busy)
 	client := newClient(t, kubeconfigWith(t, server.cluster(), ""), "")
-	require.NoError(t, client.Send(t.Context(), http.MethodPatch, "/api/v1/nodes/node1", map[string]any{"metadata": map[string]any{"annotations": map[string]string{"name": "value"}}}))
+	require.NoError(t, client.Send(t.Context(), http.MethodPatch, "/api/v1/nodes/node1", map[string]any{"metadata": map[string]any{"annotations": map[string]string{"name": "value"}}}, nil))
 	require.Len(t, server.seen(), 2)
 	for _, seen := range server.seen() {
 		assert.JSONEq(t, `{"metadata": {"annotations": {"name": "value"}}}`, seen.body)

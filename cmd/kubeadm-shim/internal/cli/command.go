@@ -14,7 +14,8 @@ func commands() []command {
 	return []command{
 		statusCommand(),
 		ensureCommand(goals.Table()),
-		joinInfoCommand(),
+		ownCommand("join-info", false),
+		ownCommand("export", true),
 		checkCommand(),
 		explainCommand(),
 		convertCommand(),

@@ -57,6 +57,9 @@ func (a *app) ensure(ctx context.Context, all ensureGoals, flags *pflag.FlagSet,
 		if meant := words.Meant(args[0], all.names()); meant != "" {
 			hint = didYouMean("kubeadm-shim ensure " + meant)
 		}
+		if args[0] == "restart" { // It is two letters from a goal that loses data.
+			hint = "`ensure config` restarts a component whose settings or named files have changed, and `ensure certs` one that has an earlier certificate"
+		}
 		return usageError("ensure has no goal "+args[0], hint)
 	}
 	for _, p := range all.flagParams() {

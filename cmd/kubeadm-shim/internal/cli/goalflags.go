@@ -62,6 +62,9 @@ func (v *uncheckedValue) String() string { return v.text }
 func (v *uncheckedValue) Type() string { return string(v.kind) }
 
 func (v *uncheckedValue) Set(text string) error {
+	if v.kind == goals.KindList && v.text != "" {
+		text = v.text + goals.ItemSeparator + text
+	}
 	v.text = text
 	return nil
 }

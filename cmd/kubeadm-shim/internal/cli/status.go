@@ -99,6 +99,9 @@ func statusText(s *node.Status) string {
 			row("etcd member", memberText(m))
 		}
 	}
+	for _, file := range s.Files {
+		row("named file", fileText(file))
+	}
 	if len(s.Behind) > 0 {
 		row("behind its cluster", "in "+words.Plural(len(s.Behind), "setting")+"; run `kubeadm-shim ensure config`")
 	}
@@ -111,6 +114,16 @@ func statusText(s *node.Status) string {
 	}
 	_ = w.Flush()
 	return text.String()
+}
+
+func fileText(file node.File) string {
+	switch {
+	case file.Loaded == nil:
+		return file.Path + ": nothing shows whether " + file.Component + " has it"
+	case *file.Loaded:
+		return file.Path + ": loaded by " + file.Component
+	}
+	return file.Path + ": changed, and not loaded by " + file.Component
 }
 
 func memberText(m node.EtcdMember) string {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -52,16 +53,12 @@ func goalText(o *node.Outcome, next string, err error) string {
 
 func nextSteps(o *node.Outcome, usual string) []string {
 	switch {
-	case !o.Changed:
-		return nil
-	case o.Tested:
+	case o.Changed && o.Tested:
 		return []string{"to make the change, run it again without --test"}
-	case o.NextSteps != nil:
-		return o.NextSteps
-	case usual == "":
-		return nil
+	case o.Changed && usual != "":
+		return append(slices.Clip(o.NextSteps), usual)
 	}
-	return []string{usual}
+	return o.NextSteps
 }
 
 // joinedActions makes one line of a run such as "renew apiserver", "renew admin.conf".

@@ -3,6 +3,7 @@ package goals
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/internal/private"
 	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 )
@@ -37,10 +39,11 @@ func (p Param) Placeholder() string { return strings.ToUpper(cmp.Or(p.Argument, 
 // A Kind tells an entrance how to collect a parameter's value, and names the value in help.
 type Kind string
 
-// The kinds. An entrance collects all but the first two as plain text.
+// The kinds. An entrance collects all but the first three as plain text.
 const (
 	KindSwitch   Kind = "switch"
 	KindJoinData Kind = "join data"
+	KindList     Kind = "list"
 	KindText     Kind = "string"
 	KindCount    Kind = "number"
 	KindDuration Kind = "duration"
@@ -177,6 +180,31 @@ func (s *ParamSet) Lifetime(p Param) *time.Duration {
 			return 0, errors.New("is shorter than a second")
 		}
 		return d, nil
+	})
+}
+
+// ItemSeparator stands between the items of a list in [Input.Values]. No argument can have it.
+const ItemSeparator = "\x00"
+
+// largestFile is far more than any file that a component's flag names.
+const largestFile = 4 << 20
+
+// Files declares a list of DEST=SOURCE, and returns the content of each source by its destination.
+func (s *ParamSet) Files(p Param) *map[string][]byte {
+	return declare(s, p, KindList, "/etc/kubernetes/audit/policy.yaml=policy.yaml", func(text string, _ Input) (map[string][]byte, error) {
+		files := map[string][]byte{}
+		for item := range strings.SplitSeq(text, ItemSeparator) {
+			place, source, _ := strings.Cut(item, "=")
+			if _, isRepeated := files[place]; isRepeated || place == "" || source == "" || strings.Contains(item, "\n") {
+				return nil, errors.New("takes DEST=SOURCE, with the paths of two files, and each DEST once")
+			}
+			content, err := private.ReadAtMost(source, largestFile)
+			if err != nil {
+				return nil, fmt.Errorf("has a source that cannot be used: %w", err)
+			}
+			files[place] = content
+		}
+		return files, nil
 	})
 }
 

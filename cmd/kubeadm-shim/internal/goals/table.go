@@ -61,6 +61,18 @@ func Table() []Goal {
 			},
 		},
 		{
+			Name:    "export",
+			Summary: "Print the cluster's configuration as a kubeadm config file",
+			Details: "It has what differs from kubeadm's defaults, with <stored> in place of each secret.\n" +
+				"Its comments name the drift, the patches and the files that flags name.",
+			Examples: []string{
+				"kubeadm-shim export >kubeadm.yaml",
+				"kubeadm-shim ensure config --prune --config kubeadm.yaml --test",
+			},
+			OwnCommand: true,
+			Define:     func(*ParamSet) RunFunc { return export },
+		},
+		{
 			Name:    "init",
 			Summary: "Make this node the first control plane of a new cluster",
 			Details: "On a node that is a control plane already, it reports the settings that differ.\n" +
@@ -114,10 +126,12 @@ func Table() []Goal {
 			Summary: "Change the settings of a running cluster",
 			Details: "It changes one component at a time, and rolls back if one does not come back healthy.\n" +
 				"It refuses to remove a stored setting that is only left out: pass --merge or --prune.\n" +
-				"With no settings, it brings this node to what the cluster stores.",
+				"With no settings, it brings this node to what the cluster stores.\n" +
+				"An edit of a file that a flag names is brought into effect too.",
 			Examples: []string{
 				"kubeadm-shim ensure config --config kubeadm.yaml --test",
 				"kubeadm-shim ensure config --merge --apiserver-cert-extra-sans api.example",
+				"kubeadm-shim ensure config --file /etc/kubernetes/audit/policy.yaml=policy.yaml",
 				"kubeadm-shim ensure config",
 			},
 			Next:    "run `kubeadm-shim ensure config` on each other node that lacks the change, one at a time",
@@ -126,7 +140,11 @@ func Table() []Goal {
 				discardDrift := p.Switch(Param{Name: "discard-drift", Help: discardDriftHelp})
 				merge := p.Switch(Param{Name: "merge", Help: "keep the stored settings that these leave out"})
 				prune := p.Switch(Param{Name: "prune", Help: "remove the stored settings that these leave out"})
+				files := p.Files(Param{Name: "file", Help: "as `DEST=SOURCE`, put a file in the place of one that the settings name; repeat it for several"})
+				force := p.Switch(Param{Name: "force", Help: "restart a component onto an edit of such a file that could not be undone"})
 				return func(ctx context.Context, r *Request) (Report, error) {
+					r.Node.Files = *files
+					r.Node.ForceRestart = *force
 					r.Node.DiscardDrift = *discardDrift
 					r.Node.Merge = *merge
 					r.Node.Prune = *prune

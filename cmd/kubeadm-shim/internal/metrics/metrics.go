@@ -44,6 +44,12 @@ func (p *page) addHealth(s *node.Status) {
 			p.sample(oneIf(c.Health == node.Healthy), "name", c.Name)
 		}
 	}
+	for _, file := range s.Files {
+		if file.Loaded != nil {
+			p.family("file_loaded", "Whether a component runs with the present content of a file that its settings name.")
+			p.sample(oneIf(*file.Loaded), "component", file.Component, "path", file.Path)
+		}
+	}
 	if s.Drift != nil {
 		p.family("drifted_settings", "How many settings were edited on the node.")
 		p.sample(int64(len(s.Drift)))

@@ -29,6 +29,8 @@ func shapeOfKind(kind goals.Kind) shape {
 		return onOff
 	case goals.KindJoinData:
 		return joinInfo
+	case goals.KindList:
+		return pairs
 	}
 	return single
 }

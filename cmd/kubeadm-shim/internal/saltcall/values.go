@@ -10,6 +10,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/goals"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 	"github.com/kubeadmshim/kubeadm-shim/internal/pyliteral"
 )
@@ -21,6 +22,7 @@ const (
 	single shape = iota
 	onOff
 	list
+	pairs    // A mapping, or a list of KEY=VALUE, or one such.
 	joinInfo // The mapping that the function join_info returns.
 )
 
@@ -40,6 +42,8 @@ func readValue(value any, want shape) ([]string, error) {
 		return []string{strconv.FormatBool(on)}, nil
 	case value == false, isList && text == "False":
 		return nil, nil
+	case want == pairs:
+		return readPairs(value)
 	case isNumber && strings.ContainsAny(text, ".eE"):
 		return nil, errors.New("was read as a number with a fraction, which may have lost digits")
 	case !isList && !isScalar:
@@ -57,6 +61,28 @@ func readValue(value any, want shape) ([]string, error) {
 		return flatten(fromYAML(flow.Content[0]))
 	}
 	return cmdline.SplitList(text), nil
+}
+
+// readPairs returns them as one item, in the form that package goals reads. A path may have a comma, so no text is split.
+func readPairs(value any) ([]string, error) {
+	var items []string
+	var flow yaml.Node
+	if text, _ := value.(string); strings.IndexAny(text, "[{") == 0 && yaml.Unmarshal([]byte(text), &flow) == nil {
+		value = fromYAML(flow.Content[0])
+	}
+	mapping, isMapping := value.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(mapping)) {
+		text, _ := scalar(mapping[key])
+		items = append(items, key+"="+text)
+	}
+	var err error
+	if !isMapping {
+		items, err = flatten(value)
+	}
+	if items == nil {
+		return nil, err
+	}
+	return []string{strings.Join(items, goals.ItemSeparator)}, err
 }
 
 func nilIfEmpty(items []string) []string { return append([]string(nil), items...) }

@@ -106,6 +106,23 @@ func (d Document) Text(path string) string {
 	return ""
 }
 
+// Walk visits each field at any depth, in lists too.
+func (d Document) Walk(visit func(key string, value any)) {
+	var into func(value any)
+	into = func(value any) {
+		list, _ := value.([]any)
+		for _, item := range list {
+			into(item)
+		}
+		mapping, _ := value.(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(mapping)) {
+			visit(key, mapping[key])
+			into(mapping[key])
+		}
+	}
+	into(map[string]any(d))
+}
+
 // Set puts a value at a path. Setting nil takes the value away.
 func (d Document) Set(path string, value any) {
 	key, rest, goesOn := strings.Cut(path, ".")

@@ -2,6 +2,7 @@ package document
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -64,4 +65,23 @@ func withItemsOf[T any](own, earlier []T, nameOf func(T) string) []T {
 	order := slices.Concat(earlier, own)
 	slices.SortStableFunc(all, func(a, b T) int { return placeIn(order, a) - placeIn(order, b) })
 	return all
+}
+
+// Without returns the fields of the document that differ from another's, mapping by mapping.
+func (d Document) Without(defaults Document) Document {
+	rest := Document{}
+	for key, value := range d {
+		inner, isMapping := value.(map[string]any)
+		innerDefaults, hasDefaults := defaults[key].(map[string]any)
+		switch {
+		case reflect.DeepEqual(value, defaults[key]):
+		case !isMapping || !hasDefaults:
+			rest[key] = value
+		default:
+			if differing := Document(inner).Without(innerDefaults); len(differing) > 0 {
+				rest[key] = map[string]any(differing)
+			}
+		}
+	}
+	return rest
 }

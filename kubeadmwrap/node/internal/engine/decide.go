@@ -102,6 +102,11 @@ func (r *run) report(found goal.Report) {
 	if found.Drift != nil {
 		r.result.Drift = found.Drift
 	}
+	for _, next := range found.NextSteps {
+		if next = r.masker.Text(next); !slices.Contains(r.result.NextSteps, next) {
+			r.result.NextSteps = append(r.result.NextSteps, next)
+		}
+	}
 	if found.Detail != nil {
 		r.result.Detail = found.Detail
 	}

@@ -102,7 +102,10 @@ func (r *run) ensure() error {
 			r.result.State = goal.Assess(f, nil).State
 		}
 	}
-	return err
+	if err != nil || r.test || r.result.State != goal.Complete {
+		return err
+	}
+	return step.KeepWorkingFiles{}.Do(r)
 }
 
 // maxTries is how often a goal is decided anew in one run, after failures that pass by themselves.
@@ -119,6 +122,9 @@ func (r *run) reach() error {
 			return err
 		}
 		cause := r.carryOut(p)
+		if cause == nil && p.GoesOn && !r.test && try < maxTries {
+			continue
+		}
 		if cause == nil {
 			return cmp.Or(r.close(r.goal.Name()), p.Failure)
 		}

@@ -65,7 +65,7 @@ func guardStep(risk step.Risk, f *facts.Facts) []error {
 	}
 	return withoutNil([]error{
 		failure.Passing(guardPatience, guardQuorum(risk.Etcd, f)), failure.Passing(guardPatience, guardEviction(risk.Evicts, f)),
-		guardWayBack(risk.Restarts, f), guardEncryption(risk, f),
+		guardWayBack(risk.Restarts, f.With(risk.Files)), guardEncryption(risk, f),
 	})
 }
 
@@ -91,7 +91,7 @@ func guardEncryption(risk step.Risk, f *facts.Facts) error {
 	}
 	present := f.Manifest(facts.APIServer).OrZero()
 	next := *cmp.Or(risk.APIServer, &present)
-	return goal.RefusalOfKeys(f.UnreadableWith(next), next)
+	return goal.RefusalOfKeys(f.UnreadableWith(next, risk.Files), next)
 }
 
 // guardAgain guards a step once more, since the steps before it may have taken minutes.

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
@@ -15,7 +16,7 @@ func (r *run) undoInterrupted() (isUndone bool, _ error) {
 	if r.goal.Name() != journal.Config || j.Find(journal.Config) == nil {
 		return false, nil
 	}
-	err := r.undo(errors.New("a change was interrupted"))
+	err := r.undo(errors.New("a change was interrupted"), true)
 	if r.test && r.result.Changed {
 		r.result.Comment = "Would undo a change that was interrupted, and then make what is asked for"
 	}
@@ -24,16 +25,23 @@ func (r *run) undoInterrupted() (isUndone bool, _ error) {
 
 // rollBack undoes the change that has just failed.
 func (r *run) rollBack(cause error) error {
-	if err := r.undo(cause); err != nil {
+	if err := r.undo(cause, false); err != nil {
 		return err
 	}
-	if errors.Is(cause, failure.Unhealthy) {
+	f, err := r.ReadFacts()
+	var refusal *kubeadmwrap.Error
+	switch {
+	case err == nil && f.ComponentFaults() != nil:
+		return failure.New(failure.Unhealthy, cause.Error()+"\nNo earlier files are known with which the node works", "fix the setting or the file, and run this again")
+	case errors.As(cause, &refusal) && refusal.Code == failure.RolledBack:
+		return failure.New(failure.RolledBack, "the change is undone, since "+refusal.Message, refusal.Hint)
+	case errors.Is(cause, failure.Unhealthy):
 		return failure.New(failure.RolledBack, "the change is undone, since "+cause.Error(), "fix the setting, and run this again")
 	}
 	return failure.New(failure.RolledBack, "the change is undone, since it could not go on: "+cause.Error(), "see `kubeadm-shim status`, and run this again")
 }
 
-func (r *run) undo(cause error) error {
+func (r *run) undo(cause error, wasInterrupted bool) error {
 	backup := ""
 	p, err := r.decide(func(f *facts.Facts, out *goal.Report) []goal.Stage {
 		change := f.Journal.Find(journal.Config)
@@ -41,7 +49,7 @@ func (r *run) undo(cause error) error {
 			return nil
 		}
 		backup = change.Backup
-		return goal.UndoStages(f, change, out)
+		return goal.UndoStages(f, change, wasInterrupted, out)
 	})
 	if err != nil {
 		return err

@@ -109,7 +109,14 @@ func (f *Facts) Certificates() (all []NodeCertificate, broken error) {
 
 // ServedCertificate returns the certificate that the server at an address presents.
 func (f *Facts) ServedCertificate(address string) Fact[*x509.Certificate] {
-	return once(f, "served "+address, func() Fact[*x509.Certificate] { return fromRead(f.host.ServedCertificate(f.ctx, address)) })
+	return once(f, "served "+address, func() Fact[*x509.Certificate] { return fromRead(f.host.ServedCertificate(f.ctx, address, "")) })
+}
+
+// ServedHere returns the certificate that this node's API server presents to a client who asks for it by a name.
+func (f *Facts) ServedHere(name string) Fact[*x509.Certificate] {
+	return once(f, "served as "+name, func() Fact[*x509.Certificate] {
+		return fromRead(f.host.ServedCertificate(f.ctx, f.ownAPIServer(), name))
+	})
 }
 
 // startSlack covers the coarse clock by which the kernel says when a process started.
@@ -127,7 +134,7 @@ func (f *Facts) StaleCertificate(component string) error {
 		if c.User != component || !f.Exists(c.Path) {
 			continue
 		}
-		written := f.File(c.Path).OrZero().ModTime()
+		written := f.Written(c.Path)
 		if written.After(process.Started.Add(startSlack)) && !written.After(f.Now) {
 			return errors.New("it was started before " + c.Path + " was written")
 		}

@@ -70,7 +70,7 @@ func (f *Facts) loginWith(file string) Fact[Login] {
 	}
 	login := f.login(k, "")
 	if errors.As(login.Err(), new(noAnswer)) && f.Role() == ControlPlane && !f.Process(APIServer).Absent() {
-		login = f.login(k, f.Manifest(APIServer).OrZero().healthAddress(APIServer).String())
+		login = f.login(k, f.ownAPIServer())
 	}
 	if kubeapi.IsUnauthorized(login.Err()) {
 		return fact.Unreadable[Login](fmt.Errorf("the cluster does not accept %s: %w", file, login.Err()))
@@ -120,8 +120,23 @@ func (f *Facts) loginAt(address string) Fact[Login] {
 	})
 }
 
-func (f *Facts) loginHere() Fact[Login] {
-	return f.loginAt(f.Manifest(APIServer).OrZero().healthAddress(APIServer).String())
+func (f *Facts) loginHere() Fact[Login] { return f.loginAt(f.ownAPIServer()) }
+
+func (f *Facts) ownAPIServer() string {
+	return f.Manifest(APIServer).OrZero().healthAddress(APIServer).String()
+}
+
+// ConnectAs returns a connection for any credentials, to this node's own API server if it has one. It ends with the look.
+func (f *Facts) ConnectAs(k Fact[*kubeapi.Kubeconfig]) (host.API, error) {
+	address := ""
+	if f.Role() == ControlPlane {
+		address = f.ownAPIServer()
+	}
+	if !k.Known() {
+		return nil, k.Err()
+	}
+	login, err := f.connect(k.OrZero(), address).Get()
+	return login.api, err
 }
 
 // get reads an object. Without a login it is unreadable, never absent.
@@ -218,6 +233,15 @@ func (f *Facts) Object(path string) Fact[struct{}] {
 		}
 		return fromRead(struct{}{}, login.api.Get(f.ctx, path, nil))
 	})
+}
+
+// ObjectAs is Object for any credentials, by ConnectAs.
+func (f *Facts) ObjectAs(k Fact[*kubeapi.Kubeconfig], path string) Fact[struct{}] {
+	api, err := f.ConnectAs(k)
+	if err != nil {
+		return fact.Unreadable[struct{}](err)
+	}
+	return fromRead(struct{}{}, api.Get(f.ctx, path, nil))
 }
 
 // Node returns this node's Node object.

@@ -49,13 +49,14 @@ func (f *Facts) Encryption(m Manifest) Fact[encryption.Config] {
 var errAllIsRead = errors.New("no object would become unreadable")
 
 // UnreadableWith returns an object that this node's API server can read, and could not once it is
-// started with that manifest and the files as they are now. It is absent if there is none. It may read all of etcd.
-func (f *Facts) UnreadableWith(next Manifest) Fact[encryption.Object] {
+// started with that manifest, and some files have those texts. It is absent if there is none. It may read all of etcd.
+func (f *Facts) UnreadableWith(next Manifest, texts map[string]string) Fact[encryption.Object] {
 	present := f.Manifest(APIServer).OrZero()
 	if present.EncryptionFile() == "" && next.EncryptionFile() == "" {
 		return fact.Absent[encryption.Object](errAllIsRead)
 	}
-	if err := f.Encryption(next).Err(); err != nil {
+	after := f.With(texts)
+	if err := after.Encryption(next).Err(); err != nil {
 		return fact.Unreadable[encryption.Object](err)
 	}
 	// The file may have been edited since the process read it, so the process has the last word.
@@ -68,8 +69,9 @@ func (f *Facts) UnreadableWith(next Manifest) Fact[encryption.Object] {
 		served := f.Serves(o)
 		return served.Absent() || (served.Unreadable() && runsItsFile)
 	}
-	found := f.firstUnreadable(f.EtcdOf(present), next, isLostAlready)
-	if found.Unreadable() && runsItsFile && next.EncryptionFile() == present.EncryptionFile() {
+	found := after.firstUnreadable(f.EtcdOf(present), next, isLostAlready)
+	_, isReplaced := texts[next.EncryptionFile()]
+	if found.Unreadable() && runsItsFile && next.EncryptionFile() == present.EncryptionFile() && !isReplaced {
 		return fact.Absent[encryption.Object](errAllIsRead)
 	}
 	return found

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
 
@@ -48,6 +49,14 @@ const (
 // File returns the size and time of a file or a directory.
 func (f *Facts) File(path string) Fact[fs.FileInfo] {
 	return once(f, "stat "+path, func() Fact[fs.FileInfo] { return fromRead(f.host.Stat(path)) })
+}
+
+// Written returns when a file was last written, or the zero time.
+func (f *Facts) Written(path string) time.Time {
+	if file, err := f.File(path).Get(); err == nil {
+		return file.ModTime()
+	}
+	return time.Time{}
 }
 
 // Exists reports whether one of the files is known to be there.

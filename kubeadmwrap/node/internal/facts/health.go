@@ -286,7 +286,7 @@ func (f *Facts) Unsettled() error {
 			return pod.Err()
 		}
 		// A webhook may rewrite the image of the mirror pod, so a process that is newer than its manifest will do.
-		isNew := pod.OrZero().Image() == manifest.OrZero().Image || f.StartedAfter(name, f.File(ManifestPath(name)).OrZero().ModTime())
+		isNew := pod.OrZero().Image() == manifest.OrZero().Image || f.StartedAfter(name, f.Written(ManifestPath(name)))
 		if !isNew || !pod.OrZero().Ready() {
 			return errors.New(name + " is not yet ready with " + manifest.OrZero().Image)
 		}

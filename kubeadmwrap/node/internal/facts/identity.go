@@ -136,13 +136,26 @@ func (f *Facts) Name() Fact[string] {
 
 // IsOwnAddress reports whether a URL, or a host with or without a port, is an IP address of this machine.
 func (f *Facts) IsOwnAddress(address string) bool {
+	return slices.Contains(f.addresses().OrZero(), ipOf(address))
+}
+
+// LacksAddress reports whether such a text is an IP address that the machine is known not to have.
+func (f *Facts) LacksAddress(address string) bool {
+	ip := ipOf(address)
+	return ip.IsValid() && !ip.IsUnspecified() && !ip.IsLoopback() && f.addresses().Known() && !f.IsOwnAddress(address)
+}
+
+func (f *Facts) addresses() Fact[[]netip.Addr] {
+	return once(f, "addresses", func() Fact[[]netip.Addr] { return fromRead(f.host.Addresses()) })
+}
+
+func ipOf(address string) netip.Addr {
 	if u, err := url.Parse(address); err == nil && u.Host != "" {
 		address = u.Host
 	}
 	if host, _, err := net.SplitHostPort(address); err == nil {
 		address = host
 	}
-	own := once(f, "addresses", func() Fact[[]netip.Addr] { return fromRead(f.host.Addresses()) })
-	addr, err := netip.ParseAddr(address)
-	return err == nil && slices.Contains(own.OrZero(), addr)
+	ip, _ := netip.ParseAddr(address) // A name is no machine's.
+	return ip
 }

@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
-
-	"gopkg.in/yaml.v3"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
@@ -21,7 +20,7 @@ func (f *Facts) kubeletSetting(flag, field string) string {
 	return cmp.Or(f.KubeletFlag(flag), f.KubeletField(field))
 }
 
-// KubeletField returns the value that the kubelet's config files give a plain field at their top, or "".
+// KubeletField returns the value that the kubelet's config files give a plain field, or "".
 func (f *Facts) KubeletField(name string) (value string) {
 	for _, path := range append([]string{KubeletConfig, KubeletInstance}, f.KubeletDropIns().OrZero()...) {
 		value = cmp.Or(f.fieldOf(path, name), value)
@@ -30,10 +29,10 @@ func (f *Facts) KubeletField(name string) (value string) {
 }
 
 func (f *Facts) fieldOf(path, name string) string {
-	return once(f, "fields "+path, func() (fields map[string]yaml.Node) {
-		_ = yaml.Unmarshal(f.Content(path).OrZero(), &fields) // The kubelet's health shows a broken file.
-		return fields
-	})[name].Value
+	return once(f, "fields "+path, func() document.Document {
+		d, _ := document.Parse(string(f.Content(path).OrZero())) // The kubelet's health shows a broken file.
+		return d
+	}).Text(name)
 }
 
 // KubeletFlag returns the last value that the kubelet is given for a flag, or "".

@@ -17,7 +17,7 @@ const (
 // PodLogs returns the log of each container of a component of kube-system that was written to after a time,
 // the oldest first. Each start of the container has a log of its own.
 func (f *Facts) PodLogs(component string, after time.Time) []string {
-	isEarlier := func(log string) bool { return !f.File(log).OrZero().ModTime().After(after) }
+	isEarlier := func(log string) bool { return !f.Written(log).After(after) }
 	return slices.DeleteFunc(f.ContainerLogs(component, component), isEarlier)
 }
 
@@ -35,7 +35,7 @@ func (f *Facts) ContainerLogs(pod, container string) (logs []string) {
 			}
 		}
 	}
-	slices.SortFunc(logs, func(a, b string) int { return f.File(a).OrZero().ModTime().Compare(f.File(b).OrZero().ModTime()) })
+	slices.SortFunc(logs, func(a, b string) int { return f.Written(a).Compare(f.Written(b)) })
 	return logs
 }
 

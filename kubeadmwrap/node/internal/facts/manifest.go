@@ -56,6 +56,7 @@ type Manifest struct {
 	endpoint string // Where kubeadm was told that an API server is. Before 1.18 it leaves no such note.
 	probe    probe
 	mounts   map[string]string // The host's path, by the container's.
+	volumes  []string          // The host's paths that any of its containers may mount.
 }
 
 const endpointAnnotation = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"
@@ -139,6 +140,9 @@ func (pod podFile) manifest() Manifest {
 			m.probe.Port = port.Port
 		}
 	}
+	for _, volume := range pod.Spec.Volumes {
+		m.volumes = append(m.volumes, path.Clean(volume.HostPath.Path))
+	}
 	for _, mount := range container.Mounts {
 		for _, volume := range pod.Spec.Volumes {
 			if volume.Name == mount.Name && volume.HostPath.Path != "" {
@@ -175,6 +179,16 @@ func (m Manifest) Flag(name string) (value string) {
 		}
 	}
 	return value
+}
+
+// Flags returns each value of a flag that may be repeated.
+func (m Manifest) Flags(name string) (values []string) {
+	for _, given := range m.flags() {
+		if given.name == name {
+			values = append(values, given.value)
+		}
+	}
+	return values
 }
 
 // HostPathOf returns where the path in a flag is on the host, or "" if it is not mounted from there.
@@ -217,6 +231,18 @@ func (f *Facts) StrayManifests() (strays []string) {
 		}
 	}
 	return strays
+}
+
+// OtherPodsWith returns the names of the static pods, other than kubeadm's, that mount a file or a directory above it.
+func (f *Facts) OtherPodsWith(file string) (names []string) {
+	has := func(volume string) bool { return volume != "/" && strings.HasPrefix(file+"/", volume+"/") }
+	for _, name := range f.Names(ManifestDir).OrZero() {
+		pod := f.manifestAt(ManifestDir + "/" + name).OrZero()
+		if !strings.HasPrefix(name, ".") && !slices.Contains(StaticPods, pod.PodName) && slices.ContainsFunc(pod.volumes, has) {
+			names = append(names, pod.PodName)
+		}
+	}
+	return names
 }
 
 // ImageVersion returns the version in an image's tag, or the zero Version.

@@ -1,11 +1,8 @@
 package facts
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
 	"net"
 	"net/url"
@@ -16,8 +13,6 @@ import (
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
-
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
 
 // HeldPath returns where a manifest waits during a restore. The kubelet skips a name with a leading dot.
@@ -27,37 +22,6 @@ func HeldPath(component string) string { return ManifestDir + "/." + component +
 func (f *Facts) IsHeld(component string) bool {
 	return f.File(ManifestPath(component)).Absent() && f.Exists(HeldPath(component))
 }
-
-// Filled returns a look at the node as it will be once its held manifests are back, and some
-// files are taken from their copies. Those are given by the path on the node.
-func (f *Facts) Filled(copies map[string]string) *Facts {
-	standIns := map[string]string{}
-	for _, component := range StaticPods {
-		if f.IsHeld(component) {
-			standIns[ManifestPath(component)] = HeldPath(component)
-		}
-	}
-	maps.Copy(standIns, copies)
-
-	filled := *f
-	filled.host = filledHost{f.host, standIns}
-	filled.read = map[string]any{}
-	filled.closers = nil
-	f.closers = append(f.closers, filled.Close)
-	return &filled
-}
-
-// A filledHost reads a stand-in in the place of some files.
-type filledHost struct {
-	host.Reader
-	standIns map[string]string
-}
-
-func (h filledHost) find(path string) string { return cmp.Or(h.standIns[path], path) }
-
-func (h filledHost) Open(path string) (io.ReadCloser, error) { return h.Reader.Open(h.find(path)) }
-func (h filledHost) ReadFile(path string) ([]byte, error)    { return h.Reader.ReadFile(h.find(path)) }
-func (h filledHost) Stat(path string) (fs.FileInfo, error)   { return h.Reader.Stat(h.find(path)) }
 
 // MarkFile is the file, in the directory of a member, that has its [Mark].
 const MarkFile = "kubeadm-shim-restored.json"

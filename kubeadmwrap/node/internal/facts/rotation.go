@@ -3,10 +3,13 @@ package facts
 import (
 	"cmp"
 	"crypto/x509/pkix"
+	"errors"
 	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
 )
 
 // RotatedCertificate returns the link behind which the kubelet keeps the certificate that the cluster has issued to it.
@@ -66,4 +69,44 @@ const RenewalUser = "kubeadm-shim-renewal"
 // HoldsRenewalToken reports whether such a file is known to be there.
 func (f *Facts) HoldsRenewalToken() bool {
 	return strings.Contains(string(f.Content(BootstrapConf).OrZero()), RenewalUser)
+}
+
+// KubeletAsksForServingCertificate reports whether the kubelet wants the cluster to sign the certificate of its own port.
+func (f *Facts) KubeletAsksForServingCertificate() bool {
+	return f.kubeletSetting("rotate-server-certificates", "serverTLSBootstrap") == "true"
+}
+
+// HasIssuedServingCertificate reports whether it has such a certificate, which has not expired.
+func (f *Facts) HasIssuedServingCertificate() bool {
+	cert := f.Certificate(path.Join(path.Dir(f.RotatedCertificate()), "kubelet-server-current.pem"))
+	return cert.Known() && cert.OrZero().NotAfter.After(f.Now)
+}
+
+// ServingRequestsPath lists the requests for those certificates.
+const ServingRequestsPath = "/apis/certificates.k8s.io/v1/certificatesigningrequests?fieldSelector=spec.signerName%3Dkubernetes.io%2Fkubelet-serving"
+
+// ServingRequest returns the name of the kubelet's newest request for one. It is absent unless that waits for an answer.
+func (f *Facts) ServingRequest() Fact[string] {
+	type request struct {
+		Metadata struct {
+			Name              string
+			CreationTimestamp time.Time
+		}
+		Spec   struct{ Username string }
+		Status struct{ Conditions []struct{} }
+	}
+	all, err := items(getOwn[list[request]](f, ServingRequestsPath)).Get()
+	if err != nil {
+		return fact.Unreadable[string](err)
+	}
+	var newest request
+	for _, r := range all {
+		if r.Spec.Username == nodeUserPrefix+f.Name().OrZero() && r.Metadata.CreationTimestamp.After(newest.Metadata.CreationTimestamp) {
+			newest = r
+		}
+	}
+	if newest.Metadata.Name == "" || len(newest.Status.Conditions) > 0 {
+		return fact.Absent[string](errors.New("no request waits"))
+	}
+	return fact.Known(newest.Metadata.Name)
 }

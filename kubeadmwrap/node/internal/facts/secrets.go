@@ -55,7 +55,7 @@ func (f *Facts) PublicClusterInfo() Fact[map[string]string] {
 		}
 		info := f.readClusterInfo(k.Anonymous(), "")
 		if info.Unreadable() && kubeapi.Status(info.Err()) == 0 {
-			return f.readClusterInfo(k.Anonymous(), f.Manifest(APIServer).OrZero().healthAddress(APIServer).String())
+			return f.readClusterInfo(k.Anonymous(), f.ownAPIServer())
 		}
 		return info
 	})

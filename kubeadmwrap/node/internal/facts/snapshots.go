@@ -42,7 +42,7 @@ func (f *Facts) FilesIn(e snapshot.Entry) []string { return snapshot.FilesIn(f.h
 // SnapshotBelow returns a file below a directory that may be a snapshot of etcd, by any tool, or "".
 func (f *Facts) SnapshotBelow(dir string) string {
 	// These hold etcd's own data, and the volumes and sockets of pods.
-	if slices.Contains([]string{f.EtcdDir() + "/member/snap", f.EtcdDir() + "/member/wal", KubeletDir + "/pods", KubeletDir + "/plugins"}, dir) {
+	if slices.Contains([]string{f.EtcdDir() + "/member/snap", f.EtcdDir() + "/member/wal", KubeletDir + "/pods", KubeletDir + "/plugins", KeptDir}, dir) {
 		return ""
 	}
 	for _, name := range f.Names(dir).OrZero() {
@@ -94,8 +94,8 @@ func (f *Facts) OwnFiles() (files []string, err error) {
 			named = append(named, file)
 		}
 	}
-	for _, component := range StaticPods {
-		named = append(named, f.Manifest(component).OrZero().InputFiles()...)
+	for _, component := range f.ComponentNames() {
+		named = append(named, PathsOf(f.NamedFiles(component))...)
 	}
 
 	found := map[string]bool{}

@@ -27,7 +27,7 @@ func (f *Facts) ForeignAPIServer(address string) error {
 	}
 	ownRuns := !f.Process(APIServer).Absent()
 	if slices.Contains(served.DNSNames, "kubernetes.default") {
-		own := f.ServedCertificate(f.Manifest(APIServer).OrZero().healthAddress(APIServer).String())
+		own := f.ServedCertificate(f.ownAPIServer())
 		if ownRuns && own.Known() && own.OrZero().Equal(served) {
 			return nil
 		}

@@ -3,11 +3,13 @@ package goal
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
 	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
@@ -17,6 +19,8 @@ import (
 
 // DefaultMinValid is how long a certificate has to last, unless the caller says otherwise.
 const DefaultMinValid = 720 * time.Hour
+
+const year = 365 * 24 * time.Hour
 
 // Certs renews the certificates that expire within MinValid, and restarts the static pods that
 // hold an older certificate than its file. It also brings back a kubelet whose certificate has
@@ -58,6 +62,12 @@ func (g Certs) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 	revivesKubelet := slices.ContainsFunc(kubelet, func(s step.Step) bool { return s.Describe().Risk.Repairs })
 	restarts := restartsAfter(f, due, revivesKubelet, out)
 	g.comment(len(due), restarts, revivesKubelet, out)
+	noteOtherPods(f, due, out)
+	for _, restart := range restarts {
+		if expiredCertificates(f) == nil && f.Journal.Find(journal.Certs) == nil { // Otherwise this may be the only way out.
+			out.refuse(checkNoEditWaits(f, restart.Component))
+		}
+	}
 
 	op := &journal.Operation{Goal: journal.Certs}
 	stages := []Stage{
@@ -69,6 +79,22 @@ func (g Certs) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 		stages = append(stages, Stage{Name: restart.Component, Operation: op, Steps: []step.Step{restart}})
 	}
 	return stages
+}
+
+// noteOtherPods names the static pods that hold on to a certificate which is renewed. To end one, such as kube-vip, may take the endpoint away.
+func noteOtherPods(f *facts.Facts, renewed []facts.NodeCertificate, out *Report) {
+	files := map[string][]string{} // By pod.
+	for _, c := range renewed {
+		for _, pod := range f.OtherPodsWith(c.Path) {
+			files[pod] = append(files[pod], c.Name)
+		}
+	}
+	for _, pod := range slices.Sorted(maps.Keys(files)) {
+		label := cmdline.ShellQuoted("io.kubernetes.pod.name=" + pod + "-" + f.Name().OrZero())
+		next := "the static pod " + pod + " keeps the earlier " + words.List(files[pod], "and") + " until it restarts: run `crictl stop $(crictl ps -q --label " + label + ")`"
+		out.NextSteps = append(out.NextSteps, next)
+		out.warn(next)
+	}
 }
 
 // wasRestarting reports whether a renewal was cut off in the stage of a component.
@@ -119,7 +145,9 @@ func (g Certs) findDue(f *facts.Facts, out *Report) (due []facts.NodeCertificate
 	if i := slices.IndexFunc(all, func(c facts.NodeCertificate) bool { return c.IsCA() && c.Expires.Before(limit) }); i >= 0 {
 		out.Failure = failure.New(failure.CAExpiring, "the CA "+all[i].Name+" expires on "+all[i].Expires.Format(time.DateOnly)+", and kubeadm cannot renew a CA",
 			`rotate it as "Manual Rotation of CA Certificates" in the Kubernetes documentation says, or lower --min-valid`)
-		limit = f.Now.Add(min(g.MinValid, DefaultMinValid)) // Only what is urgent is renewed meanwhile.
+		if g.MinValid > year { // No new certificate would last that long either, so only what is urgent is renewed.
+			limit = f.Now.Add(DefaultMinValid)
+		}
 	}
 
 	detail := CertsDetail{Expired: expiredCertificates(f)}

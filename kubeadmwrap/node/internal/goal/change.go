@@ -2,6 +2,7 @@ package goal
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,12 +23,15 @@ type change struct {
 	rendering render.Rendering
 
 	ofNode   []drift.Change
+	after    *facts.Facts // The node with its new files.
+	files    fileChanges
+	unsure   []facts.NamedFile
 	ofStored []drift.Change
 	stores   []step.Store
 	proxy    *step.Store // kube-proxy's document has to be stored before it can be tried.
 }
 
-func newChange(f *facts.Facts, r Request, merge bool) (c change, err error) {
+func (g Config) newChange(f *facts.Facts, r Request) (c change, err error) {
 	c.request = r
 	table, err := runningTable(f, r.Kubeadm)
 	if err != nil {
@@ -37,7 +41,7 @@ func newChange(f *facts.Facts, r Request, merge bool) (c change, err error) {
 	if err != nil {
 		return c, err
 	}
-	c.wish, err = readWish(c.survey, r, table, merge)
+	c.wish, err = readWish(c.survey, r, table, g.Merge)
 	if err != nil {
 		return c, err
 	}
@@ -50,6 +54,13 @@ func newChange(f *facts.Facts, r Request, merge bool) (c change, err error) {
 	if err != nil {
 		return c, err
 	}
+	texts := map[string]string{}
+	maps.Copy(texts, g.Files)
+	for _, change := range c.ofNode {
+		texts[fileOf(change.Component)] = c.rendering.Files[change.Component]
+	}
+	c.after = f.With(texts)
+	c.files, c.unsure = g.findFileChanges(f, c.after)
 	return c, c.compareStored()
 }
 
@@ -93,13 +104,14 @@ func (c *change) compareDocument(kind, present, wanted string) {
 // changing returns the components that take a change, in order.
 func (c change) changing() []string {
 	return slices.DeleteFunc(slices.Clone(changeOrder), func(component string) bool {
-		return !slices.ContainsFunc(c.ofNode, func(change drift.Change) bool { return change.Component == component })
+		return len(c.files.of(component)) == 0 && !slices.ContainsFunc(c.ofNode, func(change drift.Change) bool { return change.Component == component })
 	})
 }
 
-func (c change) isEmpty() bool { return c.ofNode == nil && c.ofStored == nil }
+func (c change) isEmpty() bool { return c.ofNode == nil && c.files == nil && c.ofStored == nil }
 
 func (c change) comment(out *Report) {
+	defer out.noteUnapplied(c.unapplied())
 	if c.isEmpty() {
 		out.holds("This node runs that configuration, and the cluster stores it")
 		return
@@ -142,7 +154,8 @@ func (c change) trials() (steps []step.Step) {
 		steps = append(steps, c.reconfigure(component))
 	}
 	if steps != nil {
-		steps = append(steps, awaitWorkingNode)
+		before, after := step.ProofOfWork()
+		steps = slices.Concat([]step.Step{before}, steps, []step.Step{awaitWorkingNode, after})
 	}
 	if c.proxy != nil {
 		steps = append(steps, *c.proxy, step.ProveProxy{}, step.RollProxy{Text: c.proxy.Text})
@@ -160,7 +173,9 @@ var awaitWorkingNode = step.Await{What: "the whole node to work", Limit: settleL
 }}
 
 func (c change) reconfigure(component string) step.Reconfigure {
-	s := step.Reconfigure{Component: component, Files: map[string]string{}, Configuration: c.wish.Configuration, Identity: c.id, Risk: step.RiskOfRestart(component)}
+	s := c.files.reconfigure(component)
+	s.Configuration = c.wish.Configuration
+	s.Identity = c.id
 	changes := slices.DeleteFunc(slices.Clone(c.ofNode), func(change drift.Change) bool { return change.Component != component })
 	for _, cert := range namedCertificates {
 		if slices.ContainsFunc(changes, cert.has) {
@@ -170,6 +185,9 @@ func (c change) reconfigure(component string) step.Reconfigure {
 	}
 	if len(changes) > 0 {
 		s.Files[fileOf(component)] = c.rendering.Files[component]
+	}
+	if component != facts.Kubelet { // The guards need the kubelet that runs.
+		s.Risk.Files = maps.Clone(s.Files)
 	}
 
 	// A kubelet that puts its pods in other cgroups starts them all anew.
@@ -190,7 +208,7 @@ func manifestIn(r render.Rendering, component string) *facts.Manifest {
 
 // applied returns the configuration that the node runs after the change.
 func (c change) applied() *render.Configuration {
-	applied := render.Configuration{Cluster: c.stored.Cluster, Kubelet: c.stored.Kubelet, Patches: c.wish.Patches}
+	applied := render.Configuration{Cluster: c.stored.Cluster, Kubelet: c.stored.Kubelet, Patches: appliedPatches(c.node, c.wish.Patches)}
 	for _, store := range c.stores {
 		if store.Old.Key == document.ClusterKind {
 			applied.Cluster = store.Text

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
@@ -20,6 +21,9 @@ type Config struct {
 	Options      kubeadmwrap.InitOptions
 	DiscardDrift bool
 	Merge, Prune bool // Keep, or remove, the stored settings that the call leaves out.
+
+	Files map[string]string // The content of named files, by their paths.
+	Force bool              // Restart a component onto an edit that cannot be undone.
 }
 
 // ConfigDetail lists the changes to the node, and then those to what the cluster stores.
@@ -32,30 +36,62 @@ func (g Config) Check(r Request) error {
 	if g.Merge && g.Prune {
 		return failure.Usage("--merge keeps the settings that are left out, and --prune removes them", "pass one of the two")
 	}
-	return checkInitWords(r)
+	return cmp.Or(g.checkGivenFiles(), checkInitWords(r))
 }
 
 func (g Config) Stages(f *facts.Facts, r Request, out *Report) []Stage {
-	if out.refuse(cmp.Or(checkIsInCluster(f, out), checkStoredConfig(f))) {
+	if out.refuse(checkIsInCluster(f, out)) {
 		return nil
 	}
-	c, err := newChange(f, r, g.Merge)
+	if err := checkStoredConfig(f); err != nil {
+		return g.stagesWithoutCluster(f, err, out)
+	}
+	c, err := g.newChange(f, r)
 	out.Warnings = slices.Concat(out.Warnings, c.wish.warnings, c.rendering.Warnings)
 	if out.refuse(waitingIfUnreachable(err)) {
 		return nil
 	}
-	out.Detail = ConfigDetail{slices.Concat(c.ofNode, c.ofStored)}
+	out.Detail = ConfigDetail{slices.Concat(c.ofNode, c.files.describe(), c.ofStored)}
 	g.check(c, out)
 	out.outrankGuards()
 	out.refuse(c.checkHealth(out))
 	c.comment(out)
 
-	backup := step.BackupBeforeChange(f.Now, []string{facts.KubeletConfig}, c.replacedDocuments())
 	return []Stage{
-		{Name: "back up", Steps: when(!c.isEmpty(), backup)},
-		{Name: "try", Operation: &journal.Operation{Goal: journal.Config, CertDir: f.CertDir()}, OnFailure: Undo, Steps: c.trials()},
+		{Name: "back up", Steps: when(!c.isEmpty(), c.files.backup(f, c.replacedDocuments()))},
+		{Name: "try", Operation: changeOperation(f), OnFailure: Undo, Steps: c.trials()},
 		{Name: "record", Closes: true, Record: c.record, Steps: []step.Step{step.RecordApplied{Configuration: c.applied()}}},
 		{Name: "store", Steps: c.storing()},
+		{Name: "look back", Late: c.noteApproval},
+	}
+}
+
+func changeOperation(f *facts.Facts) *journal.Operation {
+	return &journal.Operation{Goal: journal.Config, CertDir: f.CertDir()}
+}
+
+// stagesWithoutCluster mends the named files of a control plane that is down, for which no stored setting is needed.
+func (g Config) stagesWithoutCluster(f *facts.Facts, silence error, out *Report) []Stage {
+	files, _ := g.findFileChanges(f, f.With(g.Files))
+	files = slices.DeleteFunc(files, func(c fileChange) bool { return f.Component(c.Component).Fault() == nil })
+	if len(files) == 0 {
+		out.refuse(silence)
+		return nil
+	}
+	if !g.Force {
+		out.refuse(files.checkWayBack(f))
+	}
+	var trials []step.Step
+	for _, component := range changeOrder {
+		trials = append(trials, when(len(files.of(component)) > 0, files.reconfigure(component))...)
+	}
+	out.Detail = ConfigDetail{files.describe()}
+	out.Would = "Would restart what is down with its named files, and then make what is asked for"
+	out.GoesOn = true
+	return []Stage{
+		{Name: "back up", Steps: []step.Step{files.backup(f, nil)}},
+		{Name: "try", Operation: changeOperation(f), OnFailure: Undo, Steps: append(trials, awaitWorkingNode)},
+		{Name: "record", Closes: true},
 	}
 }
 
@@ -68,7 +104,8 @@ func checkInitWords(r Request) error {
 	for _, arg := range call.Args {
 		setsField := slices.ContainsFunc(clusterFlags, func(c clusterFlag) bool { return c.flag == arg.Flag })
 		if arg.Flag != "" && !setsField && !call.Command.Knows(arg.Flag) {
-			return failure.Usage("--"+arg.Flag+" is no flag of `kubeadm init`", "a component's own flags go in the config file, as extraArgs")
+			return failure.Usage("--"+strings.TrimLeft(arg.Flag, "-")+" is no flag of `kubeadm init`",
+				"a component's own flags go in the config file, as extraArgs; a component whose settings or named files have changed is restarted unasked")
 		}
 	}
 	return r.KubeadmErr
@@ -84,10 +121,14 @@ func (g Config) check(c change, out *Report) {
 	if !g.Merge && !g.Prune {
 		out.refuse(waitingIfUnreachable(c.checkRemovesNothing()))
 	}
+	out.refuse(g.checkAreNamed(c.after))
+	if !g.Force {
+		out.refuse(c.files.checkWayBack(f))
+	}
 	if c.ofNode == nil {
 		return
 	}
-	isImmutable := out.refuse(checkKeepsData(f, c.rendering, c.changing()), checkFixedSettings(c.ofNode), checkEtcdMinor(c.ofNode))
+	isImmutable := out.refuse(checkKeepsData(f, c.rendering, c.changing()), checkKeepsTokens(f, c.after), checkFixedSettings(c.ofNode), checkEtcdMinor(c.ofNode))
 	for _, component := range c.changing() {
 		if twin := f.Twin(component); twin != "" {
 			out.refuse(failure.New(failure.UnknownState, "the kubelet reads "+twin+" as "+component+" too, and may run that in place of the manifest",

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 )
@@ -55,7 +56,7 @@ func (b build) differences(f *facts.Facts) []Difference {
 
 // compare records a difference, unless nothing is wanted.
 func (c *comparison) compare(setting, wanted, actual string) {
-	if wanted != "" && canonical(wanted) != canonical(actual) {
+	if wanted != "" && wanted != document.Stored && canonical(wanted) != canonical(actual) {
 		hide := mask.Masker{}.Text
 		c.found = append(c.found, Difference{setting, hide(wanted), hide(actual)})
 	}

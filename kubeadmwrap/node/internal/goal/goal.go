@@ -77,11 +77,14 @@ type Report struct {
 	// Failure is why the goal will not hold although the steps are taken.
 	Failure  error
 	Warnings []string
+	// GoesOn says that the stages only clear the way, and that the goal is decided anew after them.
+	GoesOn bool
 
 	Done, Would string // The comment after the steps, and in their place.
 	State       State
 	Differences []Difference
 	Drift       []drift.Change // The edits that the steps erase, or are refused for.
+	NextSteps   []string       // What is left for the operator to do.
 	Backup      string         // The directory of the backup, if there is one.
 	Detail      any            // Of a type that the goal names.
 }

@@ -1,11 +1,16 @@
 package goal
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 )
 
@@ -20,6 +25,8 @@ func Fault(f *facts.Facts, a Assessment) error {
 		return errors.New("the node is half-finished: " + a.Why())
 	case f.Hidden() != nil:
 		return f.Hidden()
+	case lostAddress(f) != nil:
+		return lostAddress(f)
 	case f.ComponentFaults() != nil:
 		return f.ComponentFaults()
 	case a.State == Unknown:
@@ -28,16 +35,34 @@ func Fault(f *facts.Facts, a Assessment) error {
 
 	_, broken := f.Certificates()
 	fault := cmp.Or(broken, f.Certificate(facts.KubeletConf).Err())
-	for _, component := range facts.StaticPods {
+	for _, component := range f.ComponentNames() {
 		fault = cmp.Or(fault, f.MissingInput(component))
 	}
+	asKubelet := f.ObjectAs(f.Kubeconfig(facts.KubeletConf), facts.NodePath(f.Name().OrZero()))
 	switch {
 	case fault != nil:
 		return fault
+	case kubeapi.Status(asKubelet.Err()) == http.StatusForbidden:
+		return errors.New("the kubelet is forbidden to read its own Node; the API server's authorization has to include Node")
+	case kubeapi.IsUnauthorized(asKubelet.Err()):
+		return errors.New("the API server does not take the kubelet's certificate; its client-ca-file has to have the cluster's CA")
 	case !f.Node().Known():
 		return fmt.Errorf("the Node cannot be read from the cluster: %w", f.Node().Err())
 	case f.Journal.Operation != nil:
 		return errors.New(unfinished(f) + "; run " + commandToFinish(f))
+	}
+	return nil
+}
+
+// lostAddress names one that etcd or the kubelet needs, and that the machine no longer has. An API server may advertise one that is shared.
+func lostAddress(f *facts.Facts) error {
+	etcd := f.Manifest(facts.Etcd).OrZero()
+	for _, user := range [][2]string{{facts.Etcd, etcd.Flag("listen-peer-urls")}, {facts.Etcd, etcd.Flag("listen-client-urls")}, {"the kubelet", f.KubeletFlag("node-ip")}} {
+		for address := range strings.SplitSeq(user[1], ",") {
+			if f.LacksAddress(address) {
+				return fmt.Errorf("%s is set to use %s, and this machine no longer has that address; give it back, or reset the node and join it again", user[0], address)
+			}
+		}
 	}
 	return nil
 }
@@ -69,6 +94,29 @@ func Warnings(f *facts.Facts, a Assessment) []string {
 	for _, c := range certificates {
 		if c.Path == facts.KubeletServingCert && c.Expires.Before(f.Now.Add(DefaultMinValid)) {
 			warnings = append(warnings, kubeletCertificateWarning(c))
+		}
+		if c.IsCA() && c.Expires.Before(f.Now.Add(year)) {
+			warnings = append(warnings, "the CA "+c.Name+" expires on "+c.Expires.Format(time.DateOnly)+", and with it all that it has signed; no renewal by kubeadm cures that")
+		}
+	}
+	if address := f.Manifest(facts.APIServer).OrZero().Flag("advertise-address"); f.LacksAddress(address) && lostAddress(f) == nil {
+		warnings = append(warnings, "the API server advertises "+address+", which is no address of this machine")
+	}
+	if approval := awaitedApproval(f); approval != "" {
+		warnings = append(warnings, approval)
+	}
+	return append(warnings, fileWarnings(f)...)
+}
+
+func fileWarnings(f *facts.Facts) (warnings []string) {
+	for _, file := range f.AllOperatorFiles() {
+		isLoaded, err := f.Loaded(file).Get()
+		kept := f.Kept(file)
+		switch {
+		case err == nil && !isLoaded:
+			warnings = append(warnings, file.Path+" has been changed, and "+file.Component+" does not run with that yet; run `kubeadm-shim ensure config`")
+		case f.Process(file.Component).Absent() && kept.Known() && !bytes.Equal(kept.OrZero(), f.Content(file.Path).OrZero()):
+			warnings = append(warnings, file.Path+" has been changed since "+file.Component+" last worked; the earlier content is in "+file.KeptPath())
 		}
 	}
 	return warnings

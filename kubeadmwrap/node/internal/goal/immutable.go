@@ -1,6 +1,7 @@
 package goal
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 )
 
 // Why something cannot change in place.
@@ -151,4 +153,14 @@ func checkEtcdMinor(changes []drift.Change) error {
 		}
 	}
 	return nil
+}
+
+// checkKeepsTokens refuses an API server that would no longer know the issuer of the tokens which the pods have.
+func checkKeepsTokens(f, after *facts.Facts) error {
+	const flag = "service-account-issuer"
+	issuer, next := cmp.Or(f.Manifest(facts.APIServer).OrZero().Flags(flag)...), after.Manifest(facts.APIServer).OrZero().Flags(flag)
+	if issuer == "" || slices.Contains(next, issuer) || f.Component(facts.APIServer).Fault() != nil {
+		return nil
+	}
+	return failure.New(failure.Immutable, fmt.Sprintf("the API server would refuse the token of every pod, since its %s would no longer be %q", flag, issuer), step.IssuerHint)
 }

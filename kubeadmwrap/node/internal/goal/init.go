@@ -39,7 +39,7 @@ func (Init) comments(Request) (done, would string) {
 func (Init) finishedPhases(*facts.Facts) []string { return []string{"preflight"} }
 
 func (g Init) start(f *facts.Facts, r Request, afterReset bool, out *Report) step.Step {
-	out.refuse(checkEndpointIsFree(f, r))
+	out.refuse(r.checkHasValues(), checkEndpointIsFree(f, r))
 	call := step.Call{Args: r.Args, Rehearsal: initRehearsal(r), Foresee: foreseePatches(f, r)}
 	if afterReset {
 		call.Rehearsal = initRehearsal(r, g.finishedPhases(f)...)

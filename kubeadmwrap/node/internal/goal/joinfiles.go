@@ -27,7 +27,7 @@ func checkHasFiles(f *facts.Facts, manifests render.Rendering) error {
 		isBrought := func(file string) bool {
 			return facts.IsKubeadms(certDir, file) || slices.Contains([]string{pod.HostPathOf("etcd-cafile"), pod.HostPathOf("etcd-certfile"), pod.HostPathOf("etcd-keyfile")}, file)
 		}
-		if err := f.Lacks(component, slices.DeleteFunc(pod.InputFiles(), isBrought)...); err != nil {
+		if err := f.Lacks(component, slices.DeleteFunc(facts.PathsOf(f.NamedBy(component, *pod)), isBrought)...); err != nil {
 			return failure.New(failure.Unhealthy, "this control plane would not start: "+err.Error(), "copy it from another control plane; kubeadm does not")
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
@@ -98,6 +99,11 @@ func (g JoinInfo) checkNodesCanJoin(f *facts.Facts) error {
 		return failure.Unreachable(config.Err())
 	case g.ControlPlane && config.OrZero().Endpoint == "":
 		return noControlPlaneEndpoint()
+	}
+	name, _, _ := net.SplitHostPort(facts.WithPort(f.StoredConfig().OrZero().Endpoint, ""))
+	if served, err := f.ServedHere(name).Get(); name != "" && err == nil && served.VerifyHostname(name) != nil {
+		return failure.New(failure.Unhealthy, "no node could join at the stored endpoint, since this API server's certificate lacks the name "+name,
+			"run `kubeadm-shim ensure config` on each control plane, which adds it")
 	}
 	if info := f.PublicClusterInfo(); kubeapi.IsWithheld(info.Err()) {
 		return hiddenClusterInfo(info.Err())

@@ -43,12 +43,13 @@ func (e erasure) refusal() error {
 	return failure.New(failure.Drift, "this would erase what was edited on this node: "+listed(e.edits), hint+"; to let all of that go, pass --discard-drift")
 }
 
-func listed(changes []drift.Change) string {
-	var all []string
-	for _, change := range changes {
-		all = append(all, change.String())
+func listed(changes []drift.Change) string { return strings.Join(texts(changes), "; ") }
+
+func texts[T fmt.Stringer](items []T) (all []string) {
+	for _, item := range items {
+		all = append(all, item.String())
 	}
-	return strings.Join(all, "; ")
+	return all
 }
 
 // asSettings returns the fields that would keep the edits for which there is one.

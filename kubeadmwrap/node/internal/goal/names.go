@@ -67,11 +67,21 @@ func (s survey) ownNames(c namedCertificate, cluster document.Document) []string
 	if c.component == facts.Etcd {
 		return append(names, "localhost", "127.0.0.1", "::1")
 	}
-	endpoint, _, _ := net.SplitHostPort(facts.WithPort(cluster.Text("controlPlaneEndpoint"), ""))
 	firstSubnet, _, _ := strings.Cut(cmp.Or(cluster.Text("networking.serviceSubnet"), "10.96.0.0/12"), ",")
 	services, _ := netip.ParsePrefix(strings.TrimSpace(firstSubnet))
-	return append(names, canonical(endpoint), services.Masked().Addr().Next().String(), "kubernetes", "kubernetes.default",
+	return append(names, endpointHost(cluster), services.Masked().Addr().Next().String(), "kubernetes", "kubernetes.default",
 		"kubernetes.default.svc", "kubernetes.default.svc."+cmp.Or(cluster.Text("networking.dnsDomain"), "cluster.local"))
+}
+
+func endpointHost(cluster document.Document) string {
+	host, _, _ := net.SplitHostPort(facts.WithPort(cluster.Text("controlPlaneEndpoint"), ""))
+	return canonical(host)
+}
+
+// covers is false only if the node's certificate is known not to be valid for a name.
+func (c namedCertificate) covers(f *facts.Facts, name string) bool {
+	cert, err := f.Certificate(c.file(f).Path).Get()
+	return err != nil || cert.VerifyHostname(name) == nil
 }
 
 // nameChanges returns what gives a component's certificates the names of a configuration, one change for each name.
@@ -82,7 +92,11 @@ func (s survey) nameChanges(component string, cluster document.Document) (change
 		}
 		actual := c.actualNames(s.node)
 		listed := c.listedIn(cluster)
-		for _, name := range without(listed, actual) {
+		missing := without(listed, actual)
+		if endpoint := endpointHost(cluster); component == facts.APIServer && endpoint != "" && !c.covers(s.node, endpoint) { // It was stored by hand.
+			missing = without(append(missing, endpoint), nil)
+		}
+		for _, name := range missing {
 			changes = append(changes, drift.Change{Component: component, Setting: c.setting(), To: name})
 		}
 		for _, name := range without(actual, append(s.ownNames(c, cluster), listed...)) {

@@ -58,13 +58,8 @@ func (all parts) areOnlyAddons() bool {
 	return !slices.ContainsFunc(all, func(p *part) bool { return !p.isAddon() })
 }
 
-func (all parts) String() string {
-	var names []string
-	for _, p := range all {
-		names = append(names, p.name)
-	}
-	return strings.Join(names, ", ")
-}
+func (p *part) String() string   { return p.name }
+func (all parts) String() string { return strings.Join(texts(all), ", ") }
 
 // lackingParts returns what the cluster is known to lack, less what was skipped. It fails if
 // anything cannot be read.

@@ -8,6 +8,8 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 )
 
 // A Request is the call behind a goal, read once.
@@ -31,6 +33,17 @@ func (r Request) with(args []string) Request {
 	r.Args = args
 	r.Settings, _ = configfile.ReadSettings(args, configfile.Options{ReadFile: readFile}) // Only readFile could fail.
 	return r
+}
+
+// checkHasValues refuses the stand-in for a secret, which kubeadm would take for the secret itself.
+func (r Request) checkHasValues() error {
+	all, _ := document.ParseAll(string(r.Config)) // The call itself is refused for a file that cannot be read.
+	for _, d := range all {
+		if err := d.FillFrom(nil); err != nil {
+			return failure.Usage("only `ensure config` takes "+document.Stored+" for a value, and the file's "+d.Text("kind")+" has that", "put the value itself there")
+		}
+	}
+	return nil
 }
 
 func (r Request) operands() []string { return cmdline.Parse(r.Args).Operands() }

@@ -129,7 +129,8 @@ func (g Restore) newRestoration(f *facts.Facts, from string, out *Report) (s res
 			maps.Copy(s.earlier, earlierFiles(s.unheld, change, component, out))
 		}
 		maps.DeleteFunc(s.earlier, func(file, earlier string) bool {
-			return bytes.Equal(s.unheld.Content(file).OrZero(), f.Content(earlier).OrZero())
+			text := f.Content(earlier).OrZero()
+			return len(text) == 0 || bytes.Equal(s.unheld.Content(file).OrZero(), text)
 		})
 	}
 	beganToRebuild := begun != nil && begun.Rebuilds

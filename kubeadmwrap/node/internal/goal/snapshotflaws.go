@@ -29,6 +29,9 @@ func (g Snapshot) flaws(f *facts.Facts, a Assessment, own facts.EtcdMember, file
 	if err := cmp.Or(filesErr, missingForRestore(f), unfitForBareMachine(f), g.lostCAKey(f, own)); err != nil {
 		add(snapshot.LacksFile, err.Error())
 	}
+	if file := unprovedEdit(f, f.ComponentNames()...); file != nil {
+		add(snapshot.LacksFile, file.Component+" has never started with "+file.Path+" as it is now; `kubeadm-shim ensure config` brings that into effect")
+	}
 	add(snapshot.OpenOperation, openOperation(f, a))
 	// Only components that run show that the files work.
 	if err := f.ComponentFaults(); err != nil && own.Fault == nil {

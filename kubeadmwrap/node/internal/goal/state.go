@@ -160,6 +160,10 @@ func (a Assessment) ofControlPlane(f *facts.Facts, skipped []string) Assessment 
 	switch {
 	case unmarked && isStillJoining(f, lacking):
 		return a.neverFinished("kubeadm has not marked the Node as a control plane")
+	case lacking.has(nodeObject) && f.Journal.Find(journal.Join) != nil:
+		return a.is(Partial, "the cluster has no Node for this control plane")
+	case lacking.has(nodeObject) && f.HasJoined() && !f.KubeletHasCertificate():
+		return a.is(Unknown, "the cluster has no Node for this control plane, and its kubelet has no certificate")
 	case len(lacking) == 0:
 		return a.is(Complete, "the cluster has its configuration, cluster-info and addons").warnOf(f, nil)
 	case isStillInitialising(f):

@@ -19,23 +19,48 @@ import (
 // reviveStage is the name of the first stage of an undo that finds etcd down.
 const reviveStage = "revive etcd"
 
-// UndoStages puts back what a change has replaced.
-func UndoStages(f *facts.Facts, change *journal.Operation, out *Report) []Stage {
+// UndoStages puts back what a change has replaced. An edit that was made in place has not failed if the change
+// was only interrupted, so it is left in its file for the next try.
+func UndoStages(f *facts.Facts, change *journal.Operation, wasInterrupted bool, out *Report) []Stage {
 	name := "undo"
 	files := undoFiles(f, change, out)
 	if revivesEtcd(f, change, files) {
 		name = reviveStage
 	}
+	edits := editsInPlace(f, change)
+	var returns []step.Step
+	for _, file := range slices.Sorted(maps.Keys(edits)) {
+		if wasInterrupted {
+			returns = append(returns, step.ReturnEdit{Path: file, Text: string(f.Content(edits[file]).OrZero())})
+		} else {
+			out.warn(file + " gets back the content that last worked; the edit is in " + edits[file])
+		}
+	}
 	return []Stage{
 		{Name: name, Operation: change, Steps: when(files != nil, append(files, awaitWorkingNode)...)},
 		{Name: "undo " + facts.Proxy, Operation: change, Late: func(f *facts.Facts, out *Report) []step.Step { return undoProxy(f, change, out) }},
+		{Name: "return the edits", Operation: change, Steps: returns},
 		{Name: "record", Closes: true},
 	}
 }
 
+// editsInPlace returns the copy of each file that had an edit before the change, and that the undo replaces.
+func editsInPlace(f *facts.Facts, change *journal.Operation) map[string]string {
+	edits := map[string]string{}
+	for _, component := range changeOrder {
+		for file, earlier := range earlierFiles(f, change, component, &Report{}) {
+			if asFound := step.PlaceInBackup(change.Backup, change.CertDir, file); earlier != asFound && f.Exists(asFound) {
+				edits[file] = asFound
+			}
+		}
+	}
+	return edits
+}
+
 func isUndone(f *facts.Facts, change *journal.Operation) bool {
 	var found Report
-	return undoFiles(f, change, &found) == nil && undoProxy(f, change, &found) == nil && found.Blockers == nil && found.Warnings == nil
+	steps := slices.Concat(undoFiles(f, change, &found), undoProxy(f, change, &found))
+	return steps == nil && len(editsInPlace(f, change)) == 0 && found.Blockers == nil && found.Warnings == nil
 }
 
 // revivesEtcd reports whether these steps, or those of an undo that was cut off, bring etcd back from a long stop.
@@ -52,7 +77,7 @@ func undoFiles(f *facts.Facts, change *journal.Operation, out *Report) (steps []
 	for _, component := range slices.Concat([]string{facts.Kubelet}, facts.StaticPods) {
 		s, isDue := putBack(f, change, component, out)
 		if isDue && component == facts.APIServer {
-			if err := checkOldKeysWillDo(f, s.Files[facts.ManifestPath(component)]); err != nil {
+			if err := checkOldKeysWillDo(f, s.Files); err != nil {
 				out.warn(component + " is left as it is: " + err.Error())
 				continue
 			}
@@ -69,12 +94,9 @@ func undoFiles(f *facts.Facts, change *journal.Operation, out *Report) (steps []
 
 // checkOldKeysWillDo keeps an undo from taking away the key of what the API server has encrypted since.
 // An API server that does not run has encrypted nothing, unless etcd shows that it has.
-func checkOldKeysWillDo(f *facts.Facts, manifest string) error {
-	old, err := facts.ParseManifest("the backup", []byte(manifest))
-	if err != nil { // Only certificates were changed.
-		old = f.Manifest(facts.APIServer).OrZero()
-	}
-	if object := f.UnreadableWith(old); object.Known() || (object.Unreadable() && f.Component(facts.APIServer).Fault() == nil) {
+func checkOldKeysWillDo(f *facts.Facts, files map[string]string) error {
+	old := f.With(files).Manifest(facts.APIServer).OrZero()
+	if object := f.UnreadableWith(old, files); object.Known() || (object.Unreadable() && f.Component(facts.APIServer).Fault() == nil) {
 		return errors.New("with its earlier files it may be unable to read objects that it has encrypted")
 	}
 	return nil
@@ -90,13 +112,17 @@ func earlierFiles(f *facts.Facts, change *journal.Operation, component string, o
 			continue
 		}
 		copies[file.Path] = step.PlaceInBackup(change.Backup, change.CertDir, file.Path)
-		old, oldErr := f.Content(copies[file.Path]).Get()
-		present, presentErr := f.Content(file.Path).Get()
-		err := cmp.Or(oldErr, presentErr)
-		if err == nil && journal.Digest(string(present)) != file.Digest && !bytes.Equal(present, old) {
-			err = errors.New("someone else has changed it since")
+		asFound := f.Content(copies[file.Path]).OrZero()
+		if working := step.WorkingInBackup(change.Backup, file.Path); f.Exists(working) {
+			copies[file.Path] = working
 		}
-		if cert, certErr := f.Certificate(copies[file.Path]).Get(); certErr == nil && cert.NotAfter.Before(f.Now) {
+		old, err := f.Content(copies[file.Path]).Get()
+		switch present, cert := f.Content(file.Path), f.Certificate(copies[file.Path]); {
+		case err != nil || present.Unreadable():
+			err = cmp.Or(err, present.Err())
+		case journal.Digest(string(present.OrZero())) != file.Digest && !bytes.Equal(present.OrZero(), old) && !bytes.Equal(present.OrZero(), asFound):
+			err = errors.New("someone else has changed it since")
+		case facts.IsKubeadms(change.CertDir, file.Path) && cert.Known() && cert.OrZero().NotAfter.Before(f.Now):
 			err = errors.New("the earlier one has expired")
 		}
 		if err != nil {
@@ -114,7 +140,7 @@ func putBack(f *facts.Facts, change *journal.Operation, component string, out *R
 	s.Risk.Undoes = true
 	for file, earlier := range earlierFiles(f, change, component, out) {
 		s.Files[file] = string(f.Content(earlier).OrZero())
-		written := f.File(file).OrZero().ModTime()
+		written := f.Written(file)
 		wasCutOff := written.After(change.Started) && !f.StartedAfter(component, written)
 		isDue = isDue || wasCutOff || s.Files[file] != string(f.Content(file).OrZero())
 	}

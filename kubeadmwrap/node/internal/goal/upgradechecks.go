@@ -10,7 +10,7 @@ import (
 
 // check reports all that stands in the upgrade's way. It returns the manifest that the API server will have, if it comes to know that.
 func (g Upgrade) check(f *facts.Facts, r Request, v versions, out *Report) *facts.Manifest {
-	if out.refuse(v.checkDistance()) {
+	if out.refuse(v.checkDistance(), r.checkHasValues()) {
 		return nil
 	}
 	if !g.Ahead {
@@ -20,6 +20,9 @@ func (g Upgrade) check(f *facts.Facts, r Request, v versions, out *Report) *fact
 		out.refuse(failure.Passing(healthPatience, unhealthy("the control plane is not healthy enough to upgrade", err)))
 	}
 	out.refuse(failure.Passing(endpointPatience, checkEndpoint(f, r)), failure.Passing(healthPatience, checkControlPlanesAreReady(f, r)))
+	if !f.Journal.Upgrading() {
+		out.refuse(checkNoEditWaits(f, f.ComponentNames()...))
+	}
 	lacksPatches := out.refuse(checkPatchesAreKept(f, r))
 	out.refuse(checkReview(f, r, v.to, out))
 	if lacksPatches { // What they make would pass for edits.

@@ -159,6 +159,7 @@ func adoptPatches(f *facts.Facts, r Request, out *Report) func(*journal.Journal)
 	if dir == "" {
 		return nil
 	}
+	out.noteUnapplied(unappliedPatches(f, f.Patches(dir).OrZero()))
 	switch lacking, err := lackingPatches(f, r); {
 	case err != nil:
 		out.warn("cannot tell whether the patches in " + dir + " are in effect: " + err.Error())

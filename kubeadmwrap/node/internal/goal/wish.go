@@ -61,8 +61,14 @@ func readWish(s survey, r Request, table flagmap.Table, merge bool) (w wish, err
 		return w, err
 	}
 	proxy := w.proxyOf(f, given)
+	var storedProxy document.Document
+	if proxy != nil {
+		storedProxy, _ = document.Parse(f.Stored(document.ProxyKind).OrZero().Text) // The comparison with it fails if it cannot be read.
+	}
+	if err := cmp.Or(cluster.FillFrom(inVersionOf(cluster, s.stored.Cluster, table)), kubelet.FillFrom(storedKubelet), proxy.FillFrom(storedProxy)); err != nil {
+		return w, failure.Usage(err.Error(), "put the value itself there")
+	}
 	if merge {
-		storedProxy, _ := document.Parse(f.Stored(document.ProxyKind).OrZero().Text) // The comparison with it fails if it cannot be read.
 		cluster.KeepFrom(withoutClearedFields(inVersionOf(cluster, s.stored.Cluster, table), r))
 		kubelet.KeepFrom(storedKubelet)
 		proxy.KeepFrom(storedProxy)

@@ -30,6 +30,7 @@ type Host interface {
 	// MakePrivateDir makes a directory for root alone, unless it is there, and checks that no other user can change it.
 	MakePrivateDir(dir string) error
 	// Write replaces a file by what fill writes, wholly or not at all, and makes its directory if need be.
+	// The file keeps its owner, and a link that only root can change stays a link.
 	Write(path string, mode fs.FileMode, fill func(io.Writer) error) error
 	// Append opens a log in a private directory.
 	Append(path string) (io.WriteCloser, error)
@@ -55,6 +56,8 @@ type Reader interface {
 	Open(path string) (io.ReadCloser, error)
 	ReadFile(path string) ([]byte, error)
 	Stat(path string) (fs.FileInfo, error)
+	// Changed returns when a file's content, name, owner or mode last changed, or the zero time.
+	Changed(path string) time.Time
 	// List returns the names in a directory, sorted.
 	List(dir string) ([]string, error)
 	// CheckPrivate fails if another user could change the file, or where its path leads.
@@ -89,8 +92,8 @@ type Reader interface {
 	// Fetch reads a page without credentials, and does not verify the server. An answer other
 	// than 200 is a *kubeapi.StatusError.
 	Fetch(ctx context.Context, url string) (string, error)
-	// ServedCertificate returns the certificate that a server presents, valid or not.
-	ServedCertificate(ctx context.Context, address string) (*x509.Certificate, error)
+	// ServedCertificate returns the certificate that a server presents, valid or not. The name is for SNI, and may be empty.
+	ServedCertificate(ctx context.Context, address, name string) (*x509.Certificate, error)
 	// API connects to the kubeconfig's server, or to the one at address if that is set.
 	API(k *kubeapi.Kubeconfig, address string) (API, error)
 	// Etcd returns a transport to the members of an etcd cluster.
@@ -115,7 +118,7 @@ var ErrLocked = errors.New("another run, or its kubeadm, has it")
 // An API is a connection to an API server.
 type API interface {
 	Get(ctx context.Context, path string, out any) error
-	Send(ctx context.Context, method, path string, object any) error
+	Send(ctx context.Context, method, path string, object, out any) error
 	Close()
 }
 

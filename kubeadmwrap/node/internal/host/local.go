@@ -47,6 +47,14 @@ func (Local) MakePrivateDir(dir string) error            { return private.MakeDi
 func (Local) Append(path string) (io.WriteCloser, error) { return private.Append(path) }
 func (Local) Remove(path string) error                   { return os.RemoveAll(path) }
 
+func (Local) Changed(path string) time.Time {
+	var file unix.Stat_t
+	if unix.Stat(path, &file) != nil {
+		return time.Time{}
+	}
+	return time.Unix(file.Ctim.Unix())
+}
+
 func (Local) ReadFile(path string) ([]byte, error) { return private.ReadAtMost(path, largestFile) }
 
 // largestFile is far more than any setting or log that a goal reads whole.
@@ -73,11 +81,19 @@ func (Local) List(dir string) ([]string, error) {
 }
 
 func (Local) Write(path string, mode fs.FileMode, fill func(io.Writer) error) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil && private.Check(path) == nil {
+		path = target
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
 	private.RemoveDrafts(path)
 	err := private.Replace(path, nil, func(f *os.File) error {
+		if old := new(unix.Stat_t); unix.Lstat(path, old) == nil && old.Mode&unix.S_IFMT == unix.S_IFREG {
+			if err := f.Chown(int(old.Uid), int(old.Gid)); err != nil {
+				return err
+			}
+		}
 		return errors.Join(fill(f), f.Chmod(mode), f.Sync())
 	})
 	if err != nil {

@@ -113,7 +113,7 @@ func TestProbesOfAServer(t *testing.T) {
 	assert.Equal(t, "ok", page)
 	_, err = h.Fetch(t.Context(), server.URL+"/other")
 	assert.Equal(t, http.StatusForbidden, kubeapi.Status(err))
-	served, err := h.ServedCertificate(t.Context(), address)
+	served, err := h.ServedCertificate(t.Context(), address, "")
 	require.NoError(t, err)
 	assert.True(t, served.Equal(server.Certificate()))
 	own, err := h.Addresses()
@@ -123,7 +123,7 @@ func TestProbesOfAServer(t *testing.T) {
 	server.Close()
 	_, err = h.Fetch(t.Context(), server.URL)
 	assert.ErrorIs(t, err, syscall.ECONNREFUSED)
-	_, err = h.ServedCertificate(t.Context(), address)
+	_, err = h.ServedCertificate(t.Context(), address, "")
 	assert.ErrorIs(t, err, syscall.ECONNREFUSED)
 }
 

@@ -66,11 +66,11 @@ func (Local) Fetch(ctx context.Context, url string) (string, error) {
 	return string(body), err
 }
 
-func (Local) ServedCertificate(ctx context.Context, address string) (*x509.Certificate, error) {
+func (Local) ServedCertificate(ctx context.Context, address, name string) (*x509.Certificate, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var served *x509.Certificate
-	config := &tls.Config{InsecureSkipVerify: true}
+	config := &tls.Config{InsecureSkipVerify: true, ServerName: name}
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		served = state.PeerCertificates[0]
 		return errors.New("the rest of the handshake is not needed")

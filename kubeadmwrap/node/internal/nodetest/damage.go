@@ -54,9 +54,7 @@ func (m *Machine) changeObjects(part string, change func(Answer) Answer) {
 
 // Deny makes the API server answer a user with a code.
 func (m *Machine) Deny(user string, code int) {
-	for path := range m.Objects[user] {
-		m.Objects[user][path] = Answer{Code: code}
-	}
+	m.Objects[user] = map[string]Answer{anyOtherPath: {Code: code}}
 }
 
 // EditEtcd replaces text in each of etcd's answers.

@@ -109,16 +109,26 @@ func (m *Machine) wasFatal(component string) bool {
 // retryDeadPods starts once more each static pod that cannot start.
 func (m *Machine) retryDeadPods() {
 	for _, component := range facts.StaticPods {
-		if file := facts.ManifestPath(component); strings.Contains(m.Files[file].Text, Fatal) {
+		if file := facts.ManifestPath(component); m.cannotStart(component, file) || m.diedOfNamedFile(component) {
 			m.noticeManifest(file)
 		}
 	}
 }
 
+func (m *Machine) cannotStart(component, file string) bool {
+	files := append(facts.PathsOf(m.look().OperatorFiles(component)), file)
+	return slices.ContainsFunc(files, func(file string) bool { return strings.Contains(m.Files[file].Text, Fatal) })
+}
+
+// diedOfNamedFile reports whether the kubelet's next try may succeed although the manifest is the same.
+func (m *Machine) diedOfNamedFile(component string) bool {
+	return !m.runs(component) && m.wasFatal(component) && len(m.look().OperatorFiles(component)) > 0
+}
+
 // start replaces a component's process by one that has read its file and the present certificates.
 func (m *Machine) start(component, file string) {
 	m.Time = m.Time.Add(time.Second)
-	if strings.Contains(m.Files[file].Text, Fatal) {
+	if m.cannotStart(component, file) {
 		m.Stop(component)
 		m.Put(fmt.Sprintf("/var/log/pods/kube-system_%s-node_uid/%[1]s/%d.log", component, m.Time.Unix()), "TIME stderr F Error: cannot use "+Fatal+"\n")
 		return

@@ -190,6 +190,10 @@ func (m *Machine) Stat(name string) (fs.FileInfo, error) {
 	return fstest.MapFS{"file": entry}.Stat("file")
 }
 
+func (m *Machine) Changed(name string) time.Time {
+	return cmp.Or(m.Files[name].Changed, m.Files[name].ModTime)
+}
+
 func (m *Machine) List(dir string) (names []string, err error) {
 	if _, err := m.file("open", dir); err != nil {
 		return nil, err

@@ -45,8 +45,8 @@ func (m *Machine) Fetch(_ context.Context, url string) (string, error) {
 	return m.Pages[url].result(url)
 }
 
-func (m *Machine) ServedCertificate(_ context.Context, address string) (*x509.Certificate, error) {
-	certs := kubeapi.Certificates([]byte(m.Served[address]))
+func (m *Machine) ServedCertificate(_ context.Context, address, name string) (*x509.Certificate, error) {
+	certs := kubeapi.Certificates([]byte(cmp.Or(m.Served[address+" "+name], m.Served[address])))
 	if certs == nil {
 		return nil, errRefused
 	}
@@ -61,6 +61,9 @@ func (m *Machine) API(k *kubeapi.Kubeconfig, address string) (host.API, error) {
 	expired := cert != nil && cert.NotAfter.Before(m.Time)
 	return api{machine: m, user: UserOf(k), server: cmp.Or(address, k.Endpoint()), expired: expired}, nil
 }
+
+// anyOtherPath has the answer for what is not recorded, if that is not a 404.
+const anyOtherPath = "*"
 
 type api struct {
 	machine      *Machine
@@ -79,7 +82,7 @@ func (a api) Get(_ context.Context, path string, out any) error {
 	case path == "/readyz":
 		answer = cmp.Or(a.machine.Objects[a.user][path], answer)
 	default:
-		answer = cmp.Or(a.machine.Objects[a.user][path], Answer{Code: http.StatusNotFound})
+		answer = cmp.Or(a.machine.Objects[a.user][path], a.machine.Objects[a.user][anyOtherPath], Answer{Code: http.StatusNotFound})
 	}
 	body, err := answer.result(path)
 	if err != nil || out == nil {

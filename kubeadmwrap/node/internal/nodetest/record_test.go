@@ -90,7 +90,7 @@ func (r *recorder) askEverything(ctx context.Context, f *facts.Facts) {
 		_, _ = f.EtcdClient().OrZero().Members(ctx, member.URL())
 		for _, port := range []string{"2379", "6443"} { // A restore asks who else serves.
 			address, _ := url.Parse(member.URL())
-			_, _ = r.ServedCertificate(ctx, net.JoinHostPort(address.Hostname(), port))
+			_, _ = r.ServedCertificate(ctx, net.JoinHostPort(address.Hostname(), port), "")
 		}
 	}
 	_ = f.APIServerFault(Endpoint)
@@ -117,7 +117,7 @@ var (
 	privateKey     = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----`)
 	privateKeyData = regexp.MustCompile(`client-key-data: .*`)
 	deprecatedAPIs = regexp.MustCompile(`(?m)^` + facts.DeprecatedAPIsMetric + `.*\n`) // All that is kept of the metrics.
-	notRecorded    = regexp.MustCompile(`^/etc/kubernetes/tmp|/transcripts|^/var/lib/kubelet/(pods/.*/|.*plugin|pod-resources|checkpoints|.*_state)|/lock$`)
+	notRecorded    = regexp.MustCompile(`^/etc/kubernetes/tmp|/transcripts|kubeadm-shim-files|^/var/lib/kubelet/(pods/.*/|.*plugin|pod-resources|checkpoints|.*_state)|/lock$`)
 )
 
 func (r *recorder) recordFiles(t *testing.T) {
@@ -202,10 +202,10 @@ func (r *recorder) DialSocket(ctx context.Context, path string) error {
 	return err
 }
 
-func (r *recorder) ServedCertificate(ctx context.Context, address string) (*x509.Certificate, error) {
-	cert, err := r.Local.ServedCertificate(ctx, address)
+func (r *recorder) ServedCertificate(ctx context.Context, address, name string) (*x509.Certificate, error) {
+	cert, err := r.Local.ServedCertificate(ctx, address, name)
 	if err == nil {
-		r.Served[address] = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Raw}))
+		r.Served[strings.TrimSpace(address+" "+name)] = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Raw}))
 	}
 	return cert, err
 }

@@ -72,7 +72,7 @@ type Recording struct {
 	Sockets   []string
 	Unit      host.Unit                    `json:",omitzero"` // The kubelet's.
 	Pages     map[string]Answer            // By URL.
-	Served    map[string]string            // A certificate in PEM, by address.
+	Served    map[string]string            // A certificate in PEM, by address. A name for SNI may follow that, after a space.
 	Servers   map[string]Answer            // What each API server says of its readiness, by address.
 	Objects   map[string]map[string]Answer // By user, then by path.
 	EtcdCalls map[string]Answer            // By the URL and the request, with a space between.
@@ -98,7 +98,8 @@ type File struct {
 	Text    string `json:",omitempty"`
 	Dir     bool   `json:",omitempty"`
 	ModTime time.Time
-	Err     error `json:"-"` // Makes it unreadable.
+	Changed time.Time `json:"-"` // If it is later than ModTime.
+	Err     error     `json:"-"` // Makes it unreadable.
 }
 
 // A Process is a running process.

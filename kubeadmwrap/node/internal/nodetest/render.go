@@ -152,6 +152,9 @@ func (m *Machine) renderCertificate(root, name string, cluster document.Document
 	for _, name := range listed {
 		names = append(names, name.(string))
 	}
+	if endpoint, _, _ := strings.Cut(cluster.Text("controlPlaneEndpoint"), ":"); name == "apiserver" && endpoint+":6443" != Endpoint {
+		names = append(names, endpoint)
+	}
 	m.Put(root+pair+".crt", m.Reissued(pair+".crt", names...))
 	m.Put(root+pair+".key", fmt.Sprint(leftOut, names))
 }

@@ -1,21 +1,27 @@
 package nodetest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/internal/kubeapi"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 )
 
 // Send plays a write to the cluster, which each user who may read the object then sees.
-func (a api) Send(ctx context.Context, method, path string, object any) error {
+func (a api) Send(ctx context.Context, method, path string, object, out any) error {
 	m := a.machine
 	if err := a.Get(ctx, "/readyz", nil); err != nil {
 		return err
+	}
+	if answer, storesNothing := m.answerWithoutEffect(path); storesNothing {
+		body, err := cmp.Or(m.Objects[a.user][path], m.Objects[a.user][anyOtherPath], answer).result(path)
+		return cmp.Or(err, kubeapi.Decode([]byte(body), out))
 	}
 	m.effect(method + " " + path)
 	var sent document.Document
@@ -37,6 +43,15 @@ func (a api) Send(ctx context.Context, method, path string, object any) error {
 		m.replaceProxyPod(path[strings.LastIndexByte(path, '/')+1:])
 	}
 	return nil
+}
+
+// answerWithoutEffect plays the dry run of a lease's renewal, and the request for a service account's token.
+func (m *Machine) answerWithoutEffect(path string) (Answer, bool) {
+	type object = map[string]any
+	if strings.HasSuffix(path, "/token") {
+		return jsonAnswer(object{"status": object{"token": "of a service account"}}), true
+	}
+	return jsonAnswer(object{"spec": object{"renewTime": m.Time}}), strings.HasSuffix(path, "?dryRun=All")
 }
 
 func (m *Machine) patch(path string, patch document.Document) {

@@ -42,9 +42,12 @@ type Backup struct {
 	lasting  bool // It has the manifests too, and is never pruned.
 	withEtcd bool
 
-	forChange bool // It has the manifests too, and the two fields below.
+	forChange bool // It has the manifests too, and the fields below.
 	files     []string
 	documents []facts.StoredDocument
+
+	// Working has the text that an undo gives a file, by its path, where that is not the present one. An empty one is for a new file.
+	Working map[string]string
 }
 
 // BackupBeforeRenewal keeps the certificates, their keys and the kubeconfigs.
@@ -127,6 +130,9 @@ func (s Backup) failure(err error) error {
 func (s Backup) fill(env Env, dir string) error {
 	h, f := env.Host(), env.Facts()
 	sources := append([]string{f.CertDir()}, s.files...)
+	if s.lasting || s.forChange {
+		sources = append(sources, facts.PathsOf(f.AllOperatorFiles())...)
+	}
 	names := f.Names(facts.KubernetesDir)
 	if names.Unreadable() {
 		return names.Err()
@@ -143,8 +149,13 @@ func (s Backup) fill(env Env, dir string) error {
 	if err := h.MakePrivateDir(dir); err != nil {
 		return err
 	}
-	for _, source := range sources {
+	for _, source := range slices.Compact(slices.Sorted(slices.Values(sources))) {
 		if err := copyTree(h, source, PlaceInBackup(dir, f.CertDir(), source)); err != nil {
+			return err
+		}
+	}
+	for file, text := range s.Working {
+		if err := host.WriteFile(h, WorkingInBackup(dir, file), []byte(text)); err != nil {
 			return err
 		}
 	}
@@ -176,6 +187,9 @@ func PlaceInBackup(backup, certDir, file string) string {
 	}
 	return path.Join(backup, strings.TrimPrefix(file, facts.KubernetesDir))
 }
+
+// WorkingInBackup returns where a backup may have the content that a file had when it last worked.
+func WorkingInBackup(backup, file string) string { return path.Join(backup, "working", file) }
 
 // saveEtcd takes a snapshot if this node's etcd gives one, and otherwise copies its files.
 func saveEtcd(env Env, dir string) error {

@@ -3,7 +3,6 @@ package step
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
@@ -54,7 +53,7 @@ func (FinishKubeletStart) Do(env Env) error {
 		}
 		defer api.Close()
 		patch := object{"metadata": object{"annotations": object{facts.SocketAnnotation: f.RuntimeSocket()}}}
-		return api.Send(env.Context(), http.MethodPatch, "/api/v1/nodes/"+url.PathEscape(f.Name().OrZero()), patch)
+		return api.Send(env.Context(), http.MethodPatch, facts.NodePath(f.Name().OrZero()), patch, nil)
 	}
 	if err := env.Await("the Node to be registered", registrationLimit, annotate); err != nil {
 		return err

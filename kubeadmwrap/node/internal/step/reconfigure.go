@@ -17,7 +17,7 @@ import (
 type Reconfigure struct {
 	alwaysDue
 	Component string
-	Files     map[string]string // By path. In an undo, some may be in place already.
+	Files     map[string]string // By path. Some may be in place already. An empty one is removed.
 	Risk      Risk
 
 	// Certificates are signed for the configuration, and become files too.
@@ -53,7 +53,7 @@ func (s Reconfigure) Do(env Env) error {
 	return restart.Do(env)
 }
 
-// write returns when the newest of the files was written. A manifest comes last, since the kubelet acts on it at once.
+// write returns the time before which no process can have had the files. A manifest comes last, since the kubelet acts on it at once.
 func (s Reconfigure) write(env Env) (newest time.Time, _ error) {
 	f, manifest := env.Facts(), facts.ManifestPath(s.Component)
 	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Files)), func(path string) bool { return path == manifest })
@@ -61,14 +61,20 @@ func (s Reconfigure) write(env Env) (newest time.Time, _ error) {
 		paths = append(paths, manifest)
 	}
 	for _, path := range paths {
-		if string(f.Content(path).OrZero()) == s.Files[path] && f.Exists(path) {
-			newest = later(newest, f.File(path).OrZero().ModTime())
+		isInPlace := string(f.Content(path).OrZero()) == s.Files[path]
+		if isInPlace && s.Risk.Undoes {
+			newest = later(newest, f.Written(path))
 			continue
 		}
-		if err := env.Replacing(s.Component, path, s.Files[path]); err != nil {
-			return newest, err
+		err := env.Replacing(s.Component, path, s.Files[path])
+		switch {
+		case err != nil || isInPlace:
+		case s.Files[path] == "":
+			err = env.Host().Remove(path)
+		default:
+			err = rewrite(env.Host(), path, s.Files[path])
 		}
-		if err := rewrite(env.Host(), path, s.Files[path]); err != nil {
+		if err != nil {
 			return newest, err
 		}
 		newest = env.Host().Now()

@@ -214,7 +214,7 @@ func (Reconnect) Done(f *facts.Facts) bool {
 	if err != nil || server.Started.After(f.Process(facts.Etcd).OrZero().Started) {
 		return true
 	}
-	return f.StartFault(facts.APIServer) != nil || !f.UnreadableWith(f.Manifest(facts.APIServer).OrZero()).Absent()
+	return f.StartFault(facts.APIServer) != nil || !f.UnreadableWith(f.Manifest(facts.APIServer).OrZero(), nil).Absent()
 }
 
 func (Reconnect) Do(env Env) error {

@@ -63,6 +63,8 @@ type Risk struct {
 
 	// APIServer is the manifest with which a restarted API server comes back, if that is not the present one.
 	APIServer *facts.Manifest
+	// Files are the texts with which the components come back, by their paths, where those are not the present ones.
+	Files map[string]string
 	// Restore is set if the step is part of one.
 	Restore *RestoreRisk
 

@@ -32,7 +32,7 @@ func send(env Env, f *facts.Facts, method, path string, body any) error {
 		return err
 	}
 	defer api.Close()
-	return api.Send(env.Context(), method, path, body)
+	return api.Send(env.Context(), method, path, body, nil)
 }
 
 // keepTrying repeats a write, each time on a new look at the cluster.
