@@ -113,8 +113,10 @@ func (e *editor) read(data []byte) *readProblem {
 
 // countValues estimates the keys and values of a file before it is parsed, by the punctuation that each needs.
 func countValues(data []byte) (count int) {
-	for mark, values := range map[string]int{"- ": 1, "-\t": 1, "-\r": 1, "-\n": 1, "[": 1, ",": 1, "{": 2, ":": 2, "?": 2} {
-		count += values * bytes.Count(data, []byte(mark))
+	for values, marks := range map[int][]string{1: {"- ", "-\t", "-\r", "-\n", "[", ","}, 2: {"{", ":", "?"}} {
+		for _, mark := range marks {
+			count += values * bytes.Count(data, []byte(mark))
+		}
 	}
 	return count
 }

@@ -136,7 +136,7 @@ func (f *Facts) namedByKubelet() (files []NamedFile) {
 	for _, input := range kubeletInputs {
 		file := f.kubeletSetting(input.flag, input.field)
 		isMachines := file == "/etc/resolv.conf" || strings.HasPrefix(file, "/run/") || strings.HasPrefix(file, "/dev/")
-		if path.IsAbs(file) && !isMachines && !(f.Exists(file) && f.File(file).OrZero().IsDir()) {
+		if path.IsAbs(file) && !isMachines && (!f.Exists(file) || !f.File(file).OrZero().IsDir()) {
 			files = append(files, NamedFile{Component: Kubelet, Path: path.Clean(file), Reading: input.reading})
 		}
 	}

@@ -2,6 +2,7 @@ package goal
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -41,14 +42,15 @@ func (g Config) checkGivenFiles() error {
 // checkAreNamed refuses a file that nothing would read, since no proof could cover it.
 func (g Config) checkAreNamed(after *facts.Facts) error {
 	named := facts.PathsOf(after.AllOperatorFiles())
-	for _, file := range without(slices.Collect(maps.Keys(g.Files)), named) {
-		if facts.IsKubeadms(after.CertDir(), file) {
-			return failure.Usage(file+" is one of kubeadm's own files", "`kubeadm-shim ensure certs` renews those, and restarts what has an earlier one")
-		}
+	switch file := cmp.Or(without(slices.Collect(maps.Keys(g.Files)), named)...); {
+	case file == "":
+		return nil
+	case facts.IsKubeadms(after.CertDir(), file):
+		return failure.Usage(file+" is one of kubeadm's own files", "`kubeadm-shim ensure certs` renews those, and restarts what has an earlier one")
+	default:
 		return failure.Usage("no setting of this node names "+file+", or its component does not mount it",
 			"give the path on the host, and in the same call the flag and the volume; the settings name ["+strings.Join(without(named, nil), ", ")+"]")
 	}
-	return nil
 }
 
 // findFileChanges compares the files that the node's settings will name with what its processes have.
