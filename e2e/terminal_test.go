@@ -71,7 +71,7 @@ var ownFlags = map[string][]string{
 	"init":     {"--reset-partial", "--stdin"},
 	"join":     {"--reset-partial", "--stdin", "--ahead"},
 	"config":   {"--discard-drift", "--merge", "--prune"},
-	"upgrade":  {"--to", "--discard-drift", "--ahead"},
+	"upgrade":  {"--to", "--discard-drift", "--ahead", "--only-pull"},
 	"certs":    {"--min-valid", "--stdin"},
 	"snapshot": {"--dir", "--max-age", "--keep", "--accept-revision"},
 	"restore":  {"--from", "--again", "--accept-unreadable"},

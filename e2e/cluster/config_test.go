@@ -160,6 +160,9 @@ func TestConfig(t *testing.T) {
 	})
 }
 
+// nobodysAddress is one at which an API server cannot listen. A trial, which has its own, does not find that out.
+const nobodysAddress = "192.0.2.99"
+
 func TestConfigIsRolledBack(t *testing.T) {
 	onNewest(t, func(t *testing.T, l *lab) {
 		cp1 := l.inherited(1, 0)[0]
@@ -167,13 +170,21 @@ func TestConfigIsRolledBack(t *testing.T) {
 		// The API server has a connection to etcd for each.
 		const manyKinds = "pods,secrets,services,endpoints,serviceaccounts,deployments,daemonsets,replicasets,statefulsets,jobs,roles,leases"
 		before, stored := cp1.sh(files).OK(), cp1.kubectl(storedState).OK()
-		for _, c := range []struct{ cluster, kubelet, logged string }{
-			{"apiServer: {certSANs: [api.example], extraArgs: {event-ttl: soon}}", "", "soon"},
-			{"etcd: {local: {extraArgs: {heartbeat-interval: '5000'}}}", "", "heartbeat-interval"},
-			{"scheduler: {extraArgs: {v: '2'}}", "tlsCertFile: /no/such.crt\ntlsPrivateKeyFile: /no/such.key", "/no/such"},
+		for _, c := range []struct{ cluster, kubelet, code, logged string }{
+			{"apiServer: {certSANs: [api.example], extraArgs: {event-ttl: soon}}", "", "trial_failed", "soon"},
+			{"apiServer: {extraArgs: {audit-log-path: /etc/kubernetes/pki/audit.log}}", "", "trial_failed", "read-only"},
+			{"apiServer: {extraArgs: {anonymous-auth: 'false'}}", "", "trial_failed", "would be ended by the kubelet"},
+			{"etcd: {local: {extraArgs: {heartbeat-interval: '5000'}}}", "", "trial_failed", "heartbeat-interval"},
+			{"apiServer: {certSANs: [api.example], extraArgs: {bind-address: " + nobodysAddress + "}}", "", "rolled_back", nobodysAddress},
+			{"etcd: {local: {extraArgs: {initial-cluster-state: soon}}}", "", "rolled_back", "soon"},
+			{"scheduler: {extraArgs: {v: '2'}}", "tlsCertFile: /no/such.crt\ntlsPrivateKeyFile: /no/such.key", "rolled_back", "/no/such"},
 		} {
 			cp1.write(configPath, fragment(c.cluster, c.kubelet))
-			assert.Contains(t, cp1.shim("ensure "+merge).Failed("rolled_back").Error.Message, c.logged)
+			processes := cp1.sh("pgrep -x 'etcd|kube-apiserver'").OK()
+			assert.Contains(t, cp1.shim("ensure "+merge).Failed(c.code).Error.Message, c.logged)
+			if c.code == "trial_failed" {
+				cp1.eventually(`[ "$(pgrep -x 'etcd|kube-apiserver')" = '` + processes + `' ]`)
+			}
 			cp1.shim("status --json").Succeeded(false)
 			cp1.kubectl("get --all-namespaces --request-timeout=10s " + manyKinds).OK()
 			cp1.kubectl("create configmap --dry-run=server works").OK()
@@ -197,6 +208,8 @@ func TestInterruptedConfig(t *testing.T) {
 				"reconfigure etcd":                "etcd: {local: {extraArgs: {max-wals: '" + n + "'}}}",
 				"for etcd to come back":           "etcd: {local: {extraArgs: {max-wals: '" + n + "'}}}",
 				"for kube-apiserver to come back": "apiServer: {certSANs: [api.example], extraArgs: {event-ttl: 2h}}",
+				"it is not ready yet":             "apiServer: {extraArgs: {event-ttl: 3h}}",
+				"to end kube-apiserver":           "apiServer: {extraArgs: {event-ttl: 4h}}",
 			}[marker]
 			cp1.write(configPath, l.configFile(cluster, "maxPods: "+n, "conntrack: {min: 1310"+n+"}"))
 			const configure = configure + " --prune"
@@ -206,10 +219,11 @@ func TestInterruptedConfig(t *testing.T) {
 			cp1.shim("ensure " + configure).Succeeded(false)
 			cp1.hasCapacity("cp1", n)
 			assert.Empty(t, cp1.ready().Warnings)
+			cp1.sh("! grep -rl kubeadm-shim /etc/kubernetes/manifests").OK()
 			return wasKilled && next.Changed
 		}
 		for _, marker := range []string{
-			"back up", "reconfigure etcd", "for etcd to come back", "for kube-apiserver to come back", "reconfigure kubelet", "for kubelet to come back",
+			"back up", "it is not ready yet", "to end kube-apiserver", "reconfigure etcd", "for etcd to come back", "for kube-apiserver to come back", "reconfigure kubelet", "for kubelet to come back",
 			"restart this node",
 		} {
 			require.True(t, leavesWork(marker), marker)
@@ -222,7 +236,7 @@ func TestInterruptedConfig(t *testing.T) {
 		}
 
 		t.Log("killed while the API server cannot start")
-		cp1.interrupt("", "config --apiserver-extra-args event-ttl=soon", "for kube-apiserver to come back", true)
+		cp1.interrupt("", "config --apiserver-extra-args bind-address="+nobodysAddress, "for kube-apiserver to come back", true)
 		cp1.eventually("! pgrep -x kube-apiserver")
 		cp1.shim("ensure config").Succeeded(true)
 		assert.Equal(t, []any{}, cp1.ready().Get("result.drift"))
@@ -233,8 +247,8 @@ func TestInterruptedConfig(t *testing.T) {
 func TestConfigIsUndoneAfterAReboot(t *testing.T) {
 	onNewest(t, func(t *testing.T, l *lab) {
 		cp1 := l.inherited(1, 0)[0]
-		cp1.interrupt("", "config --merge --apiserver-extra-args event-ttl=soon", "for kube-apiserver to come back", true)
-		cp1.eventually("grep -qrs soon /var/log/pods")
+		cp1.interrupt("", "config --merge --apiserver-extra-args bind-address="+nobodysAddress, "for kube-apiserver to come back", true)
+		cp1.eventually("grep -qrs " + nobodysAddress + " /var/log/pods")
 		cp1.reboot()
 		cp1.eventually("curl -sf http://127.0.0.1:10248/healthz")
 		cp1.sh("sleep 10").OK() // The kubelet takes up the pod that cannot start.

@@ -82,7 +82,7 @@ func TestSaltChangesAndRestoresAFleet(t *testing.T) {
 		assert.Equal(t, "absent", f.w2.shim("status --json").Str("result.state"))
 		f.describe("[cp1, cp2, cp3]", "[w1]", "2soon", "removed: [w2]")
 		untouched := f.cp2.sh("pgrep -x kube-apiserver").OK()
-		assert.Regexp(t, "(?s)configured cp1.*rolled_back", f.orchestrate("cluster").failed)
+		assert.Regexp(t, "(?s)configured cp1.*trial_failed", f.orchestrate("cluster").failed)
 		assert.Contains(t, f.cp1.commandOf("kube-apiserver"), "--event-ttl=2h")
 		assert.Equal(t, untouched, f.cp2.sh("pgrep -x kube-apiserver").OK())
 

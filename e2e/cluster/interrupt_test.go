@@ -78,7 +78,7 @@ func TestInterruptedJoinAndCerts(t *testing.T) {
 		}
 
 		t.Log("certs killed before the restarts")
-		const started = "for p in etcd kube-apiserver kube-controller kube-scheduler; do pgrep -x $p; done"
+		const started = "for p in kube-apiserver kube-controller kube-scheduler; do pgrep -x $p; done"
 		before := cp1.sh(started).OK()
 		cp1.interrupt("", "certs --min-valid 9000h", `renew admin.conf`, true)
 		require.Equal(t, before, cp1.sh(started).OK())

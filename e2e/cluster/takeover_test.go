@@ -76,12 +76,11 @@ func TestNamedFiles(t *testing.T) {
 		isLoaded := func() string {
 			return cp1.sh("kubeadm-shim status --json | jq '.result.files[] | select(.path == \"" + policy + "\") | .loaded'").OK()
 		}
-		t.Log("an edit from before the shim came has no way back")
+		t.Log("an edit from before the shim came has no way back, and passes its trial")
 		cp1.write(policy, rules("pods"))
 		assert.Equal(t, "false", isLoaded())
-		cp1.refuses("", "config", "needs_confirmation")
 		cp1.refuses("", "certs --min-valid 9000h", "drift")
-		cp1.ensure("", "config --force")
+		cp1.ensure("", "config")
 		cp1.audits("pods")
 
 		ways := []func(text string) string{
@@ -100,7 +99,7 @@ func TestNamedFiles(t *testing.T) {
 			assert.Equal(t, "true", isLoaded())
 			cp1.audits(resources[0])
 
-			failed := cp1.shim("ensure " + edit("kind: Broken\n")).Failed("rolled_back")
+			failed := cp1.shim("ensure " + edit("kind: Broken\n")).Failed("trial_failed")
 			assert.Equal(t, rules(resources[0]), cp1.sh("cat "+policy).Stdout)
 			cp1.audits(resources[0])
 			assert.NotContains(t, done.Text+failed.Text+cp1.sh("cat /var/lib/kubeadm-shim/transcripts/*").OK(), "level: Metadata")

@@ -56,7 +56,7 @@ func TestControlPlanesTakeTurns(t *testing.T) {
 		}
 
 		t.Log("the holder is killed")
-		cp1.interrupt("", "certs --min-valid 9000h", "restart etcd", true)
+		cp1.interrupt("", "certs --min-valid 9000h", "restart kube-apiserver", true)
 		require.Contains(t, nodes[1].sh(etcdctl+"get /registry/kubeadm-shim/turn").OK(), "cp1")
 		killed := time.Now()
 		nodes[1].sh("rm -rf /var/lib/kubeadm-shim/transcripts").OK()

@@ -33,7 +33,7 @@ func TestRenewalRestartsWhatUsesTheCertificate(t *testing.T) {
 		s.holds(renewDue)
 
 		outcome := s.changes(renewAll)
-		assert.Equal(t, facts.StaticPods, outcome.Certs.Restarted)
+		assert.Equal(t, facts.StaticPods[1:], outcome.Certs.Restarted)
 		assertWarns(t, outcome.Warnings, "every run will renew again")
 		assertWarns(t, outcome.Warnings, facts.KubeletServingCert)
 	})
@@ -41,7 +41,7 @@ func TestRenewalRestartsWhatUsesTheCertificate(t *testing.T) {
 
 func TestPodThatIsBehindItsCertificateIsRestarted(t *testing.T) {
 	s := load(t, release, nodetest.Single)
-	s.IgnoresSIGTERM = true
+	s.KeepsCertificates = true
 	s.Expire(pki+"/apiserver.crt", 5000*time.Hour) // The file's time stays, so only what is served can tell.
 	certs := s.changes(renewDue).Certs
 	assert.Empty(t, certs.Renewed)
@@ -75,6 +75,7 @@ func TestNothingDueAndAPodDown(t *testing.T) {
 	assertWarns(t, s.holds(renewDue).Warnings, "kube-scheduler is not running")
 
 	s.Expire(facts.SchedulerConf, time.Hour)
+	s.Edit(facts.ManifestPath(facts.Scheduler), "--leader-elect=true", "--leader-elect="+nodetest.Fatal)
 	_, err := renewDue(s)
 	assert.Contains(t, requireCode(t, err, ErrUnhealthy).Message, "kube-scheduler to come back")
 }

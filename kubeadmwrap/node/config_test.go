@@ -86,7 +86,7 @@ func TestConfigChangesOnlyWhatDiffers(t *testing.T) {
 		outcome := s.changes(configOf(everything))
 		assert.Equal(t, []string{"etcd max-wals: >7", "kube-apiserver event-ttl: >2h", "kube-apiserver certSANs: >api.example", "kubelet maxPods: >42"}, changesToNode(outcome))
 		assert.Equal(t, []string{
-			"reconfigure etcd", "reconfigure kube-apiserver", "reconfigure kubelet",
+			trialAction, "reconfigure etcd, and kube-apiserver with it", "reconfigure kubelet",
 			"store the configuration in configmap/kube-proxy", "restart this node's kube-proxy", "begin a rolling restart of kube-proxy",
 			"store the configuration in configmap/kubeadm-config",
 		}, outcome.Actions[1:8])

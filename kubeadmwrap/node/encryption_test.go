@@ -129,7 +129,7 @@ func TestKeysBlockNoWayOutOfAnEmergency(t *testing.T) {
 	s.Expire(facts.AdminConf, -time.Hour)
 	_, err := renewDue(s)
 	require.NoError(t, err)
-	assert.True(t, s.Did("signal kube-apiserver"))
+	assert.True(t, s.Did(restartOf(facts.APIServer)))
 
 	t.Log("etcd cannot be read, and the file is the one that the process has")
 	s.Unplug(":2379")
@@ -149,7 +149,7 @@ func TestEncryptionStaysWhileObjectsNeedIt(t *testing.T) {
 	s.refuses(configOf(clusterDoc), ErrWouldRemove)
 	s.refuses(pruning(configOf(clusterDoc)), ErrImmutable)
 	s.refuses(moveTo("/other.yaml"), ErrImmutable)
-	s.refuses(moveTo("/missing.yaml"), ErrImmutable)
+	s.refuses(moveTo("/missing.yaml"), ErrUnhealthy)
 	s.changes(moveTo("/same.yaml"))
 
 	delete(s.EtcdValues, secretKey)

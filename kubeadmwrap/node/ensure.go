@@ -81,6 +81,12 @@ func (n *Node) TestUpgradeAhead(ctx context.Context, to flagmap.Version, opts ku
 	return testing.upgrade(ctx, goal.Upgrade{To: to, Options: opts, DiscardDrift: n.DiscardDrift, Ahead: true})
 }
 
+// PullForUpgrade makes the checks of EnsureUpgrade, has kubeadm pull the images that it will need, and changes nothing else.
+// Call it before the node is drained.
+func (n *Node) PullForUpgrade(ctx context.Context, to flagmap.Version, opts kubeadmwrap.UpgradeOptions) (*Outcome, error) {
+	return n.upgrade(ctx, goal.Upgrade{To: to, Options: opts, DiscardDrift: n.DiscardDrift, OnlyPull: true})
+}
+
 func (n *Node) upgrade(ctx context.Context, g goal.Upgrade) (*Outcome, error) {
 	result, err := n.engine().Ensure(ctx, g)
 	outcome := outcomeOf(result)

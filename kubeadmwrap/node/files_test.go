@@ -76,7 +76,7 @@ func TestNamedFileIsBroughtIntoEffect(t *testing.T) {
 			s := loadAudited(t)
 			call := edit(s, newPolicy)
 			outcome := s.changes(call)
-			assert.Equal(t, []string{"reconfigure kube-apiserver"}, outcome.Actions[1:])
+			assert.Equal(t, []string{trialAction, "reconfigure kube-apiserver"}, outcome.Actions[1:])
 			assert.Equal(t, policyFile, outcome.Config.Changes[0].Setting)
 			assert.Equal(t, "true", s.loaded(policyFile))
 			assert.Equal(t, newPolicy, s.Files[policyFile].Text)
@@ -140,17 +140,8 @@ func TestCutOffChangeOfANamedFileEndsWell(t *testing.T) {
 	}
 }
 
-func TestEditWithNoWayBackNeedsForce(t *testing.T) {
+func TestFailedEditWithNoWayBackSaysSo(t *testing.T) {
 	s := loadAudited(t)
-	s.Delete(facts.KeptDir)
-	s.Put(policyFile, newPolicy)
-	assert.Equal(t, "false", s.loaded(policyFile))
-	assertWarns(t, s.status().Warnings, policyFile+" has been changed")
-	assert.Contains(t, s.refuses(configWith(), kubeadmwrap.ErrNeedsConfirmation).Hint, "--force")
-	s.changes(forcingRestart(configWith()))
-	s.holds(configWith())
-
-	s.Time = s.Time.Add(time.Hour)
 	s.Delete(facts.KeptDir)
 	s.Put(policyFile, brokenPolicy)
 	_, err := forcingRestart(configWith())(s)

@@ -36,7 +36,7 @@ type Node struct {
 	// Files has EnsureConfig put that content in files which the settings name, by their paths on this node.
 	Files map[string][]byte
 
-	// ForceRestart lets EnsureConfig restart a component onto an edit of such a file that could not be undone.
+	// ForceRestart lets EnsureConfig restart a component onto an edit of such a file that can be neither tried nor undone.
 	ForceRestart bool
 
 	// ForceRemove lets EnsureRemove evict an etcd member that is healthy.
@@ -91,6 +91,7 @@ const (
 	ErrDrift            kubeadmwrap.Code = "drift"              // The goal would erase an edit that was made on the node.
 	ErrImmutable        kubeadmwrap.Code = "immutable"          // The setting cannot change in place.
 	ErrRolledBack       kubeadmwrap.Code = "rolled_back"        // The change was tried, failed, and is undone.
+	ErrTrialFailed      kubeadmwrap.Code = "trial_failed"       // The new settings did not start beside the running ones, and nothing was down.
 	ErrBadSnapshot      kubeadmwrap.Code = "bad_snapshot"       // The snapshot is damaged, or does not suit this node.
 	ErrWouldRemove      kubeadmwrap.Code = "would_remove"       // The new settings leave out some that the cluster stores.
 	ErrOperationOpen    kubeadmwrap.Code = "operation_open"     // Another goal has begun on this node, and has to be finished first.

@@ -101,7 +101,7 @@ func TestSnapshotLeavesARenewalOpen(t *testing.T) {
 
 func TestConfigIsAWayOutOfARenewalThatAComponentDoesNotSurvive(t *testing.T) {
 	s := load(t, release, nodetest.Single)
-	cutAt(t, s, renewAll, "signal "+facts.Scheduler)
+	cutAt(t, s, renewAll, restartOf(facts.Scheduler))
 	s.Stop(facts.Scheduler)
 	change := configWith("--scheduler-extra-args=v=2")
 	s.Time = s.journal().Operation.Started.Add(time.Minute)
@@ -112,10 +112,14 @@ func TestConfigIsAWayOutOfARenewalThatAComponentDoesNotSurvive(t *testing.T) {
 
 func TestUndoThatWasCutOffStillRestartsTheAPIServer(t *testing.T) {
 	s := load(t, release, nodetest.Single)
-	change := configOf(failingChanges[facts.Etcd])
+	change := configOf(failingEtcd)
 	start := s.Clone()
 	s.isRolledBack(change)
-	effects := slices.Index(s.Effects, "signal kube-apiserver")
+	effects := len(s.Effects) - 1
+	for s.Effects[effects] != restartOf(facts.Etcd) {
+		effects--
+	}
+	effects++
 	s.Recording = start
 	require.True(t, s.CutOff(effects, func() { _, _ = change(s) }))
 	assert.Equal(t, []string{"restart kube-apiserver"}, s.changes(configWith()).Actions)
@@ -158,7 +162,7 @@ func TestDecidingSignsNothing(t *testing.T) {
 	s.OnScratch = func(name, text string) { assert.NotContains(t, text, "the key of the CA", name) }
 	outcome, err := s.test(configOf(everything))
 	require.NoError(t, err)
-	assert.Contains(t, outcome.Actions, "reconfigure kube-apiserver")
+	assert.Contains(t, outcome.Actions, "reconfigure etcd, and kube-apiserver with it")
 }
 
 func TestConfigWarnsOfWhatTheClusterLacksEachTime(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -62,6 +63,8 @@ func TestCgroupV1IsAllowedWhereverTheKubeletReadsThat(t *testing.T) {
 		"a drop-in": func(s *subject) {
 			s.Put(envFile, "KUBELET_EXTRA_ARGS=--config-dir=/etc/kubelet.d\n")
 			s.Put("/etc/kubelet.d/10.conf", kubeletHeader+allow)
+			s.Time = s.Time.Add(time.Minute)
+			require.NoError(t, s.Systemctl(t.Context(), "restart", "kubelet"))
 		},
 		"a patch": func(s *subject) {
 			s.editJournal(func(j *journal.Journal) { j.Patches = "/etc/patches" })

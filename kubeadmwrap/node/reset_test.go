@@ -165,6 +165,7 @@ func TestResetSparesAnExternalEtcdOnThisMachine(t *testing.T) {
 
 func TestQuorumIsCheckedAgainBeforeTheStep(t *testing.T) {
 	s := load(t, release, nodetest.SecondOfThree)
+	s.KeepsCertificates = true
 	s.OnKubeadm = func(kubeadmwrap.Command) (int, bool) {
 		s.Unplug("192.0.2.13")
 		return 0, false
@@ -172,7 +173,7 @@ func TestQuorumIsCheckedAgainBeforeTheStep(t *testing.T) {
 	outcome, err := renewAll(s)
 	requireCode(t, err, ErrQuorum)
 	assert.NotEmpty(t, outcome.Certs.Renewed)
-	assert.False(t, s.Did("signal"))
+	assert.Empty(t, s.manifestWrites())
 }
 
 func cutAt(t *testing.T, s *subject, call goalCall, lastEffect string) {

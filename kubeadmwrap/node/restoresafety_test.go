@@ -87,8 +87,10 @@ func TestRestoreIsProvedOnlyByANewProcess(t *testing.T) {
 	restore, old := restoreFrom(s.takeSnapshot()), s.Clone()
 	cutAt(t, s, restore, "rename "+facts.HeldPath(facts.Scheduler))
 	s.Running = old.Running // As an earlier release could leave it.
+	earlier := s.Processes(facts.Etcd)
 	_, err := restore(s)
-	assert.Contains(t, requireCode(t, err, ErrUnhealthy).Message, "the process with the earlier files is still there")
+	require.NoError(t, err)
+	assert.NotEqual(t, earlier, s.Processes(facts.Etcd))
 }
 
 func TestRestoreSaysWhichSettingsGoBack(t *testing.T) {

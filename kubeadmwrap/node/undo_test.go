@@ -47,12 +47,15 @@ func TestFailedChangeIsUndone(t *testing.T) {
 	}
 }
 
+// failingEtcd changes nothing else.
+const failingEtcd = clusterDoc + "etcd: {local: {extraArgs: {max-wals: " + nodetest.Fatal + "}}}"
+
 func TestUndoRestartsAnAPIServerOnlyIfEtcdWasDown(t *testing.T) {
 	s := load(t, release, nodetest.Single)
-	s.isRolledBack(configOf(failingChanges[facts.Kubelet]))
-	assert.NotContains(t, s.Effects, "signal kube-apiserver")
-	s.isRolledBack(configOf(failingChanges[facts.Etcd]))
-	assert.Contains(t, s.Effects, "signal kube-apiserver")
+	s.isRolledBack(configOf(kubeletDoc + "clusterDomain: cluster.local\nproviderID: " + nodetest.Fatal))
+	assert.Empty(t, s.manifestWrites())
+	s.isRolledBack(configOf(failingEtcd))
+	assert.True(t, s.Processes(facts.APIServer)[0].Started.After(s.Processes(facts.Etcd)[0].Started))
 }
 
 func TestChangeWaitsForEachKindOfObject(t *testing.T) {

@@ -92,7 +92,7 @@ def configured(name: str, **kwargs: Any) -> Dict[str, Any]:
     file
         A mapping from each file that the settings name to a source on this node, to put there.
     force
-        Restart a component onto an edit of such a file that could not be undone.
+        Restart a component onto an edit of such a file that can be neither tried nor undone.
     discard_drift
         Erase what was edited on this node.
     """
@@ -105,6 +105,8 @@ def upgraded(name: str, version: Any = None, **kwargs: Any) -> Dict[str, Any]:
 
     discard_drift
         Erase what was edited on this node.
+    only_pull
+        Make the checks and pull the images, as before a drain, and stop there.
     """
     return _ensure(name, "upgrade", {**kwargs, "version": version or name})
 

@@ -35,6 +35,8 @@ def without_etcd(fleet):
 
 def turn(nodes):
     steps = "kubeadm package,test the upgrade of,drain,upgraded,kubelet package,restart the kubelet"
+    if nodes.startswith("cp"):
+        steps = steps.replace("drain", "pull the images of,drain")
     return "; ".join(f"{step} {nodes}" for step in steps.split(",") + ["uncordon"])
 
 

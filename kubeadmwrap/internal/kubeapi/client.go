@@ -104,7 +104,9 @@ func Decode(body []byte, out any) error {
 func (c *Client) sendWithRetries(ctx context.Context, method, path string, payload []byte) ([]byte, error) {
 	policy := retryPolicyFor(path)
 	for retries := 0; ; retries++ {
-		body, err := c.send(ctx, method, path, payload)
+		limited, cancel := context.WithTimeout(ctx, requestTimeout)
+		body, err := c.send(limited, method, path, payload)
+		cancel()
 		var status *StatusError
 		if !errors.As(err, &status) {
 			return body, err
@@ -120,8 +122,6 @@ func (c *Client) sendWithRetries(ctx context.Context, method, path string, paylo
 
 // send makes one request and returns the body of the answer.
 func (c *Client) send(ctx context.Context, method, path string, payload []byte) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.server, "/")+path, bytes.NewReader(payload))
 	if err != nil {
 		return nil, err

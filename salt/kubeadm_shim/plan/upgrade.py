@@ -120,6 +120,9 @@ class Upgrade:
         if not self.plan.test:  # Only now can the new kubeadm have its say.
             tests = {minion: {**own, "dry_run": True} for minion, own in arguments.items()}
             self.plan.state("upgraded", tests, verb="test the upgrade of")
+            if nodes[0].role == CONTROL_PLANE:
+                pulls = {minion: {**own, "only_pull": True} for minion, own in arguments.items()}
+                self.plan.state("upgraded", pulls, verb="pull the images of")
         self.run("before drain", self.pillar.hook("before_drain"), nodes)
 
         self.cordoned += [node for node in nodes if node not in self.cordoned]

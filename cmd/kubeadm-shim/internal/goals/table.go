@@ -141,7 +141,7 @@ func Table() []Goal {
 				merge := p.Switch(Param{Name: "merge", Help: "keep the stored settings that these leave out"})
 				prune := p.Switch(Param{Name: "prune", Help: "remove the stored settings that these leave out"})
 				files := p.Files(Param{Name: "file", Help: "as `DEST=SOURCE`, put a file in the place of one that the settings name; repeat it for several"})
-				force := p.Switch(Param{Name: "force", Help: "restart a component onto an edit of such a file that could not be undone"})
+				force := p.Switch(Param{Name: "force", Help: "restart a component onto an edit of such a file that can be neither tried nor undone"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					r.Node.Files = *files
 					r.Node.ForceRestart = *force
@@ -167,11 +167,15 @@ func Table() []Goal {
 				to := p.Version(Param{Name: "to", Argument: "version", OrOperand: true, Required: true, Help: "the `version` to go to, which may also stand by itself"})
 				discardDrift := p.Switch(Param{Name: "discard-drift", Help: discardDriftHelp})
 				ahead := p.Switch(Param{Name: "ahead", Help: "only test, as if the new kubeadm were installed and the control planes upgraded"})
+				onlyPull := p.Switch(Param{Name: "only-pull", Help: "make the checks and pull the images, as before a drain, and stop there"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					r.Node.DiscardDrift = *discardDrift
 					opts := kubeadmwrap.UpgradeOptions{ExtraArgs: r.KubeadmArgs}
 					if *ahead {
 						return ensured(r.Node.TestUpgradeAhead(ctx, *to, opts))
+					}
+					if *onlyPull {
+						return ensured(r.Node.PullForUpgrade(ctx, *to, opts))
 					}
 					return ensured(r.Node.EnsureUpgrade(ctx, *to, opts))
 				}

@@ -113,6 +113,11 @@ const maxTries = 5
 
 // reach takes the goal's stages, and after a failure does what the stage's policy says.
 func (r *run) reach() error {
+	if step.HasTrialLeft(r.host) && !r.test {
+		if err := (step.DiscardTrial{}).Do(r); err != nil {
+			return failure.System(err)
+		}
+	}
 	if isUndone, err := r.undoInterrupted(); err != nil || (isUndone && r.test) {
 		return err
 	}

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,6 +79,9 @@ func (r *run) Kubeadm(call step.Call) (any, error) {
 			r.client.OnPlan(p)
 		}
 	}
+	if call.Meanwhile != nil {
+		client.Progress = watchedWriter{cmp.Or(client.Progress, io.Discard), call.Meanwhile}
+	}
 	result, value, err := client.RunParsed(r.ctx, call.Args...)
 	result.Output = "" // It has the secrets.
 	r.result.Runs = append(r.result.Runs, result)
@@ -84,6 +89,16 @@ func (r *run) Kubeadm(call step.Call) (any, error) {
 	r.passOnWarnings(preflightWarning, result.Stderr)
 	r.passOnWarnings(logWarning, result.Stderr)
 	return value, err
+}
+
+type watchedWriter struct {
+	io.Writer
+	after func()
+}
+
+func (w watchedWriter) Write(p []byte) (int, error) {
+	defer w.after()
+	return w.Writer.Write(p)
 }
 
 // The two kinds of line in which kubeadm warns.

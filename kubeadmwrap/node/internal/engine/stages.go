@@ -133,7 +133,7 @@ func (r *run) Replacing(component, path, text string) error {
 	if r.stage.OnFailure != goal.Undo {
 		return nil
 	}
-	file := journal.ChangedFile{Component: component, Path: path, Digest: journal.Digest(text)}
+	file := journal.ChangedFile{Component: component, Path: path, Digest: journal.Digest(facts.Unstamped(text))}
 	return r.record(func(j *journal.Journal) { j.AddFile(file) })
 }
 

@@ -14,6 +14,9 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
 
+// shortestPause is the first one. They grow with the wait, so that none adds more than a thirtieth to it.
+const shortestPause = 100 * time.Millisecond
+
 // A waiter paces the tries of one wait.
 type waiter struct {
 	ctx      context.Context
@@ -21,12 +24,11 @@ type waiter struct {
 	progress io.Writer // May be nil.
 	what     string
 	began    time.Time // When the first try failed. So one slow try does not use up the limit.
-	pause    time.Duration
 	told     map[string]bool
 }
 
 func newWaiter(ctx context.Context, h host.Host, progress io.Writer, what string) *waiter {
-	return &waiter{ctx: ctx, host: h, progress: progress, what: what, pause: 50 * time.Millisecond, told: map[string]bool{}}
+	return &waiter{ctx: ctx, host: h, progress: progress, what: what, told: map[string]bool{}}
 }
 
 // pauses sleeps and returns true if there is time for another try. It tells each cause once.
@@ -41,8 +43,7 @@ func (w *waiter) pauses(limit time.Duration, cause error) bool {
 		w.told[cause.Error()] = true
 		fmt.Fprintf(w.progress, "[kubeadm-shim] Waiting for %s: %v\n", w.what, mask.Masker{}.Cause(cause))
 	}
-	w.host.Sleep(w.ctx, w.pause)
-	w.pause = min(2*w.pause, time.Second)
+	w.host.Sleep(w.ctx, min(shortestPause+w.host.Now().Sub(w.began)/30, time.Second))
 	return w.ctx.Err() == nil
 }
 

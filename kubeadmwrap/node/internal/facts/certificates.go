@@ -1,10 +1,12 @@
 package facts
 
 import (
+	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -129,25 +131,54 @@ func (f *Facts) StaleCertificate(component string) error {
 	if err != nil {
 		return nil
 	}
-	pod := f.Manifest(component).OrZero()
 	for _, c := range f.CertificateFiles() {
 		if c.User != component || !f.Exists(c.Path) {
 			continue
 		}
 		written := f.Written(c.Path)
-		if written.After(process.Started.Add(startSlack)) && !written.After(f.Now) {
-			return errors.New("it was started before " + c.Path + " was written")
-		}
-		if c.Path != pod.Flag("tls-cert-file") && c.Path != pod.Flag("cert-file") { // A patch may name another file.
-			continue
-		}
-		served := f.ServedCertificate(pod.servingAddress(component).String())
-		stored := f.Certificate(c.Path)
-		if served.Known() && stored.Known() && !served.OrZero().Equal(stored.OrZero()) {
+		switch isServed, err := f.serves(c).Get(); {
+		case err == nil && !isServed:
 			return errors.New("it serves another certificate than " + c.Path)
+		case err != nil && written.After(process.Started.Add(startSlack)) && !written.After(f.Now):
+			return errors.New("it was started before " + c.Path + " was written")
 		}
 	}
 	return nil
+}
+
+// ServedAt returns the address at which a component presents one of its certificates. It is not valid for a client's, or if a patch names another file.
+func (f *Facts) ServedAt(c CertificateFile) netip.AddrPort {
+	switch pod := f.Manifest(c.User).OrZero(); c.Path {
+	case pod.Flag("tls-cert-file"), pod.Flag("cert-file"):
+		return pod.servingAddress(c.User)
+	case pod.Flag("peer-cert-file"):
+		return addressIn(pod.Flag("listen-peer-urls"))
+	}
+	return netip.AddrPort{}
+}
+
+// serves says whether a component presents the certificate that is in its file.
+func (f *Facts) serves(c CertificateFile) Fact[bool] {
+	address := f.ServedAt(c)
+	if !address.IsValid() {
+		return fact.Unreadable[bool](errNothingShows)
+	}
+	served, stored := f.ServedCertificate(address.String()), f.Certificate(c.Path)
+	if err := cmp.Or(served.Err(), stored.Err()); err != nil {
+		return fact.Unreadable[bool](err)
+	}
+	return fact.Known(served.OrZero().Equal(stored.OrZero()))
+}
+
+// ServesItsCertificates reports whether a component is seen to present each of its own certificates as it is in its file.
+func (f *Facts) ServesItsCertificates(component string) bool {
+	own := slices.DeleteFunc(f.CertificateFiles(), func(c CertificateFile) bool { return c.User != component || !f.ServedAt(c).IsValid() })
+	return len(own) > 0 && !slices.ContainsFunc(own, func(c CertificateFile) bool { return !f.serves(c).OrZero() })
+}
+
+// LoopbackCertificate returns the one with which the API server talks to itself. It is made as the process starts, and never renewed.
+func (f *Facts) LoopbackCertificate() Fact[*x509.Certificate] {
+	return f.ServedHere("apiserver-loopback-client")
 }
 
 // brokenCertificate returns why a component could not load one of its certificates, or nil.

@@ -261,11 +261,16 @@ func (f *Facts) StartedAfter(component string, t time.Time) bool {
 // ProbeFault returns why the kubelet would find a static pod dead, and so end it, or nil.
 func (f *Facts) ProbeFault(component string) error {
 	probe := f.Manifest(component).OrZero().probe
-	address := localAddress(probe.Host, probe.Port)
-	if !address.IsValid() {
+	return f.ProbeFaultAt(component, localAddress(probe.Host, probe.Port).String())
+}
+
+// ProbeFaultAt is ProbeFault for a process that listens at another address.
+func (f *Facts) ProbeFaultAt(component, address string) error {
+	probe := f.Manifest(component).OrZero().probe
+	if !localAddress(probe.Host, probe.Port).IsValid() {
 		return nil
 	}
-	if _, err := f.host.Fetch(f.ctx, strings.ToLower(cmp.Or(probe.Scheme, "http"))+"://"+address.String()+probe.Path); err != nil {
+	if _, err := f.host.Fetch(f.ctx, strings.ToLower(cmp.Or(probe.Scheme, "http"))+"://"+address+probe.Path); err != nil {
 		return fmt.Errorf("the kubelet's probe of %s fails: %w", component, err)
 	}
 	return nil

@@ -14,18 +14,21 @@ const (
 	logLinesKept = 10
 )
 
+// SystemNamespace is that of kubeadm's pods.
+const SystemNamespace = "kube-system"
+
 // PodLogs returns the log of each container of a component of kube-system that was written to after a time,
 // the oldest first. Each start of the container has a log of its own.
 func (f *Facts) PodLogs(component string, after time.Time) []string {
 	isEarlier := func(log string) bool { return !f.Written(log).After(after) }
-	return slices.DeleteFunc(f.ContainerLogs(component, component), isEarlier)
+	return slices.DeleteFunc(f.ContainerLogs(SystemNamespace, component, component), isEarlier)
 }
 
-// ContainerLogs returns the logs of one container of a static pod of kube-system, the oldest first.
-func (f *Facts) ContainerLogs(pod, container string) (logs []string) {
+// ContainerLogs returns the logs of one container of a static pod, the oldest first.
+func (f *Facts) ContainerLogs(namespace, pod, container string) (logs []string) {
 	root := cmp.Or(f.KubeletField("podLogsDir"), podLogDir)
 	for _, podDir := range f.Names(root).OrZero() {
-		if !strings.HasPrefix(podDir, "kube-system_"+pod+"-") {
+		if !strings.HasPrefix(podDir, namespace+"_"+pod+"-") {
 			continue
 		}
 		dir := path.Join(root, podDir, container)

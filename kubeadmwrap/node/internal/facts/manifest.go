@@ -3,6 +3,7 @@ package facts
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"path"
@@ -56,6 +57,7 @@ type Manifest struct {
 	endpoint string // Where kubeadm was told that an API server is. Before 1.18 it leaves no such note.
 	probe    probe
 	mounts   map[string]string // The host's path, by the container's.
+	writable []string          // Those of the host's paths that the container can change.
 	volumes  []string          // The host's paths that any of its containers may mount.
 }
 
@@ -87,8 +89,9 @@ type podFile struct {
 				HTTP probe `yaml:"httpGet"`
 			} `yaml:"livenessProbe"`
 			Mounts []struct {
-				Name string
-				Path string `yaml:"mountPath"`
+				Name     string
+				Path     string `yaml:"mountPath"`
+				ReadOnly bool   `yaml:"readOnly"`
 			} `yaml:"volumeMounts"`
 		}
 		Volumes []struct {
@@ -147,6 +150,9 @@ func (pod podFile) manifest() Manifest {
 		for _, volume := range pod.Spec.Volumes {
 			if volume.Name == mount.Name && volume.HostPath.Path != "" {
 				m.mounts[path.Clean(mount.Path)] = volume.HostPath.Path
+				if !mount.ReadOnly {
+					m.writable = append(m.writable, path.Clean(volume.HostPath.Path))
+				}
 			}
 		}
 	}
@@ -191,8 +197,32 @@ func (m Manifest) Flags(name string) (values []string) {
 	return values
 }
 
+// Without returns the command less each flag whose name has one of the prefixes.
+func (m Manifest) Without(prefixes []string) (command []string) {
+	isDropped := false // A value that stands by itself goes with its flag.
+	for _, word := range m.Command {
+		if strings.HasPrefix(word, "-") {
+			isDropped = slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(word, "--"+prefix) })
+		}
+		if !isDropped {
+			command = append(command, word)
+		}
+	}
+	return command
+}
+
+// Mounts returns the host's paths that the first container has, by their paths in it.
+func (m Manifest) Mounts() map[string]string { return maps.Clone(m.mounts) }
+
 // HostPathOf returns where the path in a flag is on the host, or "" if it is not mounted from there.
 func (m Manifest) HostPathOf(flag string) string { return m.hostPath(m.Flag(flag)) }
+
+// CanWriteToHost reports whether the path in a flag may be one of the host's that the container can change.
+func (m Manifest) CanWriteToHost(flag string) bool {
+	return slices.ContainsFunc(m.writable, func(dir string) bool {
+		return strings.HasPrefix(m.HostPathOf(flag)+"/", strings.TrimSuffix(dir, "/")+"/")
+	})
+}
 
 // hostPath returns where a path of the container is on the host, or "" if it is not mounted from there.
 func (m Manifest) hostPath(inContainer string) string {
@@ -266,7 +296,12 @@ func (m Manifest) servingAddress(component string) netip.AddrPort {
 	if component != Etcd {
 		return m.healthAddress(component)
 	}
-	first, _, _ := strings.Cut(cmp.Or(m.Flag("listen-client-urls"), "https://127.0.0.1:2379"), ",")
+	return addressIn(cmp.Or(m.Flag("listen-client-urls"), "https://127.0.0.1:2379"))
+}
+
+// addressIn returns where the first of some URLs is reached from this machine.
+func addressIn(urls string) netip.AddrPort {
+	first, _, _ := strings.Cut(urls, ",")
 	host, port, _ := net.SplitHostPort(strings.TrimPrefix(first, "https://"))
 	return localAddress(host, port)
 }

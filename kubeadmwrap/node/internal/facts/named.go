@@ -13,9 +13,10 @@ import (
 
 // A NamedFile is one that a component's settings name, and that it needs in order to start.
 type NamedFile struct {
-	Component string
-	Path      string // On the host.
-	Reading   Reading
+	Component   string
+	Path        string // On the host.
+	InContainer string // Empty for the kubelet.
+	Reading     Reading
 
 	flag    flag // That names it, or the file which names it.
 	isInner bool // Another file names it, perhaps in a part that is not used.
@@ -92,6 +93,7 @@ func (f *Facts) NamedBy(component string, m Manifest) (files []NamedFile) {
 	var add func(inContainer string, file NamedFile)
 	add = func(inContainer string, file NamedFile) {
 		file.Path = m.hostPath(inContainer)
+		file.InContainer = inContainer
 		if file.Path == "" || slices.ContainsFunc(files, func(other NamedFile) bool { return other.Path == file.Path }) {
 			return
 		}

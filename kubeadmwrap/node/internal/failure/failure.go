@@ -28,6 +28,7 @@ const (
 	Drift            kubeadmwrap.Code = "drift"
 	Immutable        kubeadmwrap.Code = "immutable"
 	RolledBack       kubeadmwrap.Code = "rolled_back"
+	TrialFailed      kubeadmwrap.Code = "trial_failed"
 	Busy             kubeadmwrap.Code = "busy"
 	WouldRemove      kubeadmwrap.Code = "would_remove"
 	BadSnapshot      kubeadmwrap.Code = "bad_snapshot"

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
@@ -60,7 +61,7 @@ func (g Certs) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 	due := g.findDue(f, out)
 	kubelet := g.kubeletSteps(f, out)
 	revivesKubelet := slices.ContainsFunc(kubelet, func(s step.Step) bool { return s.Describe().Risk.Repairs })
-	restarts := restartsAfter(f, due, revivesKubelet, out)
+	restarts := g.restartsAfter(f, due, revivesKubelet, out)
 	g.comment(len(due), restarts, revivesKubelet, out)
 	noteOtherPods(f, due, out)
 	for _, restart := range restarts {
@@ -75,10 +76,31 @@ func (g Certs) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 		{Name: "renew", Operation: op, Steps: g.renewals(f, r, due)},
 		{Name: facts.Kubelet, Operation: op, Steps: kubelet},
 	}
-	for _, restart := range restarts {
-		stages = append(stages, Stage{Name: restart.Component, Operation: op, Steps: []step.Step{restart}})
+	for _, component := range facts.StaticPods {
+		stages = append(stages, takeCertificates(f, component, due, restarts, op)...)
 	}
 	return stages
+}
+
+// takeCertificates returns the stages after which a component has its new certificates. One that may take them as it runs is restarted only if it has not.
+func takeCertificates(f *facts.Facts, component string, renewed []facts.NodeCertificate, restarts []step.Restart, op *journal.Operation) []Stage {
+	if i := slices.IndexFunc(restarts, func(s step.Restart) bool { return s.Component == component }); i >= 0 {
+		return []Stage{{Name: component, Operation: op, Steps: []step.Step{restarts[i]}}}
+	}
+	if !slices.ContainsFunc(renewed, func(c facts.NodeCertificate) bool { return c.User == component }) || f.Manifest(component).Absent() || isLeftToUndo(f, component) {
+		return nil
+	}
+	return []Stage{
+		{Name: component, Operation: op, Steps: []step.Step{step.AwaitReload{Component: component}}},
+		{Name: component, Operation: op, Late: func(f *facts.Facts, _ *Report) []step.Step {
+			return when(f.StaleCertificate(component) != nil, step.Restart{Component: component})
+		}},
+	}
+}
+
+func isLeftToUndo(f *facts.Facts, component string) bool {
+	change := f.Journal.Find(journal.Config)
+	return change != nil && slices.ContainsFunc(change.Files, func(file journal.ChangedFile) bool { return file.Component == component })
 }
 
 // noteOtherPods names the static pods that hold on to a certificate which is renewed. To end one, such as kube-vip, may take the endpoint away.
@@ -215,17 +237,22 @@ func (g Certs) renewal(f *facts.Facts, r Request, name string) step.Call {
 	return call
 }
 
-// restartsAfter restarts each static pod that is behind its certificates, or will be after the renewals.
-func restartsAfter(f *facts.Facts, renewed []facts.NodeCertificate, revivesKubelet bool, out *Report) (restarts []step.Restart) {
-	change := f.Journal.Find(journal.Config)
+// restartsAfter restarts each static pod that is behind its certificates, or will be after the renewals. A client's certificate
+// cannot be seen to be taken, and one that has expired has broken connections.
+func (g Certs) restartsAfter(f *facts.Facts, renewed []facts.NodeCertificate, revivesKubelet bool, out *Report) (restarts []step.Restart) {
 	for _, component := range facts.StaticPods {
 		affected := slices.ContainsFunc(renewed, func(c facts.NodeCertificate) bool { return c.User == component })
+		needsRestart := slices.ContainsFunc(renewed, func(c facts.NodeCertificate) bool {
+			return c.User == component && (!f.ServedAt(c.CertificateFile).IsValid() || c.Expires.Before(f.Now))
+		})
 		isExpected := revivesKubelet || ((affected || wasRestarting(f, component)) && f.StartFault(component) == nil)
 		switch process := f.Process(component); {
 		case f.Manifest(component).Absent():
-		case change != nil && slices.ContainsFunc(change.Files, func(file journal.ChangedFile) bool { return file.Component == component }):
+		case isLeftToUndo(f, component):
 			out.warn(component + " is left to `kubeadm-shim ensure config`, whose undo restarts it")
-		case process.Known() && (affected || f.StaleCertificate(component) != nil):
+		case process.Known() && (needsRestart || (component == facts.APIServer && g.isLoopbackDue(f))):
+			restarts = append(restarts, step.Restart{Component: component, Since: f.Now})
+		case process.Known() && f.StaleCertificate(component) != nil:
 			restarts = append(restarts, step.Restart{Component: component})
 		case process.Unreadable() && affected:
 			out.refuse(failure.New(kubeadmwrap.ErrSystem, component+" cannot be restarted: "+process.Err().Error(), "run this in the node's own process namespace"))
@@ -236,4 +263,11 @@ func restartsAfter(f *facts.Facts, renewed []facts.NodeCertificate, revivesKubel
 		}
 	}
 	return restarts
+}
+
+// isLoopbackDue reports whether the API server has run for so long that the certificate with which it talks to itself is about to expire.
+// A new one may last only a year, so a longer MinValid does not count.
+func (g Certs) isLoopbackDue(f *facts.Facts) bool {
+	cert, err := f.LoopbackCertificate().Get()
+	return err == nil && strings.Contains(cert.Subject.CommonName, "loopback") && cert.NotAfter.Before(f.Now.Add(min(g.MinValid, year/2)))
 }

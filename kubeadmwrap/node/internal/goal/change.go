@@ -148,10 +148,20 @@ func (c change) replacedDocuments() (documents []facts.StoredDocument) {
 	return documents
 }
 
-// trials returns the steps that are undone if one of them fails.
-func (c change) trials() (steps []step.Step) {
+// swaps returns the steps that are undone if one of them fails.
+func (c change) swaps() (steps []step.Step) {
+	isShared := false
 	for _, component := range c.changing() {
-		steps = append(steps, c.reconfigure(component))
+		s := c.reconfigure(component)
+		switch {
+		case component == facts.APIServer && isShared:
+			continue
+		case component == facts.Etcd && !s.HasOnlyCertificates(c.node) && c.node.Manifest(facts.APIServer).Known():
+			server := c.reconfigure(facts.APIServer)
+			s.Client = &server
+			isShared = true
+		}
+		steps = append(steps, s)
 	}
 	if steps != nil {
 		before, after := step.ProofOfWork()

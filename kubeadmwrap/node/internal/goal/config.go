@@ -23,7 +23,7 @@ type Config struct {
 	Merge, Prune bool // Keep, or remove, the stored settings that the call leaves out.
 
 	Files map[string]string // The content of named files, by their paths.
-	Force bool              // Restart a component onto an edit that cannot be undone.
+	Force bool              // Restart a component onto an edit that can be neither tried nor undone.
 }
 
 // ConfigDetail lists the changes to the node, and then those to what the cluster stores.
@@ -52,14 +52,17 @@ func (g Config) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 		return nil
 	}
 	out.Detail = ConfigDetail{slices.Concat(c.ofNode, c.files.describe(), c.ofStored)}
+	backup := c.files.backup(f, c.replacedDocuments())
 	g.check(c, out)
+	trial := c.trial(backup.Dir, g.Force, out)
 	out.outrankGuards()
 	out.refuse(c.checkHealth(out))
 	c.comment(out)
 
 	return []Stage{
-		{Name: "back up", Steps: when(!c.isEmpty(), c.files.backup(f, c.replacedDocuments()))},
-		{Name: "try", Operation: changeOperation(f), OnFailure: Undo, Steps: c.trials()},
+		{Name: "back up", Steps: when(!c.isEmpty(), backup)},
+		{Name: "trial", Steps: trial},
+		{Name: "try", Operation: changeOperation(f), OnFailure: Undo, Steps: c.swaps()},
 		{Name: "record", Closes: true, Record: c.record, Steps: []step.Step{step.RecordApplied{Configuration: c.applied()}}},
 		{Name: "store", Steps: c.storing()},
 		{Name: "look back", Late: c.noteApproval},
@@ -81,16 +84,16 @@ func (g Config) stagesWithoutCluster(f *facts.Facts, silence error, out *Report)
 	if !g.Force {
 		out.refuse(files.checkWayBack(f))
 	}
-	var trials []step.Step
+	var swaps []step.Step
 	for _, component := range changeOrder {
-		trials = append(trials, when(len(files.of(component)) > 0, files.reconfigure(component))...)
+		swaps = append(swaps, when(len(files.of(component)) > 0, files.reconfigure(component))...)
 	}
 	out.Detail = ConfigDetail{files.describe()}
 	out.Would = "Would restart what is down with its named files, and then make what is asked for"
 	out.GoesOn = true
 	return []Stage{
 		{Name: "back up", Steps: []step.Step{files.backup(f, nil)}},
-		{Name: "try", Operation: changeOperation(f), OnFailure: Undo, Steps: append(trials, awaitWorkingNode)},
+		{Name: "try", Operation: changeOperation(f), OnFailure: Undo, Steps: append(swaps, awaitWorkingNode)},
 		{Name: "record", Closes: true},
 	}
 }
@@ -122,9 +125,6 @@ func (g Config) check(c change, out *Report) {
 		out.refuse(waitingIfUnreachable(c.checkRemovesNothing()))
 	}
 	out.refuse(g.checkAreNamed(c.after))
-	if !g.Force {
-		out.refuse(c.files.checkWayBack(f))
-	}
 	if c.ofNode == nil {
 		return
 	}

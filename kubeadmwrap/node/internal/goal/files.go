@@ -83,6 +83,11 @@ func (all fileChanges) of(component string) fileChanges {
 	return slices.DeleteFunc(slices.Clone(all), func(c fileChange) bool { return c.Component != component })
 }
 
+// apartFrom returns those that are of none of the components.
+func (all fileChanges) apartFrom(components []string) fileChanges {
+	return slices.DeleteFunc(slices.Clone(all), func(c fileChange) bool { return slices.Contains(components, c.Component) })
+}
+
 // checkWayBack refuses to restart a component onto a content that could not be undone.
 func (all fileChanges) checkWayBack(f *facts.Facts) error {
 	for _, c := range all {

@@ -86,7 +86,7 @@ func (s survey) settings(component, text string) (drift.Settings, error) {
 	if component == facts.Kubelet {
 		return drift.OfKubelet(text)
 	}
-	settings, err := drift.OfPod(text)
+	settings, err := drift.OfPod(facts.Unstamped(text))
 	if err == nil && s.spansVersions() {
 		settings = settings.WithoutVersion()
 	}

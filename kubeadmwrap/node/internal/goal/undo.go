@@ -1,7 +1,6 @@
 package goal
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"maps"
@@ -120,7 +119,7 @@ func earlierFiles(f *facts.Facts, change *journal.Operation, component string, o
 		switch present, cert := f.Content(file.Path), f.Certificate(copies[file.Path]); {
 		case err != nil || present.Unreadable():
 			err = cmp.Or(err, present.Err())
-		case journal.Digest(string(present.OrZero())) != file.Digest && !bytes.Equal(present.OrZero(), old) && !bytes.Equal(present.OrZero(), asFound):
+		case !slices.Contains([]string{file.Digest, digestOf(old), digestOf(asFound)}, digestOf(present.OrZero())):
 			err = errors.New("someone else has changed it since")
 		case facts.IsKubeadms(change.CertDir, file.Path) && cert.Known() && cert.OrZero().NotAfter.Before(f.Now):
 			err = errors.New("the earlier one has expired")
@@ -134,6 +133,8 @@ func earlierFiles(f *facts.Facts, change *journal.Operation, component string, o
 	return copies
 }
 
+func digestOf(text []byte) string { return journal.Digest(facts.Unstamped(string(text))) }
+
 // putBack returns the step that undoes one component, and whether there is anything left for it to do.
 func putBack(f *facts.Facts, change *journal.Operation, component string, out *Report) (s step.Reconfigure, isDue bool) {
 	s = step.Reconfigure{Component: component, Files: map[string]string{}, Risk: step.RiskOfRestart(component)}
@@ -142,6 +143,9 @@ func putBack(f *facts.Facts, change *journal.Operation, component string, out *R
 		s.Files[file] = string(f.Content(earlier).OrZero())
 		written := f.Written(file)
 		wasCutOff := written.After(change.Started) && !f.StartedAfter(component, written)
+		if facts.IsKubeadms(change.CertDir, file) && f.ServesItsCertificates(component) {
+			wasCutOff = false
+		}
 		isDue = isDue || wasCutOff || s.Files[file] != string(f.Content(file).OrZero())
 	}
 	return s, isDue

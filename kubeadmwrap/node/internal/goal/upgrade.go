@@ -31,6 +31,8 @@ type Upgrade struct {
 
 	// Ahead is for a test that is made before kubeadm is installed, and before the other nodes have had their turn.
 	Ahead bool
+	// OnlyPull stops after the checks and the pull of the images, so that the node need not be drained for those.
+	OnlyPull bool
 }
 
 // UpgradeDetail says what an upgrade is from and to.
@@ -57,21 +59,28 @@ func (g Upgrade) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 	v := readVersions(f, g.target(f, r), r.Kubeadm)
 	command := v.command(f)
 	v.report(command, out)
+	if command == "" && g.OnlyPull {
+		return nil
+	}
 	if command == "" {
 		return []Stage{{Name: "record", Record: adoptPatches(f, r, out)}}
 	}
 	call := r.with(upgradeArgs(r, command, v.to))
 	server := g.check(f, call, v, out)
+	isPassing := func(after *facts.Facts, err error) bool {
+		return failedOnlyItsTestJob(err) || (failure.CameBeforeWork(err) && checkEndpoint(after, r) != nil)
+	}
+	if g.OnlyPull {
+		return []Stage{{Name: "pull", Steps: pullSteps(f, call, command, out), IsPassing: isPassing}}
+	}
 
 	op := &journal.Operation{Goal: journal.Upgrade, Version: v.to.String(), Command: command}
 	settled := step.Await{What: "the control plane to settle", Limit: settleLimit, Pending: (*facts.Facts).Unsettled}
 	return []Stage{
 		{
 			Name: "kubeadm", Operation: op, Record: func(j *journal.Journal) { j.Patches = r.path("patches") },
-			Steps: []step.Step{upgradeStep(f, call, command, server)},
-			IsPassing: func(after *facts.Facts, err error) bool {
-				return failedOnlyItsTestJob(err) || (failure.CameBeforeWork(err) && checkEndpoint(after, r) != nil)
-			},
+			Steps:     []step.Step{upgradeStep(f, call, command, server)},
+			IsPassing: isPassing,
 		},
 		{Name: settleStage, Operation: op, Steps: when(f.Role() == facts.ControlPlane, settled)},
 		{Name: "record", Closes: true, Late: v.verify},
@@ -183,6 +192,23 @@ func upgradeArgs(r Request, command string, to flagmap.Version) []string {
 	return call.Words()
 }
 
+// pullSteps runs the first phase of a control plane's upgrade, in which kubeadm pulls what the node lacks.
+func pullSteps(f *facts.Facts, r Request, command string, out *Report) []step.Step {
+	phase := command + " phase preflight"
+	table, _ := flagmap.For(r.Kubeadm) // The upgrade is refused for a release that has none.
+	switch {
+	case f.Role() != facts.ControlPlane:
+		out.holds("The upgrade of a worker needs no image")
+	case !table.Accepts(phase):
+		out.holds("This kubeadm pulls the images only as a part of the upgrade")
+	default:
+		out.comment("Pulled the images of the upgrade", "Would pull the images of the upgrade")
+		call := movedTo(cmdline.Parse(r.Args), phase)
+		return []step.Step{step.Kubeadm{Action: "run kubeadm " + phase, Call: step.Call{Args: call.Words()}}}
+	}
+	return nil
+}
+
 func upgradeStep(f *facts.Facts, r Request, command string, server *facts.Manifest) step.Step {
 	risk := step.Risk{APIServer: server}
 	for _, component := range facts.StaticPods {
@@ -194,5 +220,5 @@ func upgradeStep(f *facts.Facts, r Request, command string, server *facts.Manife
 			risk.Etcd = step.EtcdRestarts
 		}
 	}
-	return step.Kubeadm{Action: "run kubeadm " + command, Call: step.Call{Args: r.Args}, Risk: risk}
+	return step.Upgrade{Kubeadm: step.Kubeadm{Action: "run kubeadm " + command, Call: step.Call{Args: r.Args}, Risk: risk}}
 }

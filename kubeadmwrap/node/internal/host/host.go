@@ -119,6 +119,7 @@ var ErrLocked = errors.New("another run, or its kubeadm, has it")
 type API interface {
 	Get(ctx context.Context, path string, out any) error
 	Send(ctx context.Context, method, path string, object, out any) error
+	WatchDrain(ctx context.Context) (hasDrained func() bool)
 	Close()
 }
 

@@ -59,6 +59,7 @@ func (m *Machine) runKubeadm(_ context.Context, cmd kubeadmwrap.Command) (int, e
 		m.renew(command.Path[len("certs renew "):])
 	case command.Is("upgrade apply", "upgrade node"):
 		m.upgrade(cmd)
+	case command.Is("upgrade apply phase preflight", "upgrade node phase preflight"):
 	case command.Is("token create"):
 		m.createToken(cmd, call)
 	case command.Is("init phase upload-certs"):

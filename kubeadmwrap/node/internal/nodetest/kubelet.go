@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,8 +20,15 @@ const Fatal = "fatal-value"
 
 // Signal ends a process. The kubelet, if it runs and knows of the pod, starts it again.
 func (m *Machine) Signal(p host.Process, signal syscall.Signal) {
+	if m.endTrialProcess(p.PID) {
+		return
+	}
 	m.effect("signal " + p.Name)
 	if signal == syscall.SIGTERM && m.IgnoresSIGTERM {
+		return
+	}
+	if !m.lingersUntil.IsZero() && p.Is(facts.APIServer) {
+		m.endLingering()
 		return
 	}
 	component := facts.StaticPods[slices.IndexFunc(facts.StaticPods, p.Is)]
@@ -61,11 +69,17 @@ func (m *Machine) noticeManifest(file string) {
 	if file == step.UnpackManifest && isThere {
 		m.runUnpackPod()
 	}
+	if file == step.TrialManifest && isThere {
+		m.runTrialPod()
+	}
 	for _, component := range facts.StaticPods {
 		switch {
 		case file != facts.ManifestPath(component):
 		case m.KeepsPods && (m.runs(component) || m.wasFatal(component)):
 			m.keptPods = append(m.keptPods, component)
+		case m.ServerLingers && component == facts.APIServer && m.runs(component):
+			m.closePort(6443)
+			m.lingersUntil = m.Time.Add(30 * time.Second)
 		case isThere:
 			m.start(component, file)
 		case m.EtcdLingers && component == facts.Etcd:
@@ -74,6 +88,11 @@ func (m *Machine) noticeManifest(file string) {
 			m.Stop(component)
 		}
 	}
+}
+
+func (m *Machine) endLingering() {
+	m.lingersUntil = time.Time{}
+	m.Stop(facts.APIServer)
 }
 
 func (m *Machine) closePort(port uint16) {
@@ -140,9 +159,19 @@ func (m *Machine) start(component, file string) {
 	process := &m.Running[slices.IndexFunc(m.Running, isIt)]
 	process.PID += 10000
 	process.Started = m.Time
+	m.serveCertificates(component)
+}
+
+var listensForPeers = regexp.MustCompile(`--listen-peer-urls=https://(\S+)`)
+
+// serveCertificates has a component present those that are in its files.
+func (m *Machine) serveCertificates(component string) {
 	switch component {
 	case facts.Etcd:
 		m.Served[ownEtcd] = m.Files[facts.DefaultCertDir+"/etcd/server.crt"].Text
+		if peer := listensForPeers.FindStringSubmatch(m.Files[facts.ManifestPath(component)].Text); peer != nil {
+			m.Served[peer[1]] = m.Files[facts.DefaultCertDir+"/etcd/peer.crt"].Text
+		}
 	case facts.APIServer:
 		m.Served[ownAPIServer] = m.Files[facts.DefaultCertDir+"/apiserver.crt"].Text
 		if m.IsFirstNode() {

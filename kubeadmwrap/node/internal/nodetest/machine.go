@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
 )
@@ -48,9 +49,15 @@ type Machine struct {
 	EtcdLingers bool
 	// IgnoresSIGTERM makes a process end only by SIGKILL.
 	IgnoresSIGTERM bool
+	// ServerLingers makes the API server close its port when its manifest changes, and run on until it is killed, or for 30 seconds.
+	ServerLingers bool
+	// Drains makes the API server show that it has only watches left.
+	Drains bool
+	// KeepsCertificates makes etcd and the API server take new ones only as they start.
+	KeepsCertificates bool
 	// KeepsPods makes the kubelet keep a static pod whose manifest has gone or changed, until it restarts.
 	KeepsPods bool
-	// LacksImage makes the kubelet start no pod that unpacks a snapshot.
+	// LacksImage makes the kubelet start no pod of a trial, and none that unpacks a snapshot.
 	LacksImage bool
 	// OnKubeadm, if set, is asked before each call of kubeadm is played. If it handles the call, that is all.
 	OnKubeadm func(kubeadmwrap.Command) (exitCode int, handled bool)
@@ -68,12 +75,16 @@ type Machine struct {
 	Effects []string
 	// Unpacked is the manifest of the last pod that unpacked a snapshot.
 	Unpacked string
+	// Tried is the manifest of the last trial.
+	Tried string
 
-	t        testing.TB
-	pristine Recording // As it was loaded.
-	release  string
-	cutAfter int
-	keptPods []string // Those that the kubelet runs by a manifest that is no longer there.
+	t            testing.TB
+	pristine     Recording // As it was loaded.
+	release      string
+	cutAfter     int
+	lingersUntil time.Time
+	inTrial      []Process
+	keptPods     []string // Those that the kubelet runs by a manifest that is no longer there.
 }
 
 // Load returns a machine as it was recorded.
@@ -138,6 +149,14 @@ func (m *Machine) CheckPrivate(name string) error {
 func (m *Machine) Sleep(context.Context, time.Duration) {
 	m.Time = m.Time.Add(cmp.Or(m.Tick, time.Minute))
 	m.retryDeadPods()
+	if !m.lingersUntil.IsZero() && m.Time.After(m.lingersUntil) {
+		m.endLingering()
+	}
+	for _, component := range []string{facts.Etcd, facts.APIServer} {
+		if m.runs(component) && !m.KeepsCertificates {
+			m.serveCertificates(component)
+		}
+	}
 	if m.OnSleep != nil {
 		m.OnSleep()
 	}
@@ -335,7 +354,7 @@ func (m *Machine) Listener(address netip.AddrPort, _ string) *host.Process {
 }
 
 func (m *Machine) Processes(program string) (running []host.Process) {
-	for _, p := range m.Running {
+	for _, p := range slices.Concat(m.Running, m.inTrial) {
 		if !p.Hidden && p.seen().Is(program) {
 			running = append(running, p.seen())
 		}

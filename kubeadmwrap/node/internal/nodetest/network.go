@@ -73,6 +73,8 @@ type api struct {
 
 func (api) Close() {}
 
+func (a api) WatchDrain(context.Context) func() bool { return func() bool { return a.machine.Drains } }
+
 func (a api) Get(_ context.Context, path string, out any) error {
 	answer := a.machine.Servers[a.server]
 	switch {

@@ -7,6 +7,7 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/pem"
@@ -61,6 +62,11 @@ func (m *Machine) Expire(path string, d time.Duration) {
 // Reissued returns a certificate with the names of the recorded one in that file, and more.
 func (m *Machine) Reissued(path string, names ...string) string {
 	return string(m.certificateLike(kubeapi.Certificates([]byte(m.pristine.Files[path].Text))[0], year, names...))
+}
+
+// CertificateOf returns one that has only a name.
+func (m *Machine) CertificateOf(name string, life time.Duration) string {
+	return string(m.certificateLike(&x509.Certificate{Subject: pkix.Name{CommonName: name}}, life))
 }
 
 func (m *Machine) certificateLike(was *x509.Certificate, life time.Duration, moreNames ...string) []byte {

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"errors"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/words"
@@ -42,4 +43,25 @@ func (s Renew) Do(env Env) error {
 		env.Warn("a new certificate lasts less than " + words.Duration(s.MinValid) + ", so every run will renew again")
 	}
 	return nil
+}
+
+// reloadLimit is many times what a component takes that watches its certificate's file.
+const reloadLimit = 10 * time.Second
+
+// AwaitReload gives a running component a moment to serve its new certificates. It is no failure if it does not.
+type AwaitReload struct{ Component string }
+
+// Describe has the risk of the restart that may have to follow, so that its guards refuse before anything is renewed.
+func (s AwaitReload) Describe() Description { return Description{Risk: RiskOfRestart(s.Component)} }
+
+func (s AwaitReload) Done(f *facts.Facts) bool {
+	return !f.Process(s.Component).Known() || f.ServesItsCertificates(s.Component)
+}
+
+func (s AwaitReload) Do(env Env) error {
+	err := env.Await(s.Component+" to serve its new certificate", reloadLimit, func(f *facts.Facts) error { return errIf(!s.Done(f), "it has the earlier one") })
+	if errors.Is(err, failure.Unhealthy) {
+		return nil
+	}
+	return err
 }

@@ -36,13 +36,8 @@ func (s RemoveMember) Done(f *facts.Facts) bool {
 
 func (s RemoveMember) Do(env Env) error {
 	// The peers are taken from before the removal, since an API server ends with its member.
-	cluster := env.Facts().Etcd().OrZero()
-	peers := cluster.Without(s.Member.ID).Voters().Healthy()
-	if leader, ok := cluster.Leader(); ok && leader.ID == s.Member.ID && peers != nil {
-		if err := env.Facts().EtcdClient().OrZero().HandOver(env.Context(), leader.URL(), peers[0].ID); err != nil {
-			env.Warn("etcd's leader did not hand over, so writes pause until another is chosen: " + err.Error())
-		}
-	}
+	peers := env.Facts().Etcd().OrZero().Without(s.Member.ID).Voters().Healthy()
+	handOver(env, s.Member.ID)
 	return env.Await("etcd to remove "+s.Member.String(), leaveLimit, func(f *facts.Facts) error {
 		client := f.EtcdClient()
 		if !client.Known() {
@@ -56,6 +51,17 @@ func (s RemoveMember) Do(env Env) error {
 		}
 		return err
 	})
+}
+
+// handOver has a member that leads pass that on, before it stops.
+func handOver(env Env, id etcdapi.ID) {
+	cluster := env.Facts().Etcd().OrZero()
+	peers := cluster.Without(id).Voters().Healthy()
+	if leader, ok := cluster.Leader(); ok && leader.ID == id && peers != nil {
+		if err := env.Facts().EtcdClient().OrZero().HandOver(env.Context(), leader.URL(), peers[0].ID); err != nil {
+			env.Warn("etcd's leader did not hand over, so writes pause until another is chosen: " + err.Error())
+		}
+	}
 }
 
 func (s RemoveMember) removeThrough(env Env, client etcdapi.Client, url string) error {

@@ -2,13 +2,10 @@ package step
 
 import (
 	"errors"
-	"slices"
-	"syscall"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
 
 const (
@@ -29,21 +26,4 @@ func helpKubelet(env Env, wait Await, endProcesses func() error) error {
 		return err
 	}
 	return endProcesses()
-}
-
-// stop asks a component's process to end, and kills it if it takes too long.
-func stop(env Env, component string, process host.Process) error {
-	isRunning := func(f *facts.Facts) error {
-		if slices.ContainsFunc(f.Running(component), func(p host.Process) bool { return p.PID == process.PID }) {
-			return errors.New("it is shutting down")
-		}
-		return nil
-	}
-	env.Host().Signal(process, syscall.SIGTERM)
-	err := env.Await(process.String()+" to stop", stopGrace, isRunning)
-	if errors.Is(err, failure.Unhealthy) {
-		env.Host().Signal(process, syscall.SIGKILL)
-		return nil
-	}
-	return err
 }

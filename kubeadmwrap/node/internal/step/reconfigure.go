@@ -24,65 +24,87 @@ type Reconfigure struct {
 	Certificates  []facts.CertificateFile
 	Configuration render.Configuration
 	Identity      render.Identity
+
+	// Client is restarted in the same gap, with files of its own or none. It is set for etcd, and is its API server.
+	Client *Reconfigure
 }
 
 func (s Reconfigure) Describe() Description {
-	if s.Risk.Undoes {
+	switch {
+	case s.Risk.Undoes:
 		return Description{Action: "put back the files of " + s.Component, Risk: s.Risk}
+	case s.Client == nil:
+		return Description{Action: "reconfigure " + s.Component, Risk: s.Risk}
 	}
-	return Description{Action: "reconfigure " + s.Component, Risk: s.Risk}
+	risk := s.Risk
+	risk.Restarts = slices.Concat(risk.Restarts, s.Client.Risk.Restarts)
+	risk.Files = maps.Clone(risk.Files)
+	maps.Copy(risk.Files, s.Client.Risk.Files)
+	risk.APIServer = s.Client.Risk.APIServer
+	return Description{Action: "reconfigure " + s.Component + ", and " + s.Client.Component + " with it", Risk: risk}
 }
 
 func (s Reconfigure) Do(env Env) error {
-	s.Files = maps.Clone(s.Files)
-	for _, file := range s.Certificates {
-		pair, err := env.Facts().Issue(s.Configuration, s.Identity, file)
+	restart, err := s.write(env)
+	switch {
+	case err != nil:
+		return err
+	case s.Client != nil:
+		client, err := s.Client.write(env)
 		if err != nil {
 			return err
 		}
-		maps.Copy(s.Files, pair)
-	}
-	written, err := s.write(env)
-	if err != nil {
-		return err
-	}
-	restart := Restart{Component: s.Component, Since: written, proof: survivesTrial, hasManifest: s.hasManifest()}
-	if s.Risk.Undoes {
-		restart.proof = survivesUndo
+		return restartTogether(env, restart, client)
+	case s.HasOnlyCertificates(env.Facts()):
+		if err := (AwaitReload{s.Component}).Do(env); err != nil || env.Facts().ServesItsCertificates(s.Component) {
+			return err
+		}
 	}
 	return restart.Do(env)
 }
 
-// write returns the time before which no process can have had the files. A manifest comes last, since the kubelet acts on it at once.
-func (s Reconfigure) write(env Env) (newest time.Time, _ error) {
-	f, manifest := env.Facts(), facts.ManifestPath(s.Component)
-	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Files)), func(path string) bool { return path == manifest })
-	if s.hasManifest() {
-		paths = append(paths, manifest)
-	}
-	for _, path := range paths {
-		isInPlace := string(f.Content(path).OrZero()) == s.Files[path]
-		if isInPlace && s.Risk.Undoes {
-			newest = later(newest, f.Written(path))
-			continue
-		}
-		err := env.Replacing(s.Component, path, s.Files[path])
-		switch {
-		case err != nil || isInPlace:
-		case s.Files[path] == "":
-			err = env.Host().Remove(path)
-		default:
-			err = rewrite(env.Host(), path, s.Files[path])
-		}
-		if err != nil {
-			return newest, err
-		}
-		newest = env.Host().Now()
-	}
-	return newest, nil
+// HasOnlyCertificates reports whether each of the files is a certificate of kubeadm's, or its key.
+func (s Reconfigure) HasOnlyCertificates(f *facts.Facts) bool {
+	return !slices.ContainsFunc(slices.Collect(maps.Keys(s.Files)), func(file string) bool { return !facts.IsKubeadms(f.CertDir(), file) })
 }
 
-func (s Reconfigure) hasManifest() bool { return s.Files[facts.ManifestPath(s.Component)] != "" }
+// write puts all files in place but a manifest, on which the kubelet would act at once. It returns the restart that brings them into effect.
+func (s Reconfigure) write(env Env) (Restart, error) {
+	f, files := env.Facts(), maps.Clone(s.Files)
+	restart := Restart{Component: s.Component, Since: env.Host().Now(), proof: survivesTrial}
+	if s.Risk.Undoes {
+		restart = Restart{Component: s.Component, proof: survivesUndo}
+	}
+	for _, file := range s.Certificates {
+		pair, err := f.Issue(s.Configuration, s.Identity, file)
+		if err != nil {
+			return restart, err
+		}
+		maps.Copy(files, pair)
+	}
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		isInPlace := string(f.Content(path).OrZero()) == files[path]
+		if isInPlace && s.Risk.Undoes {
+			restart.Since = later(restart.Since, f.Written(path))
+			continue
+		}
+		err := env.Replacing(s.Component, path, files[path])
+		switch {
+		case err != nil || isInPlace:
+		case path == facts.ManifestPath(s.Component):
+			restart.manifest = files[path]
+		case files[path] == "":
+			err = env.Host().Remove(path)
+		default:
+			err = rewrite(env.Host(), path, files[path])
+		}
+		if err != nil {
+			return restart, err
+		}
+		restart.Since = env.Host().Now()
+	}
+	return restart, nil
+}
 
 func later(a, b time.Time) time.Time {
 	return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare)

@@ -96,7 +96,7 @@ func (StopControlPlane) Do(env Env) error {
 func endBySignal(env Env, components []string) error {
 	for _, component := range components {
 		for _, process := range processesOf(env.Facts().Filled(nil), component) {
-			if err := stop(env, component, process); err != nil {
+			if err := (&replacement{component: component, old: process}).stopBySignal(env); err != nil {
 				return err
 			}
 		}
@@ -194,7 +194,7 @@ func (s StartControlPlane) Do(env Env) error {
 		}
 	}
 	for _, component := range facts.StaticPods {
-		if err := (Restart{Component: component, Since: s.Since, hasManifest: true}).Do(env); err != nil {
+		if err := (Restart{Component: component, Since: s.Since}).Do(env); err != nil {
 			return failure.WithHint(err, "then run this again, with this snapshot or another")
 		}
 	}

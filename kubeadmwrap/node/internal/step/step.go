@@ -47,6 +47,9 @@ type Call struct {
 	Args   []string
 	Config []byte // If set, it stands for the file that Args name.
 
+	// Meanwhile, if set, is called each time that kubeadm has printed something. It holds back only the output.
+	Meanwhile func()
+
 	// Rehearsal is another call, which changes nothing and fails if this one is sure to. It may be nil.
 	Rehearsal []string
 	// Foresee, if set, returns why the call is sure to fail. Like the rehearsal, it is used only

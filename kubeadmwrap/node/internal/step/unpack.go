@@ -140,7 +140,7 @@ func (s Unpack) manifest() []byte {
 
 func (s Unpack) await(env Env) error {
 	hasStarted := func(f *facts.Facts) error {
-		return errIf(f.ContainerLogs(s.pod(), unpackContainer) == nil, "the kubelet has not started it")
+		return errIf(f.ContainerLogs(facts.SystemNamespace, s.pod(), unpackContainer) == nil, "the kubelet has not started it")
 	}
 	err := env.Await(s.Program+" to start", unpackStartLimit, hasStarted)
 	if errors.Is(err, failure.Unhealthy) {
@@ -153,11 +153,11 @@ func (s Unpack) await(env Env) error {
 
 	var failed error
 	err = env.Await(s.Program+" to end", snapshotLimit, func(f *facts.Facts) error {
-		switch logs := f.ContainerLogs(s.pod(), unpackContainer); {
+		switch logs := f.ContainerLogs(facts.SystemNamespace, s.pod(), unpackContainer); {
 		case len(logs) > 1: // The kubelet tries again.
 			message := s.Program + " could not unpack the snapshot; its last log lines:\n" + strings.Join(f.LastLinesOf(logs[0]), "\n")
 			failed = failure.New(kubeadmwrap.ErrSystem, message, s.roomHint())
-		case f.ContainerLogs(s.pod(), doneContainer) == nil:
+		case f.ContainerLogs(facts.SystemNamespace, s.pod(), doneContainer) == nil:
 			return errors.New("it is at work")
 		}
 		return nil
