@@ -48,9 +48,9 @@ func TestBadSettingStopsNothing(t *testing.T) {
 func TestTrialWritesToNothingOfTheNode(t *testing.T) {
 	s := load(t, nodetest.Newest, nodetest.Single)
 	s.Put("/var/log/audit/api.log", "")
-	s.changes(withFile(policyFile, oldPolicy, configOf(clusterDoc+`apiServer:
-  extraArgs: {audit-log-path: /var/log/audit/api.log, audit-policy-file: `+policyFile+`}
-  extraVolumes: [{name: audit, hostPath: /var/log/audit, mountPath: /var/log/audit}]`)))
+	s.Put(patchDir+"/kube-apiserver+json.json", `[{"op": "add", "path": "/spec/volumes/-", "value": {"name": "audit", "hostPath": {"path": "/var/log/audit"}}},
+		{"op": "add", "path": "/spec/containers/0/volumeMounts/-", "value": {"name": "audit", "mountPath": "/var/log/audit"}}]`)
+	s.changes(withFile(policyFile, oldPolicy, configWith(policyFlag+",audit-log-path=/var/log/audit/api.log", "--patches="+patchDir)))
 	s.assertNoTrialIsLeft()
 
 	for _, real := range []string{":2379", ":2380", ":2381", "6443\"", "/var/lib/etcd", "api.log", "192.0.2.11:"} {

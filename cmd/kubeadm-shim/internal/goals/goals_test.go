@@ -2,6 +2,9 @@ package goals
 
 import (
 	"context"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,6 +17,8 @@ import (
 
 // The entrances rely on these rules, and the compiler cannot check them.
 func TestRowsFollowTheRules(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("policy.yaml", nil, 0o600)) // An example names it.
 	functions := map[string]bool{}
 	isSwitchInEnsure := map[string]bool{}
 	for _, goal := range Table() {
@@ -118,5 +123,22 @@ func TestCounts(t *testing.T) {
 	for text, want := range map[string]string{"-1": "max_age is negative", "1.5": "max_age is not a whole number"} {
 		_, err := valueOf(t, (*ParamSet).Count, Param{}, given(Call, text))
 		assert.EqualError(t, err, want)
+	}
+}
+
+func TestFiles(t *testing.T) {
+	source, large := filepath.Join(t.TempDir(), "a=b.yaml"), filepath.Join(t.TempDir(), "large")
+	require.NoError(t, os.WriteFile(source, []byte("text"), 0o600))
+	require.NoError(t, os.WriteFile(large, make([]byte, largestFile+1), 0o600))
+	read := func(items ...string) (any, error) {
+		return valueOf(t, (*ParamSet).Files, Param{}, given(CommandLine, strings.Join(items, ItemSeparator)))
+	}
+	got, err := read("/etc/a="+source, "/etc/b, c="+source)
+	require.NoError(t, err)
+	assert.Equal(t, map[string][]byte{"/etc/a": []byte("text"), "/etc/b, c": []byte("text")}, got)
+
+	for _, items := range [][]string{{"/etc/a"}, {"=" + source}, {"/etc/a=" + source, "/etc/a=" + source}, {"/etc/a=" + source + ".missing"}, {"/etc/a=" + large}} {
+		_, err := read(items...)
+		assert.ErrorIs(t, err, kubeadmwrap.ErrUsage, items)
 	}
 }

@@ -102,7 +102,7 @@ func (s Restart) awaitStart(env Env) error {
 
 // isDown reports whether the kubelet may be holding the next process back. One that is starting with the present files is left to it.
 func (s Restart) isDown(f *facts.Facts) bool {
-	return f.Process(s.Component).Absent() && (s.proof != isHealthy || len(f.Running(s.Component)) == 0)
+	return f.Process(s.Component).Absent() && (s.proof != isHealthy || (s.IsDown && len(f.Running(s.Component)) == 0))
 }
 
 // missingMembers returns those for which a restarted etcd waits. Where all control planes have expired, the first cannot come back alone.
