@@ -68,6 +68,14 @@ func TestTrialWritesToNothingOfTheNode(t *testing.T) {
 	}
 }
 
+func TestNoTwoTrialsAreTheSamePod(t *testing.T) {
+	s := loadAudited(t)
+	s.changes(withFile(policyFile, newPolicy, configWith()))
+	first := s.Tried
+	s.changes(withFile(policyFile, oldPolicy, configWith()))
+	assert.NotEqual(t, first, s.Tried)
+}
+
 func TestTrialKeepsALogThatCannotBeWritten(t *testing.T) {
 	s := load(t, nodetest.Newest, nodetest.Single)
 	s.changes(configWith("--apiserver-extra-args=audit-log-path=" + pki + "/api.log"))

@@ -50,12 +50,15 @@ func Status(err error) int {
 // IsUnauthorized reports whether the API server did not accept the credentials.
 func IsUnauthorized(err error) bool { return Status(err) == http.StatusUnauthorized }
 
+// IsForbidden reports whether the API server knows the user, and denies it that.
+func IsForbidden(err error) bool { return Status(err) == http.StatusForbidden }
+
 // IsNotFound reports whether the API server has no such object.
 func IsNotFound(err error) bool { return Status(err) == http.StatusNotFound }
 
 // IsWithheld reports whether the API server will not give the object to this user, however often it is asked.
 func IsWithheld(err error) bool {
-	return IsUnauthorized(err) || IsNotFound(err) || Status(err) == http.StatusForbidden
+	return IsUnauthorized(err) || IsNotFound(err) || IsForbidden(err)
 }
 
 // Close ends the client's connections.

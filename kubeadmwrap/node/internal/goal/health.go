@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +41,7 @@ func Fault(f *facts.Facts, a Assessment) error {
 	switch {
 	case fault != nil:
 		return fault
-	case kubeapi.Status(asKubelet.Err()) == http.StatusForbidden:
+	case kubeapi.IsForbidden(asKubelet.Err()):
 		return errors.New("the kubelet is forbidden to read its own Node; the API server's authorization has to include Node")
 	case kubeapi.IsUnauthorized(asKubelet.Err()):
 		return errors.New("the API server does not take the kubelet's certificate; its client-ca-file has to have the cluster's CA")

@@ -23,8 +23,9 @@ const (
 
 // The limits of a proof.
 const (
-	restartLimit        = 6 * time.Minute // More than the kubelet's longest back-off, which is five minutes.
-	podProofLimit       = 4 * time.Minute // As long as kubeadm gives a component.
+	restartLimit        = 6 * time.Minute  // More than the kubelet's longest back-off, which is five minutes.
+	podProofLimit       = 4 * time.Minute  // As long as kubeadm gives a component.
+	aloneLimit          = 45 * time.Second // An etcd finds its peers in far less, if they are there.
 	kubeletProofLimit   = 90 * time.Second
 	kubeletExitsAllowed = 2 // The packaged unit waits ten seconds after each.
 )
@@ -51,7 +52,7 @@ type streak struct {
 }
 
 // pending takes one more look into account. It returns nil once the streak is long enough.
-func (s *streak) pending(component, instance string, now time.Time, fault error) error {
+func (s *streak) pending(hold time.Duration, instance string, now time.Time, fault error) error {
 	if fault != nil {
 		*s = streak{}
 		return fault
@@ -59,8 +60,8 @@ func (s *streak) pending(component, instance string, now time.Time, fault error)
 	if s.of != instance {
 		*s = streak{instance, now}
 	}
-	if now.Sub(s.since) < holdOf(component) {
-		return fmt.Errorf("it has to stay healthy for %v", holdOf(component))
+	if now.Sub(s.since) < hold {
+		return fmt.Errorf("it has to stay healthy for %v", hold)
 	}
 	return nil
 }
@@ -76,13 +77,18 @@ func (s Restart) limit() time.Duration {
 }
 
 func (s Restart) prove(env Env, oldLogs []string) error {
-	var healthy, refused streak
+	var healthy, refused, alone streak
 	var hopeless error
 	starts := map[string]bool{}
 	err := env.Await(s.Component+" to come back", s.limit(), func(f *facts.Facts) error {
 		process := f.Process(s.Component)
 		if s.proof == isHealthy { // It will do for a process that cannot be seen from here.
-			return cmp.Or(errIf(process.Absent(), fmt.Sprint(process.Err())), s.oldProcess(f), f.Component(s.Component).Fault())
+			fault := cmp.Or(errIf(process.Absent(), fmt.Sprint(process.Err())), s.oldProcess(f), f.Component(s.Component).Fault())
+			if alone.pending(aloneLimit, process.OrZero().String(), f.Now, errIf(fault == nil || s.missingMembers(f) == nil, "")) == nil {
+				hopeless = failure.New(failure.Unhealthy, fault.Error(), "bring the other members back")
+				return nil
+			}
+			return fault
 		}
 		for _, log := range f.PodLogs(s.Component, s.Since) {
 			if !slices.Contains(oldLogs, log) {
@@ -100,12 +106,12 @@ func (s Restart) prove(env Env, oldLogs []string) error {
 		fault := cmp.Or(process.Err(), s.oldProcess(f), f.Component(s.Component).Fault())
 		if fault == nil {
 			fault = f.ProbeFault(s.Component)
-			if refused.pending(s.Component, process.OrZero().String(), f.Now, errIf(!kubeapi.IsWithheld(fault), "")) == nil {
+			if refused.pending(holdOf(s.Component), process.OrZero().String(), f.Now, errIf(!kubeapi.IsWithheld(fault), "")) == nil {
 				hopeless = fault
 				return nil
 			}
 		}
-		return healthy.pending(s.Component, process.OrZero().String(), f.Now, fault)
+		return healthy.pending(holdOf(s.Component), process.OrZero().String(), f.Now, fault)
 	})
 	return cmp.Or(hopeless, err)
 }

@@ -47,7 +47,7 @@ func (ProveProxy) Do(env Env) error {
 		case name == old || !pod.OrZero().Ready():
 			fault = errors.New("its new pod is not ready")
 		}
-		return healthy.pending(facts.Proxy, name, f.Now, fault)
+		return healthy.pending(holdOf(facts.Proxy), name, f.Now, fault)
 	})
 	return withLog(env.Facts(), facts.Proxy, began, cmp.Or(hopeless, err))
 }

@@ -71,7 +71,8 @@ func (p *trialPod) manifest() (string, error) {
 	return document.JSON(object{
 		"apiVersion": "v1",
 		"kind":       "Pod",
-		"metadata":   object{"name": trialName, "namespace": trialName},
+		// The kubelet would not start a pod again that it has seen end, so no two are alike.
+		"metadata": object{"name": trialName, "namespace": trialName, "annotations": object{"kubeadm-shim/time": p.node.Now}},
 		"spec": object{
 			"hostNetwork":                   true,
 			"restartPolicy":                 "Never",

@@ -169,7 +169,7 @@ func (s Unpack) await(env Env) error {
 func (s Unpack) awaitLastTry(env Env) {
 	var quiet streak
 	_ = env.Await(s.Program+" to stop", time.Minute, func(f *facts.Facts) error { // The next restore cleans up too.
-		return quiet.pending(s.Program, s.pod(), f.Now, errIf(f.Running(s.Program) != nil, "it is running"))
+		return quiet.pending(holdOf(s.Program), s.pod(), f.Now, errIf(f.Running(s.Program) != nil, "it is running"))
 	})
 }
 
