@@ -204,7 +204,7 @@ func TestSlowRequestGetsItsAnswer(t *testing.T) {
 			assert.Equal(t, "201", cp.sh(fmt.Sprintf(`curl -sk --cert /run/outage.pem 'https://127.0.0.1:6443/api/v1/namespaces?watch=true' >/dev/null 2>&1 &
 				kubeadm-shim ensure %s >/run/reply & shim=$!
 				{ printf '{"metadata": '; while curl -sk https://127.0.0.1:6443 >/dev/null; do sleep 0.1; done; sleep 5; echo '{"name": "slow-%d"}}'; } |
-					curl -sk --http1.1 --cert /run/outage.pem -X POST -T - -o /dev/null -w '%%{http_code}' https://127.0.0.1:6443/api/v1/namespaces
+					curl -sk --http1.1 --cert /run/outage.pem -X POST -T - -o /dev/null -w '%%{http_code}' https://127.0.0.1:6443/apis/rbac.authorization.k8s.io/v1/clusterroles
 				wait $shim`, args, i)).OK())
 		}
 	})
