@@ -16,6 +16,15 @@ groups:
         for: 15m
         annotations:
           summary: "etcd's member {{ $labels.name }} is down, as {{ $labels.instance }} sees it."
+      - alert: KubeadmEtcdNearlyFull
+        expr: kubeadm_shim_etcd_db_size_bytes / kubeadm_shim_etcd_quota_bytes > 0.8
+        for: 15m
+        annotations:
+          summary: "etcd's member {{ $labels.name }} has filled 80% of its quota; run `kubeadm-shim ensure etcd` there."
+      - alert: KubeadmEtcdAlarm
+        expr: kubeadm_shim_etcd_alarm == 1
+        annotations:
+          summary: "etcd has raised {{ $labels.alarm }}; `kubeadm-shim status` on {{ $labels.instance }} names the cure."
       - alert: KubeadmNodeDrifted
         expr: kubeadm_shim_drifted_settings > 0
         for: 1h

@@ -95,6 +95,7 @@ const (
 	ErrBadSnapshot      kubeadmwrap.Code = "bad_snapshot"       // The snapshot is damaged, or does not suit this node.
 	ErrWouldRemove      kubeadmwrap.Code = "would_remove"       // The new settings leave out some that the cluster stores.
 	ErrOperationOpen    kubeadmwrap.Code = "operation_open"     // Another goal has begun on this node, and has to be finished first.
+	ErrWaiting          kubeadmwrap.Code = "waiting"            // This node has done what it can, and others have to do their part.
 	ErrBusy             kubeadmwrap.Code = "busy"               // Another run has kept the lock, or another node its turn, for too long.
 )
 
@@ -125,6 +126,7 @@ type Outcome struct {
 	Snapshot     *Snapshot `json:"snapshot,omitempty"`      // The one that was taken, kept or restored.
 	NextSteps    []string  `json:"next_steps,omitempty"`    // What is left for the operator to do, here or on other nodes.
 	OtherServers []string  `json:"other_servers,omitempty"` // Where the control planes answer for which a restore is refused.
+	WaitingFor   []string  `json:"waiting_for,omitempty"`   // With ErrWaiting, the nodes on which to run the goal next.
 	Removed      []Removal `json:"removed,omitzero"`        // Of EnsureRemove.
 }
 
@@ -140,7 +142,7 @@ func outcomeOf(r engine.Result) *Outcome {
 	o := &Outcome{
 		Changed: r.Changed, Tested: r.Tested, Comment: r.Comment, Warnings: r.Warnings, Kubeadm: r.Kubeadm, Runs: r.Runs,
 		Role: Role(r.Role), State: State(r.State), Endpoint: r.Endpoint, CACertHash: r.CACertHash,
-		Actions: orEmpty(r.Actions), Differences: []Difference{}, Backup: r.Backup, Drift: driftOf(r.Drift), NextSteps: r.NextSteps,
+		Actions: orEmpty(r.Actions), Differences: []Difference{}, Backup: r.Backup, Drift: driftOf(r.Drift), NextSteps: r.NextSteps, WaitingFor: r.WaitingFor,
 	}
 	for _, d := range r.Differences {
 		o.Differences = append(o.Differences, Difference(d))

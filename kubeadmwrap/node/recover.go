@@ -63,6 +63,9 @@ type RestoreOptions struct {
 
 	// AcceptUnreadable restores it although this node's keys cannot read all of its objects.
 	AcceptUnreadable bool
+
+	// WithVersion takes the control plane back to the snapshot's release too. Its kubeadm and its kubelet have to be installed.
+	WithVersion bool
 }
 
 // EnsureRestore makes this node the one member of an etcd that has the snapshot's data. It verifies
@@ -82,6 +85,13 @@ func (n *Node) EnsureRestore(ctx context.Context, opts RestoreOptions) (*Outcome
 		}
 	}
 	return outcome, err
+}
+
+// EnsureEtcd defragments this node's etcd member if that gains much, after a snapshot. If etcd has reached its quota it also compacts,
+// and disarms the alarm once every member has room. Until then it fails with ErrWaiting.
+func (n *Node) EnsureEtcd(ctx context.Context) (*Outcome, error) {
+	result, err := n.engine().Ensure(ctx, goal.Etcd{})
+	return outcomeOf(result), err
 }
 
 // A Removal is one thing that EnsureRemove has taken away.

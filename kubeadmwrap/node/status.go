@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -109,6 +110,7 @@ type File struct {
 type Etcd struct {
 	Members []EtcdMember `json:"members"`
 	CanLose int          `json:"can_lose"` // How many more voters may fail before the quorum does.
+	Alarms  []string     `json:"alarms"`   // Such as NOSPACE.
 }
 
 // An EtcdMember is an entry of etcd's member list.
@@ -120,6 +122,11 @@ type EtcdMember struct {
 	Leader   bool     `json:"leader"`
 	Learner  bool     `json:"learner"`
 	Version  string   `json:"version"` // Empty if it does not answer.
+
+	// In bytes, and 0 if it does not say. A negative quota is none.
+	DBSize      int64 `json:"db_size"`
+	DBSizeInUse int64 `json:"db_size_in_use"`
+	Quota       int64 `json:"quota"`
 }
 
 // Status looks at the node once. It works on nodes that the shim did not make, and without kubeadm.
@@ -224,11 +231,17 @@ func (s *Status) addEtcd(f *facts.Facts) {
 	if err != nil {
 		return
 	}
-	s.Etcd = &Etcd{CanLose: cluster.CanLose()}
+	s.Etcd = &Etcd{CanLose: cluster.CanLose(), Alarms: []string{}}
+	for _, alarm := range cluster.Alarms() {
+		if !slices.Contains(s.Etcd.Alarms, alarm.Kind) {
+			s.Etcd.Alarms = append(s.Etcd.Alarms, alarm.Kind)
+		}
+	}
 	for _, m := range cluster {
 		s.Etcd.Members = append(s.Etcd.Members, EtcdMember{
 			Name: m.Name, ID: m.ID.String(), PeerURLs: orEmpty(m.PeerURLs),
 			Healthy: m.Fault == nil, Leader: m.Leader, Learner: m.IsLearner, Version: m.Version,
+			DBSize: m.Size, DBSizeInUse: m.InUse, Quota: f.Quota(m).OrZero(),
 		})
 	}
 }

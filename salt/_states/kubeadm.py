@@ -148,9 +148,16 @@ def restored(name: str, snapshot: Any = None, **kwargs: Any) -> Dict[str, Any]:
         Restore it although it has been restored here before.
     accept_unreadable
         Restore it although this node has no key for some of its objects.
+    with_version
+        Take the control plane back to the snapshot's release, whose packages are installed.
     """
     path = snapshot or kwargs.pop("from", name)
     return _ensure(name, "restore", {"snapshot": path, **kwargs})
+
+
+def etcd_maintained(name: str, **kwargs: Any) -> Dict[str, Any]:
+    """Defragment this node's etcd if that gains much, and disarm NOSPACE once all have room."""
+    return _ensure(name, "etcd", kwargs)
 
 
 def removed(name: str, node: Any = None, **kwargs: Any) -> Dict[str, Any]:

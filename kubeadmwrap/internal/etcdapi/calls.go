@@ -41,6 +41,11 @@ type Status struct {
 	}
 	Leader  ID `json:",string"` // 0 if it knows of none.
 	Version string
+
+	Size   int64    `json:"dbSize,string"`
+	InUse  int64    `json:"dbSizeInUse,string"` // 0 before 3.4.
+	Quota  int64    `json:"dbSizeQuota,string"` // 0 before 3.6.
+	Errors []string // Among them are the alarms of all members, from 3.4 on.
 }
 
 // Status asks a member about itself. It answers without a quorum too.

@@ -63,6 +63,11 @@ const codeNotFound = 5
 func (c Client) call(ctx context.Context, url, method string, request, out any) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+	return c.callPatiently(ctx, url, method, request, out)
+}
+
+// callPatiently is call with no time limit.
+func (c Client) callPatiently(ctx context.Context, url, method string, request, out any) error {
 	body, err := c.post(ctx, url, method, request)
 	if err != nil {
 		return err

@@ -98,6 +98,7 @@ func statusText(s *node.Status) string {
 		for _, m := range s.Etcd.Members {
 			row("etcd member", memberText(m))
 		}
+		row("etcd alarms", strings.Join(s.Etcd.Alarms, ", "))
 	}
 	for _, file := range s.Files {
 		row("named file", fileText(file))
@@ -136,6 +137,12 @@ func memberText(m node.EtcdMember) string {
 	}
 	if m.Learner {
 		condition += ", learner"
+	}
+	if m.DBSize > 0 {
+		condition += fmt.Sprintf("; %.1f MB, of which %.1f in use", float64(m.DBSize)/1e6, float64(m.DBSizeInUse)/1e6)
+	}
+	if m.Quota > 0 {
+		condition += fmt.Sprintf(", of a quota of %.0f", float64(m.Quota)/1e6)
 	}
 	return fmt.Sprintf("%s (id %s): %s", cmp.Or(m.Name, strings.Join(m.PeerURLs, ",")), m.ID, condition)
 }

@@ -237,9 +237,23 @@ func Table() []Goal {
 				force := p.Switch(Param{Name: "force", Help: "confirm that all that was written since the snapshot is lost"})
 				again := p.Switch(Param{Name: "again", Help: "restore even if this snapshot has been restored here before"})
 				accept := p.Switch(Param{Name: "accept-unreadable", Help: "restore even if this node has no key for some of the snapshot's objects"})
+				withVersion := p.Switch(Param{Name: "with-version", Help: "take the control plane back to the snapshot's release, whose kubeadm and kubelet are installed"})
 				return func(ctx context.Context, r *Request) (Report, error) {
-					return ensured(r.Node.EnsureRestore(ctx, node.RestoreOptions{From: *from, Force: *force, Again: *again, AcceptUnreadable: *accept}))
+					return ensured(r.Node.EnsureRestore(ctx, node.RestoreOptions{From: *from, Force: *force, Again: *again, AcceptUnreadable: *accept, WithVersion: *withVersion}))
 				}
+			},
+		},
+		{
+			Name:    "etcd",
+			Summary: "Defragment this node's etcd, and bring a full one to take writes again",
+			Details: "It takes a snapshot first. The member answers nothing while it is defragmented.\n" +
+				"The alarm NOSPACE is disarmed once every member has room.",
+			Examples: []string{
+				"kubeadm-shim ensure etcd",
+			},
+			Next: "run it on the other control planes too",
+			Define: func(*ParamSet) RunFunc {
+				return func(ctx context.Context, r *Request) (Report, error) { return ensured(r.Node.EnsureEtcd(ctx)) }
 			},
 		},
 		{

@@ -3,6 +3,7 @@ package metrics
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node"
@@ -67,6 +68,25 @@ func (p *page) addEtcd(etcd *node.Etcd) {
 	for _, m := range etcd.Members {
 		p.family("etcd_member_healthy", "Whether a member of etcd is healthy, as this node sees it.")
 		p.sample(oneIf(m.Healthy), "name", m.Name, "id", m.ID)
+	}
+	for _, gauge := range []struct {
+		name, help string
+		of         func(node.EtcdMember) int64
+	}{
+		{"etcd_db_size_bytes", "The size of a member's database.", func(m node.EtcdMember) int64 { return m.DBSize }},
+		{"etcd_db_size_in_use_bytes", "How much of it would be left after defragmenting.", func(m node.EtcdMember) int64 { return m.DBSizeInUse }},
+		{"etcd_quota_bytes", "The size at which a member stops the cluster's writes.", func(m node.EtcdMember) int64 { return m.Quota }},
+	} {
+		for _, m := range etcd.Members {
+			if bytes := gauge.of(m); bytes > 0 {
+				p.family(gauge.name, gauge.help)
+				p.sample(bytes, "name", m.Name, "id", m.ID)
+			}
+		}
+	}
+	for _, alarm := range []string{"NOSPACE", "CORRUPT"} {
+		p.family("etcd_alarm", "Whether etcd has raised an alarm.")
+		p.sample(oneIf(slices.Contains(etcd.Alarms, alarm)), "alarm", alarm)
 	}
 }
 

@@ -82,9 +82,9 @@ func (r *run) draft(f *facts.Facts, stagesOf decision) (p plan) {
 			stage.Steps = stage.Late(f, &p.Report)
 			stage.Late = nil
 		} else if stage.Late != nil && r.test {
-			blockers := p.Blockers // Whether the stage has any shows only after the changes.
+			blockers, waitingFor := p.Blockers, p.WaitingFor // Whether the stage has any shows only after the changes.
 			stage.Steps = stage.Late(f, &p.Report)
-			p.Blockers = blockers
+			p.Blockers, p.WaitingFor = blockers, waitingFor
 		}
 		changes = changes || slices.ContainsFunc(stage.Steps, func(s step.Step) bool { return s.Describe().Action != "" })
 	}
@@ -96,6 +96,7 @@ func (r *run) report(found goal.Report) {
 	r.result.State = cmp.Or(found.State, r.result.State)
 	r.result.Backup = cmp.Or(found.Backup, r.result.Backup)
 	r.result.Done = cmp.Or(found.Done, r.result.Done)
+	r.result.WaitingFor = found.WaitingFor
 	if found.Differences != nil {
 		r.result.Differences = found.Differences
 	}

@@ -270,6 +270,7 @@ func (m *EtcdMember) probe(ctx context.Context, client etcdapi.Client) {
 	}
 	m.Version = status.Version
 	m.Revision = status.Header.Revision
+	m.Size, m.InUse, m.quota, m.Alarms = status.Size, cmp.Or(status.InUse, status.Size), status.Quota, status.Alarms()
 	m.Leader = status.Leader == m.ID
 	switch {
 	case status.Leader == 0:

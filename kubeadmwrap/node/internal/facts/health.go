@@ -130,6 +130,9 @@ func (f *Facts) probeStaticPod(name string) Component {
 	}
 	scheme := strings.ToLower(cmp.Or(pod.OrZero().probe.Scheme, "http"))
 	_, err := f.host.Fetch(f.ctx, scheme+"://"+address.String()+page)
+	if name == Etcd && kubeapi.Status(err) != 0 && f.isOnlyFull() { // That is the fault of no process.
+		return probed(name, nil)
+	}
 	return probed(name, err)
 }
 
@@ -267,7 +270,7 @@ func (f *Facts) ProbeFault(component string) error {
 // ProbeFaultAt is ProbeFault for a process that listens at another address.
 func (f *Facts) ProbeFaultAt(component, address string) error {
 	probe := f.Manifest(component).OrZero().probe
-	if !localAddress(probe.Host, probe.Port).IsValid() {
+	if !localAddress(probe.Host, probe.Port).IsValid() || (component == Etcd && f.isOnlyFull()) { // Up to 1.24, the alarm fails its probe.
 		return nil
 	}
 	if _, err := f.host.Fetch(f.ctx, strings.ToLower(cmp.Or(probe.Scheme, "http"))+"://"+address+probe.Path); err != nil {

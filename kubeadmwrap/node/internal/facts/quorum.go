@@ -17,6 +17,10 @@ type EtcdMember struct {
 	Version  string
 	Revision int64
 	Leader   bool
+
+	Size, InUse int64           // Of its database, in bytes.
+	Alarms      []etcdapi.Alarm // Those of all members, as it knows them.
+	quota       int64
 }
 
 // URL returns where the member's clients connect, or "" if it has never started.

@@ -30,6 +30,7 @@ const (
 	RolledBack       kubeadmwrap.Code = "rolled_back"
 	TrialFailed      kubeadmwrap.Code = "trial_failed"
 	Busy             kubeadmwrap.Code = "busy"
+	Waiting          kubeadmwrap.Code = "waiting"
 	WouldRemove      kubeadmwrap.Code = "would_remove"
 	BadSnapshot      kubeadmwrap.Code = "bad_snapshot"
 	OperationOpen    kubeadmwrap.Code = "operation_open"
@@ -37,7 +38,7 @@ const (
 
 // New returns a failure. The hint is the way out.
 func New(code kubeadmwrap.Code, message, hint string) error {
-	return &kubeadmwrap.Error{Code: code, Message: message, Hint: hint, Retryable: code == Busy}
+	return &kubeadmwrap.Error{Code: code, Message: message, Hint: hint, Retryable: code == Busy || code == Waiting}
 }
 
 // Usage returns the failure of a malformed call.

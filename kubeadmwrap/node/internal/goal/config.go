@@ -64,6 +64,7 @@ func (g Config) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 		{Name: "trial", Steps: trial},
 		{Name: "try", Operation: changeOperation(f), OnFailure: Undo, Steps: c.swaps()},
 		{Name: "record", Closes: true, Record: c.record, Steps: []step.Step{step.RecordApplied{Configuration: c.applied()}}},
+		disarming("the same command"),
 		{Name: "store", Steps: c.storing()},
 		{Name: "look back", Late: c.noteApproval},
 	}
@@ -124,7 +125,7 @@ func (g Config) check(c change, out *Report) {
 	if !g.Merge && !g.Prune {
 		out.refuse(waitingIfUnreachable(c.checkRemovesNothing()))
 	}
-	out.refuse(g.checkAreNamed(c.after))
+	out.refuse(g.checkAreNamed(c.after), c.checkQuota())
 	if c.ofNode == nil {
 		return
 	}

@@ -6,6 +6,7 @@ package goal
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
@@ -85,6 +86,7 @@ type Report struct {
 	Differences []Difference
 	Drift       []drift.Change // The edits that the steps erase, or are refused for.
 	NextSteps   []string       // What is left for the operator to do.
+	WaitingFor  []string       // The nodes that have to do their part first.
 	Backup      string         // The directory of the backup, if there is one.
 	Detail      any            // Of a type that the goal names.
 }
@@ -98,6 +100,12 @@ func (out *Report) refuse(errs ...error) (isRefused bool) {
 		}
 	}
 	return isRefused
+}
+
+// waitFor refuses to go on until other nodes have run a command.
+func (out *Report) waitFor(nodes []string, why, command string) {
+	out.WaitingFor = nodes
+	out.refuse(failure.New(failure.Waiting, why+", and this node waits for "+strings.Join(nodes, ", "), "run "+command+" there, and then here again"))
 }
 
 // outrankGuards says that the blockers so far matter more than any refusal of a guard.

@@ -26,6 +26,8 @@ func Fault(f *facts.Facts, a Assessment) error {
 		return f.Hidden()
 	case lostAddress(f) != nil:
 		return lostAddress(f)
+	case alarmFault(f) != nil:
+		return alarmFault(f)
 	case f.ComponentFaults() != nil:
 		return f.ComponentFaults()
 	case a.State == Unknown:

@@ -30,7 +30,7 @@ const renewalLimit = 5 * time.Minute
 // isExempt has the goals that may be the only way out of an operation, or that leave it alone.
 func isExempt(g Goal, open journal.Operation, f *facts.Facts) bool {
 	switch g.(type) {
-	case Reset, Remove, Snapshot, JoinInfo:
+	case Reset, Remove, Snapshot, Etcd, JoinInfo:
 		return true
 	case Restore:
 		return open.Goal != journal.Reset
@@ -101,7 +101,10 @@ func commandToFinish(f *facts.Facts) string {
 	case journal.Reset:
 		return command + " --force`"
 	case journal.Restore:
-		return "`" + cmdline.ShellLine("kubeadm-shim", "ensure", "restore", "--force", "--from", op.Snapshot) + "`"
+		command = "`" + cmdline.ShellLine("kubeadm-shim", "ensure", "restore", "--force", "--from", op.Snapshot)
+		if op.Version != "" {
+			command += " --with-version"
+		}
 	}
 	return command + "`"
 }

@@ -25,6 +25,7 @@ type Restore struct {
 	Again bool // Restore it although the present data came from it.
 
 	AcceptUnreadable bool // Restore it although some of its objects have no key on this node.
+	WithVersion      bool // The control plane goes back to the snapshot's release, and its settings.
 }
 
 // RestoreDetail says what was restored, and what is left to do on the other nodes.
@@ -46,6 +47,7 @@ type restoration struct {
 
 	copies  map[string]string // The files that come from the snapshot; nil if the node has its own.
 	earlier map[string]string // The files that come from the backup of a change which has not finished.
+	release map[string]string // The files that come from the snapshot for the sake of its release; nil if the node keeps its own.
 	hasData bool              // etcd has the data that is asked for.
 }
 
@@ -69,11 +71,14 @@ func (g Restore) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 
 	// The mark is lost with the data, so the journal remembers too.
 	if f.Journal.Find(journal.Restore) == nil && !g.Again && (s.hasData || f.Journal.Restored == s.snapshot.Database.Digest) {
-		out.refuse(s.checkRepeat())
+		out.refuse(cmp.Or(s.checkRepeat(), s.checkRunsRelease()))
 		out.holds("etcd's data came from " + s.snapshot.Path + " already; what was written since is kept")
 		return nil
 	}
 	if out.refuse(s.checkHasFiles()) || out.refuse(s.checkCluster(out)) {
+		return nil
+	}
+	if g.WithVersion && out.refuse(s.checkCanGoBack(r)) {
 		return nil
 	}
 	s.checkSuitsNode(g.AcceptUnreadable, out)
@@ -92,8 +97,9 @@ func (s restoration) stages(r Request, out *Report) []Stage {
 	s.report(op.Backup, out)
 
 	dir := s.node.EtcdDir()
-	risk := step.RestoreRisk{Copies: s.filesToPlace(), PeerURLs: s.snapshot.Database.PeerURLs}
-	replace := when(!s.hasData, step.StopControlPlane{Risk: risk}, step.SwapData{Restoration: unpack.Restoration, Risk: risk})
+	risk := step.RestoreRisk{Copies: s.filesToCome(), PeerURLs: s.snapshot.Database.PeerURLs}
+	replace := when(!s.hasData, slices.Concat(
+		[]step.Step{step.StopControlPlane{Risk: risk}}, s.manifestsOfRelease(), []step.Step{step.SwapData{Restoration: unpack.Restoration, Risk: risk}})...)
 	return []Stage{
 		{Name: "back up", Steps: when(repairs != nil, backup...)},
 		{Name: "repair", Operation: op, Record: s.recordRebuild(repairs), Steps: repairs},
@@ -104,7 +110,7 @@ func (s restoration) stages(r Request, out *Report) []Stage {
 		{Name: "start", Operation: op, Steps: []step.Step{restartKubelet, step.StartControlPlane{Since: facts.Mark{ID: op.ID}.Time()}}},
 		// With the settings that came back on record, what the node has beyond them is an edit, which no goal erases unasked.
 		{Name: "clean up", Operation: op, Steps: []step.Step{step.KeepOldData{EtcdDir: dir, Backup: op.Backup}, step.DiscardUnpacked{EtcdDir: dir}, step.RecordApplied{}}},
-		{Name: "record", Closes: true, Record: func(j *journal.Journal) { j.Restored = s.snapshot.Database.Digest }},
+		{Name: "record", Closes: true, Record: s.record},
 	}
 }
 
@@ -142,8 +148,20 @@ func (g Restore) newRestoration(f *facts.Facts, from string, out *Report) (s res
 			}
 		}
 	}
-	s.node = f.Filled(s.filesToPlace())
+	if g.WithVersion || (begun != nil && begun.Version != "" && begun.Snapshot == s.snapshot.Path) {
+		s.release = s.filesOfRelease()
+	}
+	s.node = f.Filled(s.filesToCome())
 	return s, nil
+}
+
+func (s restoration) record(j *journal.Journal) {
+	j.Restored = s.snapshot.Database.Digest
+	if s.release != nil { // What was under way is gone with its files.
+		j.Close(journal.Upgrade)
+		j.Close(journal.Config)
+		j.Version, j.Patches = s.snapshot.KubernetesVersion, s.snapshot.Patches
+	}
 }
 
 // filesToPlace returns the copy of each file that the node is still to get. The snapshot's come before its data.
@@ -151,7 +169,20 @@ func (s restoration) filesToPlace() map[string]string {
 	files := maps.Clone(s.earlier)
 	if !s.hasData {
 		maps.Copy(files, s.copies)
+		maps.Copy(files, s.release)
 	}
+	for _, component := range facts.StaticPods {
+		if _, comesLater := s.release[facts.ManifestPath(component)]; comesLater && !s.unheld.Manifest(component).Absent() { // The old etcd must not start on the new data.
+			delete(files, facts.ManifestPath(component))
+		}
+	}
+	return files
+}
+
+// filesToCome adds those that wait for the control plane to stop.
+func (s restoration) filesToCome() map[string]string {
+	files := s.filesToPlace()
+	maps.Copy(files, s.release)
 	return files
 }
 
@@ -182,6 +213,9 @@ func (s restoration) checkRepeat() error {
 func (s restoration) operation(unpacked facts.Mark) (*journal.Operation, []step.Step) {
 	backup := step.BackupBeforeRestore(s.machine.Now, slices.Sorted(maps.Keys(s.filesToPlace())), s.presentSettings())
 	op := &journal.Operation{Goal: journal.Restore, Snapshot: s.snapshot.Path, ID: unpacked.ID, Rebuilds: s.copies != nil, Backup: backup.Dir}
+	if s.release != nil {
+		op.Version = s.snapshot.KubernetesVersion
+	}
 	begun := s.machine.Journal.Find(journal.Restore)
 	if begun == nil {
 		return op, []step.Step{backup}
@@ -210,7 +244,7 @@ func (s restoration) report(backup string, out *Report) {
 		out.Backup = backup
 	}
 	detail := RestoreDetail{Snapshot: s.snapshot.Entry, NextSteps: s.nextSteps()}
-	if !s.hasData {
+	if !s.hasData && s.release == nil {
 		s.noteSettings(&detail, backup, out)
 	}
 	out.Detail = detail
@@ -262,6 +296,9 @@ func (s restoration) nextSteps() []string {
 		"on each one that returns, run `kubeadm-shim ensure reset --force --last-control-plane --rejoin` before it starts from its old data, and join it again; " +
 			"that erases its copy of the later writes",
 		"on each worker, run `systemctl restart kubelet`; one that joined after the snapshot registers again by that",
+	}
+	if s.release != nil {
+		steps = append(steps, "first give each other node the kubeadm and the kubelet of "+s.snapshot.KubernetesVersion+", since a kubelet must not be newer than the API server")
 	}
 	if !canBumpRevision(s.etcdVersion()) {
 		steps = append(steps, "restart kube-proxy and every controller or operator that runs in a pod: this etcd cannot bump its revision, so they may trust what they have cached")

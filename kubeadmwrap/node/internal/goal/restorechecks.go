@@ -134,7 +134,7 @@ func (s restoration) etcdVersion() semver.Version {
 	own, _ := s.node.Etcd().OrZero().Own()
 	image, _, _ := strings.Cut(s.node.Manifest(facts.Etcd).OrZero().Image, "@")
 	sources := []string{own.Version, image[strings.LastIndexByte(image, ':')+1:]}
-	if _, isFromSnapshot := s.copies[facts.ManifestPath(facts.Etcd)]; isFromSnapshot {
+	if _, isFromSnapshot := s.copies[facts.ManifestPath(facts.Etcd)]; isFromSnapshot || s.release != nil {
 		sources = []string{s.snapshot.EtcdVersion}
 	}
 	for _, text := range sources {
@@ -155,8 +155,7 @@ func canBumpRevision(etcd semver.Version) bool {
 	return etcd.Minor() >= 6
 }
 
-const asBareMachine = "if this is one of the shim's that was taken on this node: install the kubelet of its release, reset the node, and restore again; " +
-	"the node's keys, manifests and settings are then the snapshot's too, and a file of etcdctl's has none of them"
+const withItsRelease = "if this is one of the shim's that was taken on this node: install the kubeadm and the kubelet of its release, and pass --with-version"
 
 func (s restoration) checkEtcd() error {
 	etcd := s.node.Manifest(facts.Etcd).OrZero()
@@ -173,10 +172,10 @@ func (s restoration) checkEtcd() error {
 		return failure.New(failure.BadSnapshot, "the snapshot does not say which etcd wrote it", "use another snapshot")
 	case theirs.Major() != 3 || theirs.Minor() > ours.Minor():
 		return failure.New(failure.BadSnapshot, fmt.Sprintf("the snapshot is of etcd %d.%d, which is too new for this node's %v", theirs.Major(), theirs.Minor(), ours),
-			"use an older snapshot, or "+asBareMachine)
+			"use an older snapshot, or "+withItsRelease)
 	case theirs.Minor()+1 < ours.Minor():
 		return failure.New(failure.BadSnapshot, fmt.Sprintf("the snapshot is of etcd 3.%d, which is too old for this node's %v", theirs.Minor(), ours),
-			"use a newer snapshot, or "+asBareMachine)
+			"use a newer snapshot, or "+withItsRelease)
 	}
 	return nil
 }
@@ -193,9 +192,9 @@ func (s restoration) checkKubernetes(out *Report) error {
 	case ours.Minor() == 0 || minorOf(theirs) == 0:
 	case minorOf(theirs) > ours.Minor():
 		return failure.New(failure.BadSnapshot, fmt.Sprintf("the snapshot is of Kubernetes %s, whose objects this node's %v may not be able to read", theirs, ours),
-			"use an older snapshot, or "+asBareMachine)
+			"use an older snapshot, or "+withItsRelease)
 	case minorOf(theirs) < ours.Minor():
-		out.warn(fmt.Sprintf("the snapshot is of Kubernetes %s, and this node stays at %v; `kubeadm-shim ensure upgrade` brings the stored configuration and the addons up again", theirs, ours))
+		out.warn(fmt.Sprintf("the snapshot is of Kubernetes %s, and this node stays at %v; `kubeadm-shim ensure upgrade` brings the stored configuration and the addons up again, and --with-version takes the node back instead", theirs, ours))
 	}
 	return nil
 }

@@ -73,8 +73,8 @@ func (v versions) checkDistance() error {
 	case v.from.String() == "" || v.cluster.String() == "":
 		return failure.New(failure.UnknownState, "the version of this node or of its cluster cannot be read", "upgrade with `kubeadm upgrade` itself")
 	case v.to.Compare(v.newest) < 0:
-		return skew("kubeadm cannot go back, and a restore on this node does not either: it stays at "+v.newest.String()+
-			"; name that release or a later one", "%v is a downgrade from %v", v.to, v.newest)
+		return skew("kubeadm cannot go back from "+v.newest.String()+"; `kubeadm-shim ensure restore --with-version` does, to a snapshot from before the upgrade, "+
+			"and loses all that was written since", "%v is a downgrade from %v", v.to, v.newest)
 	case v.cluster.Minor() > v.from.Minor()+1: // A node can neither skip a minor nor stop short of its cluster.
 		return skew(rejoin+", with the kubeadm and the kubelet of "+v.cluster.String(),
 			"this node is at %v and the cluster at %v, so an upgrade skips a minor release", v.from, v.cluster)

@@ -36,7 +36,7 @@ type Operation struct {
 
 	Files []ChangedFile `json:"files,omitempty"` // Those that an undo puts back.
 
-	// Of an init, a join or an upgrade.
+	// Of an init, a join or an upgrade; and of a restore that changes the release.
 	Version string `json:"version,omitempty"`
 	Command string `json:"command,omitempty"`
 

@@ -98,6 +98,9 @@ type roundTripper func(*http.Request) (*http.Response, error)
 func (r roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return r(req) }
 
 func etcdKey(req *http.Request) string {
+	if req.GetBody == nil {
+		return req.URL.String()
+	}
 	body, _ := req.GetBody()
 	request, _ := io.ReadAll(body)
 	return req.URL.String() + " " + string(request)

@@ -276,6 +276,9 @@ func (r *recorder) Etcd(credentials etcdapi.Credentials) (http.RoundTripper, err
 		}
 		defer resp.Body.Close()
 		body, err := io.ReadAll(resp.Body)
+		if req.URL.Path == "/metrics" {
+			body = regexp.MustCompile(`(?m)^etcd_server_quota.*\n`).Find(body)
+		}
 		answer := Answer{Code: resp.StatusCode, Body: string(body)}
 		r.mu.Lock()
 		defer r.mu.Unlock()

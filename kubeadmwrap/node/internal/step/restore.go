@@ -58,6 +58,30 @@ func (s PlaceFiles) Do(env Env) error {
 	return env.Host().Systemctl(env.Context(), "daemon-reload")
 }
 
+// HoldManifests gives a stopped control plane other manifests to start from.
+type HoldManifests struct {
+	alwaysDue
+	Copies  map[string]string // By the component.
+	Release string
+}
+
+func (s HoldManifests) Describe() Description {
+	return Description{Action: "put back the manifests of " + s.Release}
+}
+
+func (s HoldManifests) Do(env Env) error {
+	for _, component := range slices.Sorted(maps.Keys(s.Copies)) {
+		text, err := env.Host().ReadFile(s.Copies[component])
+		if err == nil {
+			err = rewrite(env.Host(), facts.HeldPath(component), string(text))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func placeFor(f *facts.Facts, file string) string {
 	for _, component := range facts.StaticPods {
 		if file == facts.ManifestPath(component) && f.File(file).Absent() {
@@ -194,7 +218,11 @@ func (s StartControlPlane) Do(env Env) error {
 		}
 	}
 	for _, component := range facts.StaticPods {
-		if err := (Restart{Component: component, Since: s.Since}).Do(env); err != nil {
+		err := Restart{Component: component, Since: s.Since}.Do(env)
+		if err == nil && component == facts.Etcd { // A snapshot has the alarms of its time.
+			err = Disarm{}.Do(env)
+		}
+		if err != nil {
 			return failure.WithHint(err, "then run this again, with this snapshot or another")
 		}
 	}
