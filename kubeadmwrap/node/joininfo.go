@@ -20,6 +20,9 @@ type JoinInfoOptions struct {
 
 	// CertificateKey is the key to use. By default it is the last one, or else a random one.
 	CertificateKey string
+
+	// CA asks only for the certificates of the CAs, for EnsureCA on another node. That needs no API server, and makes no token.
+	CA bool
 }
 
 // JoinInfo is all that another node needs to join.
@@ -27,6 +30,7 @@ type JoinInfo struct {
 	kubeadmwrap.JoinInfo
 	TokenExpires          *time.Time `json:"token_expires"` // nil if it never does.
 	CertificateKeyExpires *time.Time `json:"certificate_key_expires"`
+	CACertificates        string     `json:"ca_certificates,omitempty"` // In PEM, with JoinInfoOptions.CA.
 }
 
 // JoinInfo returns what another node needs to join this control plane's cluster. It makes a token
@@ -39,6 +43,7 @@ func (n *Node) JoinInfo(ctx context.Context, opts JoinInfoOptions) (*JoinInfo, *
 		ControlPlane:   opts.ControlPlane,
 		TTL:            opts.TTL,
 		CertificateKey: opts.CertificateKey,
+		OnlyCAs:        opts.CA,
 		RandomKey:      hex.EncodeToString(random),
 	})
 	if err != nil {

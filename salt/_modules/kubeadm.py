@@ -421,7 +421,11 @@ def status(wait: Any = None, **kwargs: Any) -> Dict[str, Any]:
 
 
 def join_info(
-    control_plane: bool = False, ttl: Any = None, certificate_key: Any = None, **kwargs: Any
+    control_plane: bool = False,
+    ttl: Any = None,
+    certificate_key: Any = None,
+    ca: bool = False,
+    **kwargs: Any,
 ) -> Dict[str, Any]:
     """
     Return all that another node needs to join, for the state kubeadm.joined.

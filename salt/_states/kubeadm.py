@@ -121,6 +121,32 @@ def certs_renewed(name: str, **kwargs: Any) -> Dict[str, Any]:
     return _ensure(name, "certs", kwargs)
 
 
+def ca_extended(name: str, **kwargs: Any) -> Dict[str, Any]:
+    """
+    Extend the CAs that end within min_valid (365d) to valid (3650d), with their own keys.
+
+    join_info
+        What ``kubeadm.join_info ca=True`` returns, for a node that cannot reach its cluster.
+    """
+    return _ensure(name, "ca", kwargs)
+
+
+def endpoint_set(name: str, endpoint: Any = None, **kwargs: Any) -> Dict[str, Any]:
+    """Give the cluster an endpoint, by default the name, and have this node use it."""
+    return _ensure(name, "endpoint", {"endpoint": endpoint or name, **kwargs})
+
+
+def encrypted(name: str, source: Any = None, **kwargs: Any) -> Dict[str, Any]:
+    """
+    Have every API server run an EncryptionConfiguration, and etcd store the objects by it.
+
+    source
+        Its path on this node, which may also be given as ``from``. The default is the name.
+    """
+    path = source or kwargs.pop("from", name)
+    return _ensure(name, "encryption", {"source": path, **kwargs})
+
+
 def snapshot_taken(name: str, **kwargs: Any) -> Dict[str, Any]:
     """
     Save etcd's data and the files of this control plane.

@@ -82,6 +82,9 @@ func joinedActions(actions []string) (lines []string) {
 
 // joinText gives the command for the other node. It has secrets, as the JSON does.
 func joinText(info *node.JoinInfo, comment string) string {
+	if info.CACertificates != "" {
+		return info.CACertificates
+	}
 	args := []string{"ensure", "join", info.Endpoint, "--token", info.Token, "--discovery-token-ca-cert-hash", info.CACertHash}
 	if info.CertificateKey != "" {
 		args = append(args, "--control-plane", "--certificate-key", info.CertificateKey)

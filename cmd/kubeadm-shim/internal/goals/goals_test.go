@@ -18,7 +18,9 @@ import (
 // The entrances rely on these rules, and the compiler cannot check them.
 func TestRowsFollowTheRules(t *testing.T) {
 	t.Chdir(t.TempDir())
-	require.NoError(t, os.WriteFile("policy.yaml", nil, 0o600)) // An example names it.
+	for _, name := range []string{"policy.yaml", "encryption.yaml"} { // Examples name them.
+		require.NoError(t, os.WriteFile(name, nil, 0o600))
+	}
 	functions := map[string]bool{}
 	isSwitchInEnsure := map[string]bool{}
 	for _, goal := range Table() {

@@ -15,11 +15,15 @@ type JoinData struct {
 	kubeadmwrap.JoinInfo
 	DiscoveryToken    string `json:"discovery_token"`
 	TLSBootstrapToken string `json:"tls_bootstrap_token"`
+	CACertificates    string `json:"ca_certificates"`
 }
 
 func joinInfo(ctx context.Context, r *Request, opts node.JoinInfoOptions) (Report, error) {
 	if opts.CertificateKey != "" && !opts.ControlPlane {
 		return Report{}, usageError("a certificate key is only for a control plane's join", "pass "+r.Entrance.spellOn("control-plane"))
+	}
+	if opts.CA && (opts.ControlPlane || opts.TTL != 0) {
+		return Report{}, usageError(r.Entrance.spellOn("ca")+" gives only the CAs' certificates, and no token or key", "ask for those in a call of their own")
 	}
 	info, outcome, err := r.Node.JoinInfo(ctx, opts)
 	if err != nil {

@@ -208,6 +208,17 @@ func (s *ParamSet) Files(p Param) *map[string][]byte {
 	})
 }
 
+// File declares the path of a file, and returns its content.
+func (s *ParamSet) File(p Param) *[]byte {
+	return declare(s, p, KindText, "", func(path string, _ Input) ([]byte, error) {
+		content, err := private.ReadAtMost(path, largestFile)
+		if err != nil {
+			return nil, fmt.Errorf("cannot be used: %w", err)
+		}
+		return content, nil
+	})
+}
+
 // JoinData declares that the goal takes what join-info prints: from stdin under --stdin, and in
 // `call` as the argument join_info.
 func (s *ParamSet) JoinData(help string) *JoinData {

@@ -12,6 +12,7 @@ import (
 // The help of parameters that several goals have.
 const (
 	stdinHelp        = "read the secrets as JSON from stdin, as join-info prints them"
+	onEachNode       = "Run it on each node, in any order, until it holds on all."
 	discardDriftHelp = "erase the edits that were made by hand on this node"
 	resetPartialHelp = "reset a half-finished node that cannot be finished"
 )
@@ -50,11 +51,13 @@ func Table() []Goal {
 				controlPlane := p.Switch(Param{Name: "control-plane", Help: "add a certificate key, for a control plane's join"})
 				ttl := p.Lifetime(Param{Name: "ttl", Help: "the longest life of the token; 0 for one that never expires (default: any that is good, or a new one of 24h)"})
 				key := p.Text(Param{Name: "certificate-key", Help: "use this `key`"})
+				ca := p.Switch(Param{Name: "ca", Help: "give only the CAs' certificates, for ensure ca --stdin; this needs no API server"})
 				data := p.JoinData(`read {"certificate_key": ...} from stdin`)
 				return func(ctx context.Context, r *Request) (Report, error) {
 					return joinInfo(ctx, r, node.JoinInfoOptions{
 						ControlPlane:   *controlPlane,
 						TTL:            *ttl,
+						CA:             *ca,
 						CertificateKey: cmp.Or(data.CertificateKey, *key),
 					})
 				}
@@ -201,6 +204,58 @@ func Table() []Goal {
 						Token:        data.Token,
 						CACertHashes: cmdline.SplitList(data.CACertHash),
 					}))
+				}
+			},
+		},
+		{
+			Name:    "ca",
+			Summary: "Extend the CAs that end soon, with their own keys",
+			Details: "Every certificate and join hash stays valid. It works after an expiry too.\n" + onEachNode,
+			Examples: []string{
+				"kubeadm-shim ensure ca",
+				"ssh cp1 kubeadm-shim join-info --ca | kubeadm-shim ensure ca --stdin",
+			},
+			Define: func(p *ParamSet) RunFunc {
+				minValid := p.PositiveDuration(Param{Name: "min-valid", Default: "365d", Help: "extend a CA that ends within this time"})
+				valid := p.PositiveDuration(Param{Name: "valid", Default: "3650d", Help: "let it last this long from now"})
+				data := p.JoinData("read the output of join-info from stdin, on a node that cannot reach its cluster")
+				return func(ctx context.Context, r *Request) (Report, error) {
+					return ensured(r.Node.EnsureCA(ctx, node.CAOptions{
+						MinValid:       *minValid,
+						Valid:          *valid,
+						CACertificates: data.CACertificates,
+						Token:          data.Token,
+						CACertHashes:   cmdline.SplitList(data.CACertHash),
+					}))
+				}
+			},
+		},
+		{
+			Name:    "endpoint",
+			Summary: "Give the cluster a control-plane endpoint, or move it",
+			Details: "The endpoint has to lead to the cluster already. The old name stays in the certificates.\n" + onEachNode,
+			Examples: []string{
+				"kubeadm-shim ensure endpoint k8s.example:6443",
+			},
+			Define: func(p *ParamSet) RunFunc {
+				endpoint := p.Text(Param{Name: "endpoint", Operand: true, Required: true, Example: "k8s.example:6443", Help: "the `endpoint`, as HOST or HOST:PORT"})
+				return func(ctx context.Context, r *Request) (Report, error) {
+					return ensured(r.Node.EnsureEndpoint(ctx, *endpoint))
+				}
+			},
+		},
+		{
+			Name:    "encryption",
+			Summary: "Switch encryption at rest on or off, or change its keys",
+			Details: "It takes the steps between, rewrites the objects, and drops the old keys after a snapshot.\n" +
+				"Run it on each control plane, in any order, until it holds on all.",
+			Examples: []string{
+				"kubeadm-shim ensure encryption --from encryption.yaml",
+			},
+			Define: func(p *ParamSet) RunFunc {
+				file := p.File(Param{Name: "from", Argument: "source", Required: true, Example: "encryption.yaml", Help: "the `path` of the EncryptionConfiguration that is to be there in the end"})
+				return func(ctx context.Context, r *Request) (Report, error) {
+					return ensured(r.Node.EnsureEncryption(ctx, *file))
 				}
 			},
 		},

@@ -73,6 +73,7 @@ func readJoinInfo(value any) (goals.JoinData, error) {
 		{"token", single, &data.Token},
 		{"ca_cert_hash", list, &data.CACertHash},
 		{"certificate_key", single, &data.CertificateKey},
+		{"ca_certificates", single, &data.CACertificates},
 		{"discovery_token", single, &data.DiscoveryToken},
 		{"tls_bootstrap_token", single, &data.TLSBootstrapToken},
 	} {

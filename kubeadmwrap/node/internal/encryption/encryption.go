@@ -10,6 +10,7 @@ import (
 	"crypto/cipher"
 	"encoding/base64"
 	"errors"
+	"maps"
 	"slices"
 
 	"golang.org/x/crypto/nacl/secretbox"
@@ -46,6 +47,18 @@ func Parse(text []byte) (Config, error) {
 func (c Config) Reads(o Object) bool {
 	return slices.ContainsFunc(c.groupsOf(o), func(group string) bool {
 		return slices.ContainsFunc(c.providersFor(o.Resource, group), o.opensWith)
+	})
+}
+
+// IsAsWritten reports whether the object is stored as an API server would write it.
+func (c Config) IsAsWritten(o Object) bool {
+	return slices.ContainsFunc(c.groupsOf(o), func(group string) bool {
+		first := maps.Clone(c.providersFor(o.Resource, group)[0])
+		for kind, settings := range first {
+			settings.Keys = settings.Keys[:min(1, len(settings.Keys))]
+			first[kind] = settings
+		}
+		return o.opensWith(first)
 	})
 }
 

@@ -111,6 +111,9 @@ func (r *run) ensure() error {
 // maxTries is how often a goal is decided anew in one run, after failures that pass by themselves.
 const maxTries = 5
 
+// maxRounds is more than any goal has that goes on after its stages.
+const maxRounds = 12
+
 // reach takes the goal's stages, and after a failure does what the stage's policy says.
 func (r *run) reach() error {
 	if step.HasTrialLeft(r.host) && !r.test {
@@ -127,17 +130,20 @@ func (r *run) reach() error {
 			return err
 		}
 		cause := r.carryOut(p)
-		if cause == nil && p.GoesOn && !r.test && try < maxTries {
-			continue
+		if cause == nil && p.GoesOn && !r.test {
+			if try < maxRounds {
+				continue
+			}
+			return failure.New(failure.UnknownState, "each step has succeeded, and the goal still does not hold", "see whether something else changes the same things, and run this again")
 		}
 		if cause == nil {
-			return cmp.Or(r.close(r.goal.Name()), p.Failure)
+			return cmp.Or(r.close(goal.OperationOf(r.goal)), p.Failure)
 		}
 		f, err := r.ReadFacts()
 		switch stage := r.stage; {
 		case err != nil || failure.WasStopped(cause): // The next run finishes or undoes it.
 			return cause
-		case stage.OnFailure == goal.Undo && f.Journal.Find(r.goal.Name()) != nil:
+		case stage.OnFailure == goal.Undo && f.Journal.Find(goal.OperationOf(r.goal)) != nil:
 			return r.rollBack(cause)
 		case try < maxTries && stage.IsPassing != nil && stage.IsPassing(f, cause):
 		case stage.OnFailure == goal.GiveUp && goal.FailedAtWork(cause):

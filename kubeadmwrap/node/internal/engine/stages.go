@@ -92,7 +92,7 @@ func (r *run) enter(stage goal.Stage) error {
 	}
 	err := r.record(func(j *journal.Journal) {
 		if stage.Closes {
-			j.Close(r.goal.Name())
+			j.Close(goal.OperationOf(r.goal))
 		}
 		if stage.Record != nil {
 			stage.Record(j)
@@ -105,7 +105,7 @@ func (r *run) enter(stage goal.Stage) error {
 			j.Open(op)
 		}
 	})
-	if err != nil && r.goal.Name() == journal.Certs { // A full disk must not keep a renewal from being tried.
+	if err != nil && goal.OperationOf(r.goal) == journal.Certs { // A full disk must not keep a renewal from being tried.
 		r.Warn("the journal does not record this renewal: " + err.Error())
 		return nil
 	}

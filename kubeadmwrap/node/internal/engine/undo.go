@@ -13,7 +13,7 @@ import (
 // undoInterrupted undoes the change of a run of this goal that was killed, if there is one.
 func (r *run) undoInterrupted() (isUndone bool, _ error) {
 	j, _ := journal.Read(r.host) // Reading the facts fails with that cause.
-	if r.goal.Name() != journal.Config || j.Find(journal.Config) == nil {
+	if goal.OperationOf(r.goal) != journal.Config || j.Find(journal.Config) == nil {
 		return false, nil
 	}
 	err := r.undo(errors.New("a change was interrupted"), true)

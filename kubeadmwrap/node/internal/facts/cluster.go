@@ -57,6 +57,17 @@ func (f *Facts) Login() Fact[Login] {
 	})
 }
 
+// Via returns a look at the node that reaches its cluster only at an address. What answers there has to have a certificate of the cluster's CA.
+func (f *Facts) Via(address string) *Facts {
+	via, file := f.through(f.host), cmp.Or(f.Login().OrZero().File, f.credentialFiles()[0])
+	via.read["login"] = fact.Derive(via.Kubeconfig(file), func(k *kubeapi.Kubeconfig) (Login, error) {
+		login, err := via.login(k, address).Get()
+		login.File = file
+		return login, err
+	})
+	return via
+}
+
 // noAnswer is the failure of a login that has nothing to do with the credentials.
 type noAnswer struct{ error }
 
@@ -87,7 +98,7 @@ func (f *Facts) login(k *kubeapi.Kubeconfig, address string) Fact[Login] {
 	if err != nil {
 		return fact.Unreadable[Login](err)
 	}
-	var object configMap
+	var object ConfigMap
 	err = login.api.Get(f.ctx, configPath, &object)
 	switch code := kubeapi.Status(err); {
 	case code == http.StatusUnauthorized:
@@ -124,6 +135,12 @@ func (f *Facts) loginHere() Fact[Login] { return f.loginAt(f.ownAPIServer()) }
 
 func (f *Facts) ownAPIServer() string {
 	return f.Manifest(APIServer).OrZero().healthAddress(APIServer).String()
+}
+
+// IsOwnAPIServer reports whether an address is that of this node's API server, and not one that the node holds for a load balancer.
+func (f *Facts) IsOwnAPIServer(address string) bool {
+	server := f.Manifest(APIServer).OrZero()
+	return server.Flag("advertise-address") != "" && address == WithPort(server.Flag("advertise-address"), server.Flag("secure-port"))
 }
 
 // ConnectAs returns a connection for any credentials, to this node's own API server if it has one. It ends with the look.
@@ -163,7 +180,8 @@ func items[T any](l Fact[list[T]]) Fact[[]T] {
 	return fact.Known(l.OrZero().Items)
 }
 
-type configMap struct {
+// A ConfigMap is such an object.
+type ConfigMap struct {
 	Metadata kubeapi.Metadata
 	Data     map[string]string
 }
@@ -182,7 +200,7 @@ type StoredConfig struct {
 	}
 }
 
-func parseStoredConfig(object configMap) (StoredConfig, error) {
+func parseStoredConfig(object ConfigMap) (StoredConfig, error) {
 	config := StoredConfig{Text: object.Data["ClusterConfiguration"]}
 	if config.Text == "" {
 		return config, errors.New("the kubeadm-config ConfigMap has no ClusterConfiguration")
@@ -218,11 +236,14 @@ func (f *Facts) ConfigMapRevision(name string) string {
 	return f.configMap(name).OrZero().Metadata.ResourceVersion
 }
 
-func (f *Facts) configMap(name string) Fact[configMap] {
-	return getOwn[configMap](f, ConfigMapsPath+"/"+url.PathEscape(name))
+func (f *Facts) configMap(name string) Fact[ConfigMap] {
+	return f.ConfigMapAt(ConfigMapsPath + "/" + url.PathEscape(name))
 }
 
-func dataOf(object configMap) (map[string]string, error) { return object.Data, nil }
+// ConfigMapAt returns one of any namespace.
+func (f *Facts) ConfigMapAt(path string) Fact[ConfigMap] { return getOwn[ConfigMap](f, path) }
+
+func dataOf(object ConfigMap) (map[string]string, error) { return object.Data, nil }
 
 // Object says whether the cluster has the object at a path.
 func (f *Facts) Object(path string) Fact[struct{}] {

@@ -84,14 +84,25 @@ func (f *Facts) Undecryptable() Fact[encryption.Object] {
 }
 
 func (f *Facts) firstUnreadable(etcd Fact[EtcdAccess], server Manifest, isExcused func(encryption.Object) bool) Fact[encryption.Object] {
+	config := f.Encryption(server).OrZero()
+	return f.findObject(etcd, server, func(o encryption.Object) bool { return !config.Reads(o) && !isExcused(o) })
+}
+
+// FindObject returns the first one in this node's etcd that matches. It is absent if there is none.
+func (f *Facts) FindObject(matches func(encryption.Object) bool) Fact[encryption.Object] {
+	server := f.Manifest(APIServer).OrZero()
+	return f.findObject(f.EtcdOf(server), server, matches)
+}
+
+func (f *Facts) findObject(etcd Fact[EtcdAccess], server Manifest, matches func(encryption.Object) bool) Fact[encryption.Object] {
 	if !etcd.Known() {
 		return fact.Unreadable[encryption.Object](etcd.Err())
 	}
-	config, prefix := f.Encryption(server).OrZero(), server.EtcdPrefix()
+	prefix := server.EtcdPrefix()
 	found := fact.Absent[encryption.Object](errAllIsRead)
 	err := etcd.OrZero().Try(func(url string) error {
 		return etcd.OrZero().Client.Scan(f.ctx, url, func(key string, value []byte) bool {
-			if o, isObject := encryption.ObjectAt(prefix, key, value); isObject && !config.Reads(o) && !isExcused(o) {
+			if o, isObject := encryption.ObjectAt(prefix, key, value); isObject && matches(o) {
 				found = fact.Known(o)
 			}
 			return !found.Known()
@@ -134,11 +145,8 @@ func (f *Facts) Serves(o encryption.Object) Fact[struct{}] {
 
 func (f *Facts) servesTo(login Fact[Login], o encryption.Object) Fact[struct{}] {
 	err := errors.New("the API server has no path for " + o.Key)
-	for _, root := range f.apiRoots(login, o.Group) {
-		if o.Namespace != "" {
-			root += "/namespaces/" + url.PathEscape(o.Namespace)
-		}
-		answer := get[struct{}](f, login, root+"/"+o.Resource+"/"+url.PathEscape(o.Name))
+	for _, path := range f.pathsOf(login, o) {
+		answer := get[struct{}](f, login, path)
 		switch {
 		case answer.Known():
 			return answer
@@ -150,7 +158,20 @@ func (f *Facts) servesTo(login Fact[Login], o encryption.Object) Fact[struct{}] 
 	return fact.Unreadable[struct{}](err)
 }
 
-// apiRoots returns the path of each version of a group.
+// PathsOf returns where this node's API server may have an object.
+func (f *Facts) PathsOf(o encryption.Object) []string { return f.pathsOf(f.loginHere(), o) }
+
+func (f *Facts) pathsOf(login Fact[Login], o encryption.Object) (paths []string) {
+	for _, root := range f.apiRoots(login, o.Group) {
+		if o.Namespace != "" {
+			root += "/namespaces/" + url.PathEscape(o.Namespace)
+		}
+		paths = append(paths, root+"/"+o.Resource+"/"+url.PathEscape(o.Name))
+	}
+	return paths
+}
+
+// apiRoots returns the path of each version of a group, or of all groups for one that is not known.
 func (f *Facts) apiRoots(login Fact[Login], group string) []string {
 	if group == "" {
 		return []string{"/api/v1"}
@@ -159,8 +180,16 @@ func (f *Facts) apiRoots(login Fact[Login], group string) []string {
 		type discovery struct {
 			Versions []struct{ GroupVersion string }
 		}
-		for _, version := range get[discovery](f, login, "/apis/"+url.PathEscape(group)).OrZero().Versions {
-			roots = append(roots, "/apis/"+version.GroupVersion)
+		var groups []discovery
+		if group == encryption.UnknownGroup {
+			groups = get[struct{ Groups []discovery }](f, login, "/apis").OrZero().Groups
+		} else {
+			groups = append(groups, get[discovery](f, login, "/apis/"+url.PathEscape(group)).OrZero())
+		}
+		for _, found := range groups {
+			for _, version := range found.Versions {
+				roots = append(roots, "/apis/"+version.GroupVersion)
+			}
 		}
 		return roots
 	})

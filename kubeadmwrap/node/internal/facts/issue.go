@@ -51,7 +51,8 @@ func encodePEM(kind string, der []byte) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
 }
 
-func encodeCertificates(certs []*x509.Certificate) (text []byte) {
+// EncodeCertificates returns them in PEM.
+func EncodeCertificates(certs ...*x509.Certificate) (text []byte) {
 	for _, cert := range certs {
 		text = append(text, encodePEM("CERTIFICATE", cert.Raw)...)
 	}

@@ -67,7 +67,7 @@ func (f *Facts) readClusterInfo(k *kubeapi.Kubeconfig, address string) Fact[map[
 		return fact.Unreadable[map[string]string](err)
 	}
 	defer api.Close()
-	return fact.Derive(get[configMap](f, fact.Known(Login{api: api}), ClusterInfoPath), dataOf)
+	return fact.Derive(get[ConfigMap](f, fact.Known(Login{api: api}), ClusterInfoPath), dataOf)
 }
 
 // SignatureField returns the field of cluster-info that holds its signature for a token.

@@ -137,16 +137,14 @@ const ProxyPath = "/apis/apps/v1/namespaces/kube-system/daemonsets/" + Proxy
 // ProxyDigestAnnotation, on the template of kube-proxy's pods, sums up the configuration that they were started for.
 const ProxyDigestAnnotation = "kubeadm-shim/config-digest"
 
-// ProxyDigest returns the value of that annotation, which may be empty.
-func (f *Facts) ProxyDigest() Fact[string] {
+// ProxyAnnotation returns one of the template of kube-proxy's pods, which may be empty.
+func (f *Facts) ProxyAnnotation(key string) Fact[string] {
 	type daemonSet struct {
 		Spec struct {
 			Template struct{ Metadata kubeapi.Metadata }
 		}
 	}
-	return fact.Derive(getOwn[daemonSet](f, ProxyPath), func(d daemonSet) (string, error) {
-		return d.Spec.Template.Metadata.Annotations[ProxyDigestAnnotation], nil
-	})
+	return fact.Derive(getOwn[daemonSet](f, ProxyPath), func(d daemonSet) (string, error) { return d.Spec.Template.Metadata.Annotations[key], nil })
 }
 
 // ProxyPod returns this node's kube-proxy, unless that is being deleted.

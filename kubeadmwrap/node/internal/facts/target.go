@@ -76,7 +76,7 @@ func (f *Facts) Target(in Invitation) Fact[Target] {
 	return once(f, "target "+in.Address, func() Fact[Target] {
 		page := fromRead(f.host.Fetch(f.ctx, "https://"+in.Address+ClusterInfoPath))
 		return fact.Derive(page, func(text string) (Target, error) {
-			var info configMap
+			var info ConfigMap
 			if err := json.Unmarshal([]byte(text), &info); err != nil {
 				return Target{}, fmt.Errorf("%s is no API server: %w", in.Address, err)
 			}
@@ -90,7 +90,7 @@ func (f *Facts) discover(in Invitation, clusterInfo map[string]string) (Target, 
 	if err != nil {
 		return Target{}, err
 	}
-	t := Target{CAHashes: kubeapi.Hashes(published.CAs), invitation: in, ca: encodeCertificates(published.CAs)}
+	t := Target{CAHashes: kubeapi.Hashes(published.CAs), invitation: in, ca: EncodeCertificates(published.CAs...)}
 	t.Pinned = SharesHash(in.CAHashes, t.CAHashes)
 	signed := isSigned(clusterInfo["kubeconfig"], clusterInfo[SignatureField(in.Token)], in.Token)
 	t.login = fact.Unreadable[Login](errors.New("cluster-info is not signed for the token"))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -63,7 +64,7 @@ func (g Certs) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 	revivesKubelet := slices.ContainsFunc(kubelet, func(s step.Step) bool { return s.Describe().Risk.Repairs })
 	restarts := g.restartsAfter(f, due, revivesKubelet, out)
 	g.comment(len(due), restarts, revivesKubelet, out)
-	noteOtherPods(f, due, out)
+	noteOtherPods(f, pathsOf(due), out)
 	for _, restart := range restarts {
 		if expiredCertificates(f) == nil && f.Journal.Find(journal.Certs) == nil { // Otherwise this may be the only way out.
 			out.refuse(checkNoEditWaits(f, restart.Component))
@@ -103,12 +104,19 @@ func isLeftToUndo(f *facts.Facts, component string) bool {
 	return change != nil && slices.ContainsFunc(change.Files, func(file journal.ChangedFile) bool { return file.Component == component })
 }
 
-// noteOtherPods names the static pods that hold on to a certificate which is renewed. To end one, such as kube-vip, may take the endpoint away.
-func noteOtherPods(f *facts.Facts, renewed []facts.NodeCertificate, out *Report) {
+func pathsOf(certificates []facts.NodeCertificate) (paths []string) {
+	for _, c := range certificates {
+		paths = append(paths, c.Path)
+	}
+	return paths
+}
+
+// noteOtherPods names the static pods that hold on to a file which is replaced. To end one, such as kube-vip, may take the endpoint away.
+func noteOtherPods(f *facts.Facts, replaced []string, out *Report) {
 	files := map[string][]string{} // By pod.
-	for _, c := range renewed {
-		for _, pod := range f.OtherPodsWith(c.Path) {
-			files[pod] = append(files[pod], c.Name)
+	for _, file := range replaced {
+		for _, pod := range f.OtherPodsWith(file) {
+			files[pod] = append(files[pod], path.Base(file))
 		}
 	}
 	for _, pod := range slices.Sorted(maps.Keys(files)) {
@@ -166,7 +174,7 @@ func (g Certs) findDue(f *facts.Facts, out *Report) (due []facts.NodeCertificate
 	limit := f.Now.Add(g.MinValid)
 	if i := slices.IndexFunc(all, func(c facts.NodeCertificate) bool { return c.IsCA() && c.Expires.Before(limit) }); i >= 0 {
 		out.Failure = failure.New(failure.CAExpiring, "the CA "+all[i].Name+" expires on "+all[i].Expires.Format(time.DateOnly)+", and kubeadm cannot renew a CA",
-			`rotate it as "Manual Rotation of CA Certificates" in the Kubernetes documentation says, or lower --min-valid`)
+			"run `kubeadm-shim ensure ca` on each node, which extends it with its key; or lower --min-valid")
 		if g.MinValid > year { // No new certificate would last that long either, so only what is urgent is renewed.
 			limit = f.Now.Add(DefaultMinValid)
 		}

@@ -168,7 +168,7 @@ func (c change) swaps() (steps []step.Step) {
 		steps = slices.Concat([]step.Step{before}, steps, []step.Step{awaitWorkingNode, after})
 	}
 	if c.proxy != nil {
-		steps = append(steps, *c.proxy, step.ProveProxy{}, step.RollProxy{Text: c.proxy.Text})
+		steps = append(steps, *c.proxy, step.ProveProxy{}, step.RollProxyFor(c.proxy.Text))
 	}
 	return steps
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/step"
 
@@ -68,6 +69,17 @@ func (g Config) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 		{Name: "store", Steps: c.storing()},
 		{Name: "look back", Late: c.noteApproval},
 	}
+}
+
+// configure returns the stages of a change that another goal makes on its way, beside the stored settings.
+func configure(f *facts.Facts, r Request, out *Report, files map[string]string, edit func(cluster document.Document)) []Stage {
+	g := Config{Merge: true, Files: files, Force: true} // Those goals check their files themselves.
+	r = r.with(g.Args())
+	r.edit = edit
+	if out.refuse(r.KubeadmErr) {
+		return nil
+	}
+	return g.Stages(f, r, out)
 }
 
 func changeOperation(f *facts.Facts) *journal.Operation {

@@ -108,6 +108,13 @@ func (out *Report) waitFor(nodes []string, why, command string) {
 	out.refuse(failure.New(failure.Waiting, why+", and this node waits for "+strings.Join(nodes, ", "), "run "+command+" there, and then here again"))
 }
 
+// round returns stages after which the goal is decided anew. A test shows only those.
+func (out *Report) round(would string, stages ...Stage) []Stage {
+	out.GoesOn = true
+	out.comment("", would)
+	return stages
+}
+
 // outrankGuards says that the blockers so far matter more than any refusal of a guard.
 func (out *Report) outrankGuards() { out.AboveGuards = len(out.Blockers) }
 

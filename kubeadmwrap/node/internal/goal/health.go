@@ -97,7 +97,7 @@ func Warnings(f *facts.Facts, a Assessment) []string {
 			warnings = append(warnings, kubeletCertificateWarning(c))
 		}
 		if c.IsCA() && c.Expires.Before(f.Now.Add(year)) {
-			warnings = append(warnings, "the CA "+c.Name+" expires on "+c.Expires.Format(time.DateOnly)+", and with it all that it has signed; no renewal by kubeadm cures that")
+			warnings = append(warnings, "the CA "+c.Name+" expires on "+c.Expires.Format(time.DateOnly)+", and with it all that it has signed; run `kubeadm-shim ensure ca` on each node")
 		}
 	}
 	if address := f.Manifest(facts.APIServer).OrZero().Flag("advertise-address"); f.LacksAddress(address) && lostAddress(f) == nil {

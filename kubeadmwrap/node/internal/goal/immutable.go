@@ -28,7 +28,7 @@ var fixedFields = []struct{ field, why string }{
 	{"networking.podSubnet", podsHaveAddresses},
 	{"networking.serviceSubnet", servicesHaveAddresses},
 	{"networking.dnsDomain", "every pod, and the cluster's DNS, was set up with it"},
-	{"controlPlaneEndpoint", "every node's kubeconfigs and certificates have it"},
+	{endpointField, "every node's kubeconfigs and certificates have it"},
 	{"clusterName", "the kubeconfigs have it"},
 	{"certificatesDir", "the certificates are there"},
 	{dataDirField, isWhereTheDataIs},
@@ -65,7 +65,12 @@ func keepFixedFields(f *facts.Facts, cluster, stored document.Document) error {
 		if row.field == dataDirField && path.Clean(given) == f.EtcdData().OrZero() { // It follows the data, as after a restore by hand.
 			continue
 		}
-		if given != "" && plainField(row.field, given) != plainField(row.field, kept) {
+		switch {
+		case given == "" || plainField(row.field, given) == plainField(row.field, kept):
+		case row.field == endpointField:
+			return failure.New(failure.Immutable, fmt.Sprintf("this does not change %s from %q to %q: %s", row.field, kept, given, row.why),
+				"leave it out, or first run `"+endpointCommand(given)+"` on each node")
+		default:
 			return immutable(row.field, kept, given, row.why)
 		}
 		cluster.Set(row.field, stored.Get(row.field))
@@ -76,7 +81,7 @@ func keepFixedFields(f *facts.Facts, cluster, stored document.Document) error {
 // plainField gives one spelling to the values of a field that mean the same.
 func plainField(field, value string) string {
 	switch {
-	case field == "controlPlaneEndpoint":
+	case field == endpointField:
 		return canonical(facts.WithPort(value, ""))
 	case strings.HasSuffix(field, "Dir"):
 		return path.Clean(value)

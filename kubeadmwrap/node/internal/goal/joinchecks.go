@@ -129,7 +129,7 @@ func hiddenClusterInfo(cause error) error {
 
 func noControlPlaneEndpoint() error {
 	return failure.New(kubeadmwrap.ErrNoControlPlaneEndpoint, "the cluster has no control-plane endpoint, so no second control plane can join",
-		"build the cluster with --control-plane-endpoint or the control_plane_endpoint setting")
+		"give it one with `kubeadm-shim ensure endpoint HOST` on each of its nodes")
 }
 
 // checkEtcdTakesMember names the etcd member at which a control plane's join would fail after minutes.

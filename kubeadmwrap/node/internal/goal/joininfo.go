@@ -33,6 +33,8 @@ type JoinInfo struct {
 	CertificateKey string // The caller's.
 	RandomKey      string // For use if there is no other.
 
+	OnlyCAs bool // Their certificates will do, for which no API server is needed.
+
 	// What this run has made so far.
 	tokenIsNew  bool
 	uploadedKey string
@@ -42,6 +44,7 @@ type JoinInfo struct {
 type JoinDetail struct {
 	kubeadmwrap.JoinInfo
 	TokenExpires, CertificateKeyExpires *time.Time
+	CACertificates                      string
 }
 
 func (JoinInfo) Name() string   { return "join-info" }
@@ -50,6 +53,12 @@ func (JoinInfo) Args() []string { return nil }
 func (g JoinInfo) Check(Request) error { return checkCertificateKey(g.CertificateKey) }
 
 func (g JoinInfo) Stages(f *facts.Facts, _ Request, out *Report) []Stage {
+	if g.OnlyCAs {
+		if !out.refuse(checkIsInCluster(f, out)) {
+			handOutCAs(f, out)
+		}
+		return nil
+	}
 	if out.refuse(cmp.Or(checkIsInCluster(f, out), g.checkNodesCanJoin(f))) {
 		return nil
 	}
@@ -59,6 +68,17 @@ func (g JoinInfo) Stages(f *facts.Facts, _ Request, out *Report) []Stage {
 		return stages
 	}
 	return append(stages, Stage{Name: "hand out", Late: made.handOut})
+}
+
+func handOutCAs(f *facts.Facts, out *Report) {
+	detail := JoinDetail{JoinInfo: kubeadmwrap.JoinInfo{Endpoint: f.Endpoint(), CACertHash: strings.Join(f.CAHashes(), ",")}}
+	for _, file := range f.CertificateFiles() {
+		if ca, err := f.Certificate(file.Path).Get(); err == nil && file.IsCA() {
+			detail.CACertificates += string(facts.EncodeCertificates(ca))
+		}
+	}
+	out.Detail = detail
+	out.holds("These are the certificates of this node's CAs")
 }
 
 // provide reports what the cluster has for a joining node. It returns the steps that make the rest, and notes what those are.

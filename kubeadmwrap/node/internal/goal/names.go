@@ -19,8 +19,10 @@ type namedCertificate struct{ component, name, field string }
 var namedCertificates = []namedCertificate{
 	{facts.Etcd, "etcd-server", "etcd.local.serverCertSANs"},
 	{facts.Etcd, "etcd-peer", "etcd.local.peerCertSANs"},
-	{facts.APIServer, "apiserver", "apiServer.certSANs"},
+	apiServerCertificate,
 }
+
+var apiServerCertificate = namedCertificate{facts.APIServer, "apiserver", "apiServer.certSANs"}
 
 // setting is the name under which each of its names is reported.
 func (c namedCertificate) setting() string { return path.Ext(c.field)[1:] }

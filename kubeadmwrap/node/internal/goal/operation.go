@@ -12,10 +12,21 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 )
 
+// OperationOf returns the name under which a goal's work is in the journal. Some goals do theirs by the stages of another.
+func OperationOf(g Goal) string {
+	switch g.(type) {
+	case Encryption, Endpoint:
+		return journal.Config
+	case CA:
+		return journal.Certs
+	}
+	return g.Name()
+}
+
 // CheckOperation refuses a goal while the operation of another is open.
 func CheckOperation(g Goal, f *facts.Facts) error {
 	op := f.Journal.Operation
-	if op == nil || op.Goal == g.Name() || isExempt(g, *op, f) {
+	if op == nil || op.Goal == OperationOf(g) || isExempt(g, *op, f) {
 		return nil
 	}
 	if f.Journal.Building() && Assess(f, nil).State == Absent { // It has left nothing.
@@ -34,7 +45,7 @@ func isExempt(g Goal, open journal.Operation, f *facts.Facts) bool {
 		return true
 	case Restore:
 		return open.Goal != journal.Reset
-	case Certs:
+	case Certs, CA:
 		return expiredCertificates(f) != nil
 	case Fix:
 		return open.Goal == journal.Upgrade

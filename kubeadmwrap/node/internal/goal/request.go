@@ -25,6 +25,8 @@ type Request struct {
 	Environ    []string // That of kubeadm, as NAME=VALUE.
 
 	Failure error // That of a stage of this run whose policy is GiveUp.
+
+	edit func(cluster document.Document) // What another goal wants of the stored ClusterConfiguration. It may be nil.
 }
 
 // with returns the request for another call that names the same config file.

@@ -2,6 +2,7 @@ package goal
 
 import (
 	"cmp"
+	"crypto/x509"
 	"encoding/base64"
 	"fmt"
 	"regexp"
@@ -64,7 +65,7 @@ func (s restoration) checkCluster(out *Report) error {
 	own := s.unheld
 	ours, theirs := own.CAHashes(), s.snapshot.CAHashes
 	if s.snapshot.Plain {
-		theirs = hashesInClusterInfo(s.snapshot.Database.Values[identityKeys(own)[0]])
+		theirs = kubeapi.Hashes(casIn(s.snapshot.Database.Values[identityKeys(own)[0]]))
 	}
 	const hint = "use a snapshot of this cluster; to give this cluster up for that one, with all its data and its keys, reset the node first"
 	switch {
@@ -86,14 +87,14 @@ func (s restoration) checkCluster(out *Report) error {
 	return nil
 }
 
-// hashesInClusterInfo finds the CA in the stored form of that ConfigMap, which has a kubeconfig as plain text.
-func hashesInClusterInfo(stored []byte) []string {
+// casIn finds those of a kubeconfig, also in the stored form of cluster-info, which has it as plain text.
+func casIn(stored []byte) []*x509.Certificate {
 	match := regexp.MustCompile(`certificate-authority-data: "?([A-Za-z0-9+/=]+)`).FindSubmatch(stored)
 	if match == nil {
 		return nil
 	}
 	ca, _ := base64.StdEncoding.DecodeString(string(match[1])) // What is malformed has no certificate.
-	return kubeapi.Hashes(kubeapi.Certificates(ca))
+	return kubeapi.Certificates(ca)
 }
 
 // checkMachine makes sure that the node's certificates and manifests hold for this machine.

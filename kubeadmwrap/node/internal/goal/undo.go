@@ -158,7 +158,7 @@ func undoProxy(f *facts.Facts, change *journal.Operation, out *Report) (steps []
 		return nil
 	}
 	file := change.Files[i]
-	present, startedFor := f.Stored(document.ProxyKind), f.ProxyDigest()
+	present, startedFor := f.Stored(document.ProxyKind), f.ProxyAnnotation(facts.ProxyDigestAnnotation)
 	if present.Unreadable() || startedFor.Unreadable() {
 		out.refuse(waitingIfUnreachable(failure.Unreachable(cmp.Or(present.Err(), startedFor.Err()))))
 		return nil
@@ -170,6 +170,6 @@ func undoProxy(f *facts.Facts, change *journal.Operation, out *Report) (steps []
 	}
 	return slices.Concat(
 		when(journal.Digest(present.OrZero().Text) == file.Digest, step.Store{Old: present.OrZero(), Text: string(old)}, step.ProveProxy{}),
-		when(startedFor.OrZero() == file.Digest, step.RollProxy{Text: string(old)}),
+		when(startedFor.OrZero() == file.Digest, step.RollProxyFor(string(old))),
 	)
 }

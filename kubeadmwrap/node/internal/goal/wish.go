@@ -73,6 +73,10 @@ func readWish(s survey, r Request, table flagmap.Table, merge bool) (w wish, err
 		kubelet.KeepFrom(storedKubelet)
 		proxy.KeepFrom(storedProxy)
 	}
+	cluster.KeepFrom(withoutClearedFields(ofOtherGoals(f, inVersionOf(cluster, s.stored.Cluster, table)), r))
+	if r.edit != nil {
+		r.edit(cluster)
+	}
 	disableSkippedAddons(cluster, r)
 	w.keepVersion(cluster, storedCluster)
 	keepMachineSettings(kubelet, storedKubelet)
@@ -80,6 +84,17 @@ func readWish(s survey, r Request, table flagmap.Table, merge bool) (w wish, err
 		return w, err
 	}
 	return w, w.translate(s, table, cluster, kubelet, proxy)
+}
+
+// ofOtherGoals returns the part of a stored ClusterConfiguration that `ensure endpoint` and `ensure encryption` have put there.
+func ofOtherGoals(f *facts.Facts, stored document.Document) document.Document {
+	part := document.Document{"apiVersion": stored["apiVersion"]}
+	names := apiServerCertificate.listedIn(stored)
+	part.SetList(apiServerCertificate.field, without(names, without(names, f.Shared(facts.EndpointNames).Fields())))
+	if volumes, _ := stored.Get("apiServer.extraVolumes").([]any); slices.ContainsFunc(volumes, isEncryptionVolume) {
+		addEncryption(part)
+	}
+	return part
 }
 
 func readPatches(f *facts.Facts, dir string) (map[string]string, error) {

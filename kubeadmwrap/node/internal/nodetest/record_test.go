@@ -77,7 +77,7 @@ func (r *recorder) askEverything(ctx context.Context, f *facts.Facts) {
 	f.CoreDNS()
 	f.DeprecatedAPIs()
 	f.History()
-	f.ProxyDigest()
+	f.ProxyAnnotation(facts.ProxyDigestAnnotation)
 	f.ProxyPod()
 	f.Tokens()
 	f.UploadedCerts()

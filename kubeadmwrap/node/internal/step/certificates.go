@@ -45,6 +45,26 @@ func (s Renew) Do(env Env) error {
 	return nil
 }
 
+// Extend gives a CA a later end, with its own key.
+type Extend struct {
+	alwaysDue
+	CA   facts.CertificateFile
+	Life time.Duration
+	Risk Risk
+}
+
+func (s Extend) Describe() Description {
+	return Description{Action: "extend " + s.CA.Name, Change: ChangesIfItSucceeds, Risk: s.Risk}
+}
+
+func (s Extend) Do(env Env) error {
+	ca, err := env.Facts().Extend(s.CA, s.Life)
+	if err != nil {
+		return err
+	}
+	return rewrite(env.Host(), s.CA.Path, facts.WithCA(string(env.Facts().Content(s.CA.Path).OrZero()), ca))
+}
+
 // reloadLimit is many times what a component takes that watches its certificate's file.
 const reloadLimit = 10 * time.Second
 

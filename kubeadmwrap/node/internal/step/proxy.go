@@ -52,20 +52,24 @@ func (ProveProxy) Do(env Env) error {
 	return withLog(env.Facts(), facts.Proxy, began, cmp.Or(hopeless, err))
 }
 
-// RollProxy has the DaemonSet replace kube-proxy's pods, one node after another, for a configuration.
-type RollProxy struct{ Text string }
+// RollProxy has the DaemonSet replace kube-proxy's pods, one node after another, by an annotation that says what for.
+type RollProxy struct{ Key, Value string }
+
+// RollProxyFor returns that step for a configuration.
+func RollProxyFor(text string) RollProxy {
+	return RollProxy{facts.ProxyDigestAnnotation, journal.Digest(text)}
+}
 
 func (RollProxy) Describe() Description {
 	return Description{Action: "begin a rolling restart of " + facts.Proxy, Risk: Risk{Restarts: []string{facts.Proxy}}}
 }
 
 func (s RollProxy) Done(f *facts.Facts) bool {
-	return f.ProxyDigest().OrZero() == journal.Digest(s.Text)
+	return f.ProxyAnnotation(s.Key).OrZero() == s.Value
 }
 
 func (s RollProxy) Do(env Env) error {
-	template := object{"metadata": object{"annotations": object{facts.ProxyDigestAnnotation: journal.Digest(s.Text)}}}
 	return keepTrying(env, "the restart of "+facts.Proxy, func(f *facts.Facts) error {
-		return send(env, f, http.MethodPatch, facts.ProxyPath, object{"spec": object{"template": template}})
+		return send(env, f, http.MethodPatch, facts.ProxyPath, object{"spec": object{"template": annotated(s.Key, s.Value)}})
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/render"
@@ -65,7 +66,9 @@ func (s Reconfigure) Do(env Env) error {
 
 // HasOnlyCertificates reports whether each of the files is a certificate of kubeadm's, or its key.
 func (s Reconfigure) HasOnlyCertificates(f *facts.Facts) bool {
-	return !slices.ContainsFunc(slices.Collect(maps.Keys(s.Files)), func(file string) bool { return !facts.IsKubeadms(f.CertDir(), file) })
+	return !slices.ContainsFunc(slices.Collect(maps.Keys(s.Files)), func(file string) bool {
+		return !facts.IsKubeadms(f.CertDir(), file) || strings.HasSuffix(file, ".conf")
+	})
 }
 
 // write puts all files in place but a manifest, on which the kubelet would act at once. It returns the restart that brings them into effect.
@@ -120,6 +123,27 @@ func rewrite(h host.Host, path, text string) error {
 		_, err := io.WriteString(w, text)
 		return err
 	})
+}
+
+// Rewrite replaces files of which the old and the new content both work, in order. It restarts nothing.
+type Rewrite struct {
+	alwaysDue
+	Action string
+	Files  []File
+}
+
+// A File is a path with its next text.
+type File struct{ Path, Text string }
+
+func (s Rewrite) Describe() Description { return Description{Action: s.Action} }
+
+func (s Rewrite) Do(env Env) error {
+	for _, file := range s.Files {
+		if err := rewrite(env.Host(), file.Path, file.Text); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // RewriteFlags replaces a file with flags of the kubelet, which reads them when it next starts.

@@ -19,6 +19,8 @@ type Restart struct {
 	Since time.Time
 	// IsDown says that no process runs, so that the step ends none.
 	IsDown bool
+	// LocksOut says that the process takes no client of this node, so that no quorum can be seen until it has been restarted.
+	LocksOut bool
 
 	proof    proof
 	manifest string // The text that the pod is to get, if that is not the present one.
@@ -37,7 +39,11 @@ func (s Restart) Describe() Description {
 	if s.IsDown {
 		return Description{}
 	}
-	return Description{Action: "restart " + s.Component, Risk: RiskOfRestart(s.Component)}
+	risk := RiskOfRestart(s.Component)
+	if s.LocksOut {
+		risk.Etcd = EtcdUntouched
+	}
+	return Description{Action: "restart " + s.Component, Risk: risk}
 }
 
 func (s Restart) Do(env Env) error { return restartTogether(env, s) }
@@ -80,7 +86,7 @@ func restartTogether(env Env, all ...Restart) error {
 		}
 		if down := s.missingMembers(env.Facts()); errors.Is(err, failure.Unhealthy) && down != nil {
 			return failure.Passing(0, failure.New(failure.Quorum, "this node's etcd runs with its present certificates, and waits for "+down.String(),
-				"if their certificates have expired too, run `kubeadm-shim ensure certs` on the other control planes; then run this again"))
+				"if their certificates have expired too, run the same goal on the other control planes; then run this again"))
 		}
 		if err != nil {
 			return withLog(env.Facts(), s.Component, cmp.Or(s.Since, began), err)

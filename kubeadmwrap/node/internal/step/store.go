@@ -89,6 +89,8 @@ const historyKept = 10
 type KeepHistory struct {
 	alwaysDue
 	Configuration *render.Configuration // With nil, it only takes the secrets out of those that are there.
+
+	Shared, Text string // Another key of that ConfigMap, if set, and its text.
 }
 
 func (KeepHistory) Describe() Description { return Description{} }
@@ -102,7 +104,7 @@ func (s KeepHistory) Do(env Env) error {
 		if err := letNodesReadHistory(env, f); err != nil {
 			return err
 		}
-		var all []render.Configuration
+		all := []render.Configuration{}
 		for _, c := range history.OrZero() {
 			all = append(all, c.WithoutSecrets())
 		}
@@ -113,6 +115,9 @@ func (s KeepHistory) Do(env Env) error {
 		}
 		text, _ := json.Marshal(all[max(0, len(all)-historyKept):]) // It holds only text.
 		data := object{"format": facts.HistoryFormat, "configurations": string(text)}
+		if s.Shared != "" {
+			data[s.Shared] = s.Text
+		}
 		if history.Known() {
 			return patchData(env, f, facts.HistoryName, data)
 		}
