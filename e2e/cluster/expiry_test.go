@@ -21,6 +21,8 @@ import (
 type timeMachine struct {
 	t   testing.TB
 	cas []tls.Certificate
+
+	agedCAs map[string][]byte // If it is not nil, the CAs end too. Each has one certificate, by its key.
 }
 
 func (h host) timeMachine() (m timeMachine) {
@@ -36,22 +38,28 @@ func (h host) timeMachine() (m timeMachine) {
 
 // age returns a text with each leaf certificate in it expired, those in a kubeconfig too.
 func (m timeMachine) age(text string) string {
-	const embedded = "client-certificate-data: "
-	text = regexp.MustCompile(embedded+`\S+`).ReplaceAllStringFunc(text, func(field string) string {
-		cert, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(field, embedded))
+	text = regexp.MustCompile(`(client-certificate|certificate-authority)-data: \S+`).ReplaceAllStringFunc(text, func(field string) string {
+		name, value, _ := strings.Cut(field, " ")
+		cert, err := base64.StdEncoding.DecodeString(value)
 		require.NoError(m.t, err)
-		return embedded + base64.StdEncoding.EncodeToString([]byte(m.age(string(cert))))
+		return name + " " + base64.StdEncoding.EncodeToString([]byte(m.age(string(cert))))
 	})
 	return regexp.MustCompile(`(?s)-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n`).ReplaceAllStringFunc(text, func(old string) string {
 		block, _ := pem.Decode([]byte(old))
 		cert, err := x509.ParseCertificate(block.Bytes)
 		require.NoError(m.t, err)
+		if aged := m.agedCAs[string(cert.RawSubjectPublicKeyInfo)]; aged != nil {
+			return string(pem.EncodeToMemory(&pem.Block{Type: block.Type, Bytes: aged}))
+		}
 		for _, ca := range m.cas {
-			if !cert.IsCA && cert.CheckSignatureFrom(ca.Leaf) == nil {
+			if (!cert.IsCA || m.agedCAs != nil) && cert.CheckSignatureFrom(ca.Leaf) == nil {
 				cert.NotBefore = time.Now().AddDate(-1, 0, -1)
 				cert.NotAfter = time.Now().AddDate(0, 0, -1)
 				block.Bytes, err = x509.CreateCertificate(rand.Reader, cert, ca.Leaf, cert.PublicKey, ca.PrivateKey)
 				require.NoError(m.t, err)
+				if cert.IsCA {
+					m.agedCAs[string(cert.RawSubjectPublicKeyInfo)] = block.Bytes
+				}
 				break
 			}
 		}

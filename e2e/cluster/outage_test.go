@@ -173,14 +173,12 @@ func BenchmarkOutageOfAnUpgrade(b *testing.B) {
 func TestThreeControlPlanesHaveNoOutage(t *testing.T) {
 	onEach(t, func(t *testing.T, l *lab) {
 		nodes := l.inherited(3, 0)
-		var servers []string
 		for _, h := range nodes {
-			servers = append(servers, h.run("", "addr", h.name).OK()+":6443")
 			h.installProbe()
 		}
 		onEachNode := func(script string, isRefused bool) {
 			for _, h := range nodes {
-				m := h.measure(strings.Join(servers, ","), script)
+				m := h.measure(serversOf(nodes), script)
 				assert.Equal(t, isRefused, m.code != 0, script)
 				assert.Zero(t, m.down, script)
 			}

@@ -47,13 +47,19 @@ func (h host) runbookIn(path, heading string) *runbook {
 // run runs a command, which is given by its place. The lab has no ssh, so the test carries that output.
 func (r *runbook) run(place int, on host) shimtest.Output {
 	on.t.Helper()
+	return r.runIn(".", place, on)
+}
+
+// runIn is run in a directory.
+func (r *runbook) runIn(dir string, place int, on host) shimtest.Output {
+	on.t.Helper()
 	delete(r.unused, place)
 	command, stdin := r.commands[place], ""
 	if piped := regexp.MustCompile(`^ssh cp1 (.*) \| (.*)$`).FindStringSubmatch(command); piped != nil {
 		stdin = r.cp1.sh(piped[1]).OK()
 		command = piped[2]
 	}
-	return on.pipe(stdin, "SNAPSHOT="+r.snapshot+"; "+command)
+	return on.pipe(stdin, "cd "+dir+"; SNAPSHOT="+r.snapshot+"; "+command)
 }
 
 // changes runs a command of the shim's, which has to change something.
