@@ -185,8 +185,11 @@ func BenchmarkRewritingSecrets(b *testing.B) {
 		made = count
 		cp.write("/run/encryption.yaml", encryptionOf("secrets", "aescbc", fmt.Sprint("key", count)))
 		var seconds, kilobytes float64
-		_, err := fmt.Sscan(cp.sh(`/usr/bin/time -o /run/time -f %M kubeadm-shim ensure encryption --from /run/encryption.yaml --verbose 2>&1 >/dev/null |
-			while read -r line; do case $line in *'rewrite the objects'*) began=$EPOCHREALTIME ;; *'take a snapshot'*) awk "BEGIN { print $EPOCHREALTIME - $began }" ;; esac; done; cat /run/time`).OK(), &seconds, &kilobytes)
+		_, err := fmt.Sscan(cp.sh(`rm -rf /var/lib/kubeadm-shim/transcripts
+			/usr/bin/time -o /run/time -f %M kubeadm-shim ensure encryption --from /run/encryption.yaml >/dev/null & shim=$!
+			at() { until grep -qs "$1" /var/lib/kubeadm-shim/transcripts/*; do kill -0 $shim || exit; sleep 0.1; done; echo $EPOCHREALTIME; }
+			began=$(at 'rewrite the objects'); ended=$(at 'take the snapshot'); wait $shim
+			awk "BEGIN { print $ended - $began }"; cat /run/time`).OK(), &seconds, &kilobytes)
 		require.NoError(b, err)
 		b.ReportMetric(seconds, fmt.Sprint("s-for-", count))
 		b.ReportMetric(kilobytes/1000, fmt.Sprint("MB-for-", count))

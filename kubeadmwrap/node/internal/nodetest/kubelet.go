@@ -160,9 +160,18 @@ func (m *Machine) start(component, file string) {
 	process.PID += 10000
 	process.Started = m.Time
 	m.serveCertificates(component)
+	if quota := quotaFlag.FindStringSubmatch(m.Files[file].Text); quota != nil {
+		m.editOwnStatus(func(status map[string]any) { status["dbSizeQuota"] = quota[1] })
+	}
+	if m.OnStart != nil {
+		m.OnStart(component)
+	}
 }
 
-var listensForPeers = regexp.MustCompile(`--listen-peer-urls=https://(\S+)`)
+var (
+	listensForPeers = regexp.MustCompile(`--listen-peer-urls=https://(\S+)`)
+	quotaFlag       = regexp.MustCompile(`--quota-backend-bytes=(\d+)`)
+)
 
 // serveCertificates has a component present those that are in its files.
 func (m *Machine) serveCertificates(component string) {

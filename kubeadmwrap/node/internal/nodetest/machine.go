@@ -65,6 +65,10 @@ type Machine struct {
 	OnSleep func()
 	// OnEffect, if set, is called before each change.
 	OnEffect func()
+	// OnPatch, if set, is called when the API server has taken one.
+	OnPatch func(path string)
+	// OnStart, if set, is called when a component has a new process.
+	OnStart func(component string)
 	// OnScratch, if set, sees each file that is written where kubeadm renders.
 	OnScratch func(name, text string)
 	// Tick is how long each sleep takes, if not a minute.
@@ -82,6 +86,7 @@ type Machine struct {
 	pristine     Recording // As it was loaded.
 	release      string
 	cutAfter     int
+	cluster      []*Machine
 	lingersUntil time.Time
 	inTrial      []Process
 	keptPods     []string // Those that the kubelet runs by a manifest that is no longer there.

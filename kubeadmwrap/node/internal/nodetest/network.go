@@ -11,6 +11,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -81,6 +82,8 @@ func (a api) Get(_ context.Context, path string, out any) error {
 	case answer.Code == 0:
 	case a.expired:
 		answer = Answer{Code: http.StatusUnauthorized}
+	case path == nodesPath && a.machine.Objects[a.user][anyOtherPath].Code == 0:
+		answer = a.machine.nodeList()
 	case path == "/readyz":
 		answer = cmp.Or(a.machine.Objects[a.user][path], answer)
 	default:
@@ -115,6 +118,8 @@ func (m *Machine) Etcd(etcdapi.Credentials) (http.RoundTripper, error) {
 		case isUp && strings.HasSuffix(req.URL.Path, "/member/remove"):
 			m.effect("remove etcd member")
 			m.dropMember(key[strings.IndexByte(key, '{')+1 : len(key)-1])
+			answer = Answer{Code: http.StatusOK, Body: "{}"}
+		case isUp && m.maintain(path.Base(req.URL.Path)):
 			answer = Answer{Code: http.StatusOK, Body: "{}"}
 		case isUp && strings.HasSuffix(req.URL.Path, "/transfer-leadership"):
 			m.effect("hand over etcd's leadership")

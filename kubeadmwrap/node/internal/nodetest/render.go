@@ -92,6 +92,12 @@ func (m *Machine) renderPod(root, component string, cluster document.Document) {
 	if variables := cluster.Get(strings.Replace(extraArgsFields[component], "Args", "Envs", 1)); variables != nil {
 		container["env"] = variables
 	}
+	volumes, _ := cluster.Get(strings.Replace(extraArgsFields[component], "Args", "Volumes", 1)).([]any)
+	for _, volume := range volumes {
+		name := textIn(volume, "name")
+		pod.Set("spec.volumes", append(pod.Get("spec.volumes").([]any), map[string]any{"name": name, "hostPath": map[string]any{"path": textIn(volume, "hostPath"), "type": textIn(volume, "pathType")}}))
+		container["volumeMounts"] = append(container["volumeMounts"].([]any), map[string]any{"name": name, "mountPath": textIn(volume, "mountPath")})
+	}
 	if dir := cluster.Text("etcd.local.dataDir"); component == facts.Etcd && dir != "" {
 		pod = m.parse(strings.ReplaceAll(pod.String(), facts.DefaultEtcdDir, dir))
 		container = pod.Get("spec.containers").([]any)[0].(map[string]any)

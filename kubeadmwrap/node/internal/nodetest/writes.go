@@ -28,11 +28,16 @@ func (a api) Send(ctx context.Context, method, path string, object, out any) err
 	_ = json.Unmarshal([]byte(jsonAnswer(object).Body), &sent)
 	switch method {
 	case http.MethodPost:
-		for _, answers := range m.Objects {
-			answers[path+"/"+sent.Text("metadata.name")] = jsonAnswer(sent)
+		for _, member := range m.members() {
+			member.AddObject(path+"/"+sent.Text("metadata.name"), jsonAnswer(sent).Body)
 		}
 	case http.MethodPatch:
-		m.patch(path, sent)
+		for _, member := range m.members() {
+			member.patch(path, sent)
+		}
+		if m.OnPatch != nil {
+			m.OnPatch(path)
+		}
 	case http.MethodDelete:
 		if strings.HasPrefix(path, facts.NodePath("")) {
 			for _, answers := range m.Objects {
