@@ -68,15 +68,19 @@ func TestEachGoalHasItsOwnHelp(t *testing.T) {
 
 // ownFlags are those of each goal, beside the ones that all have.
 var ownFlags = map[string][]string{
-	"init":     {"--reset-partial", "--stdin"},
-	"join":     {"--reset-partial", "--stdin", "--ahead"},
-	"config":   {"--discard-drift", "--merge", "--prune"},
-	"upgrade":  {"--to", "--discard-drift", "--ahead", "--only-pull"},
-	"certs":    {"--min-valid", "--stdin"},
-	"snapshot": {"--dir", "--max-age", "--keep", "--accept-revision"},
-	"restore":  {"--from", "--again", "--accept-unreadable"},
-	"remove":   {},
-	"reset":    {"--last-control-plane", "--no-backup", "--rejoin"},
+	"init":       {"--reset-partial", "--stdin"},
+	"join":       {"--reset-partial", "--stdin", "--ahead"},
+	"config":     {"--discard-drift", "--merge", "--prune"},
+	"upgrade":    {"--to", "--discard-drift", "--ahead", "--only-pull"},
+	"certs":      {"--min-valid", "--stdin"},
+	"snapshot":   {"--dir", "--max-age", "--keep", "--accept-revision"},
+	"restore":    {"--from", "--again", "--accept-unreadable", "--with-version"},
+	"etcd":       {},
+	"endpoint":   {},
+	"encryption": {"--from"},
+	"ca":         {"--min-valid", "--valid", "--stdin"},
+	"remove":     {},
+	"reset":      {"--last-control-plane", "--no-backup", "--rejoin"},
 }
 
 // Each shell loads its script, and is asked as it would be by the tab key.
