@@ -109,13 +109,17 @@ func TestCorruptIsNeverDisarmed(t *testing.T) {
 
 func TestRestoreAndUndoLeaveNoAlarm(t *testing.T) {
 	for name, call := range map[string]func(*subject) goalCall{
-		"restore": func(s *subject) goalCall { return restoreFrom(s.takeSnapshot()) },
-		"undo":    func(*subject) goalCall { return configOf(failingEtcd) },
+		"restore":               func(s *subject) goalCall { return restoreFrom(s.takeSnapshot()) },
+		"restore of a full one": func(s *subject) goalCall { return restoreFrom(s.takeSnapshot()) },
+		"undo":                  func(*subject) goalCall { return configOf(failingEtcd) },
 	} {
 		s := load(t, nodetest.Newest, nodetest.Single)
 		run := call(s)
 		s.OnStart = func(component string) {
 			if component == "etcd" {
+				if strings.HasSuffix(name, "full one") {
+					s.SetEtcdSize("", 2147, 100)
+				}
 				s.RaiseAlarm("NOSPACE")
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -149,4 +150,13 @@ func TestSilentControlPlaneHoldsTheKeyChangeUp(t *testing.T) {
 	t.Log("another file does not count")
 	outcome, _ = encryptBy(wholeFile("secrets", "key2"))(nodes[2])
 	assert.Equal(t, []string{"cp1", "cp2"}, outcome.WaitingFor)
+}
+
+func TestFileThatWasReplacedByHandIsNotLoadedUnasked(t *testing.T) {
+	nodes := loadCluster(t, false)
+	inAnyOrder(t, 0, nodes, encryptBy(wholeFile("secrets", "key1")), playKeys(nodes...).allIsRead)
+	s, next := nodes[0], wholeFile("secrets", "key2", "key1")
+	s.Time = s.Time.Add(time.Hour)
+	s.Put(defaultKeyFile, next)
+	assert.Contains(t, s.refuses(encryptBy(next), ErrDrift).Hint, facts.KeptDir)
 }

@@ -76,7 +76,11 @@ func (g Encryption) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 		}
 		return out.round("Would restart the API server so that it "+would+", and go on from there", configure(f, r, out, map[string]string{c.file: text}, edit)...)
 	}
-	if !c.isLoaded() { // Nothing is known of the process until then.
+	if file := c.notLoaded(); file != nil { // Nothing is known of the process until then.
+		if c.others != nil && string(f.Kept(*file).OrZero()) != presentText {
+			out.refuse(failure.New(failure.Drift, c.file+" has been changed since the API server started, which may then write what the others cannot read",
+				"put back what it has loaded, of which the shim may have a copy in "+file.KeptPath()+", and give the new file from another place"))
+		}
 		return restartWith(presentText, "has its file as it is")
 	}
 	if !c.present.ReadsAs(c.target) && c.others != nil {
@@ -149,10 +153,14 @@ func (g Encryption) newKeyChange(f *facts.Facts) (c keyChange, err error) {
 	return c, nil
 }
 
-func (c keyChange) isLoaded() bool {
-	return !slices.ContainsFunc(c.node.OperatorFiles(facts.APIServer), func(file facts.NamedFile) bool {
-		return file.Path == c.file && !c.node.Loaded(file).OrZero()
-	})
+// notLoaded returns the file unless the API server is known to have it as it is.
+func (c keyChange) notLoaded() *facts.NamedFile {
+	for _, file := range c.node.OperatorFiles(facts.APIServer) {
+		if file.Path == c.file && !c.node.Loaded(file).OrZero() {
+			return &file
+		}
+	}
+	return nil
 }
 
 // reached returns the last milestone that a node has announced on this way, or -1.

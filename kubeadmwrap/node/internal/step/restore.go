@@ -220,7 +220,7 @@ func (s StartControlPlane) Do(env Env) error {
 	for _, component := range facts.StaticPods {
 		err := Restart{Component: component, Since: s.Since}.Do(env)
 		if err == nil && component == facts.Etcd { // A snapshot has the alarms of its time.
-			err = Disarm{}.Do(env)
+			err = clearAlarm(env)
 		}
 		if err != nil {
 			return failure.WithHint(err, "then run this again, with this snapshot or another")

@@ -93,3 +93,18 @@ func (s Disarm) Do(env Env) error {
 		return err
 	})
 }
+
+// clearAlarm makes what room it can in an etcd that has this one member, and disarms it.
+func clearAlarm(env Env) error {
+	isFull := func() bool { return env.Facts().Etcd().OrZero().HasAlarm(etcdapi.NoSpace) }
+	if isFull() && env.Facts().Cramped() != nil {
+		if err := cmp.Or(Compact{}.Do(env), Defragment{}.Do(env)); failure.WasStopped(err) {
+			return err
+		}
+	}
+	err := Disarm{}.Do(env)
+	if err == nil && isFull() {
+		env.Warn("etcd takes no write, since the snapshot's data fills its quota; give it a larger " + facts.QuotaFlag + " with `kubeadm-shim ensure config`")
+	}
+	return err
+}
