@@ -22,7 +22,7 @@ func controlPlane() *node.Status {
 		Components:   []node.Component{{Name: "etcd", Health: node.Unhealthy}, {Name: "kubelet", Health: node.Healthy}, {Name: "kube-scheduler", Health: node.Skipped}},
 		Certificates: []node.Certificate{{Name: "ca", Expires: time.Unix(2000000000, 0)}, {Name: "apiserver", Expires: time.Unix(1800000000, 0)}},
 		Drift:        []node.Drift{{}},
-		Etcd:         &node.Etcd{Members: []node.EtcdMember{{Name: "cp1", ID: "1", Healthy: true}, {ID: "2"}}},
+		Etcd:         &node.Etcd{Members: []node.EtcdMember{{Name: "cp1", ID: "1", Healthy: true, DBSize: 30, DBSizeInUse: 20, Quota: 40}, {ID: "2"}}, Alarms: []string{"NOSPACE"}},
 		Snapshot:     &node.NewestSnapshot{Snapshot: node.Snapshot{Taken: time.Unix(1700000000, 0)}},
 	}
 }
@@ -43,6 +43,11 @@ behind_settings 0
 etcd_can_lose 0
 etcd_member_healthy{name="cp1",id="1"} 1
 etcd_member_healthy{name="",id="2"} 0
+etcd_db_size_bytes{name="cp1",id="1"} 30
+etcd_db_size_in_use_bytes{name="cp1",id="1"} 20
+etcd_quota_bytes{name="cp1",id="1"} 40
+etcd_alarm{alarm="NOSPACE"} 1
+etcd_alarm{alarm="CORRUPT"} 0
 certificate_expiry_timestamp_seconds{name="ca"} 2000000000
 certificate_expiry_timestamp_seconds{name="apiserver"} 1800000000
 snapshot_timestamp_seconds 1700000000
