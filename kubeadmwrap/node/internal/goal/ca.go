@@ -146,27 +146,19 @@ func (g CA) using(f *facts.Facts, r Request, all []authority, out *Report) []Sta
 	due := certs.findDue(f, &found)
 	kubelet := certs.kubeletSteps(f, &found)
 	revivesKubelet := slices.ContainsFunc(kubelet, func(s step.Step) bool { return s.Describe().Risk.Repairs })
-	if since := writtenFor(f, facts.Kubelet, all); isOlder(f, facts.Kubelet, since) && !revivesKubelet && found.Failure == nil {
-		kubelet = append(kubelet, restartKubelet)
-	}
 	out.refuse(found.Blockers...)
 	out.Failure = cmp.Or(out.Failure, found.Failure)
 
 	op := &journal.Operation{Goal: journal.Certs}
 	stages := []Stage{{Name: "renew", Operation: op, Steps: certs.renewals(f, r.with(certs.Args()), due)}, {Name: facts.Kubelet, Operation: op, Steps: kubelet}}
-	restarted := 0
-	for _, component := range facts.StaticPods {
-		s := step.Restart{Component: component, Since: writtenFor(f, component, all), IsDown: f.Process(component).Absent()}
-		if slices.ContainsFunc(due, func(c facts.NodeCertificate) bool { return c.User == component }) {
-			s.Since = f.Now
-		}
-		s.LocksOut = component == facts.Etcd && f.Etcd().Unreadable()
-		if f.Manifest(component).Known() && (isOlder(f, component, s.Since) || f.StaleCertificate(component) != nil || (s.IsDown && isExtended(all))) {
-			stages = append(stages, Stage{Name: component, Operation: op, Steps: []step.Step{s}})
-			restarted++
-		}
+	restarts := restartsFor(f, all, due)
+	if isOlder(f, facts.Kubelet, writtenFor(f, facts.Kubelet, all)) && !revivesKubelet && found.Failure == nil {
+		restarts = append(restarts, restartKubelet)
 	}
-	if restarted > 0 || kubelet != nil {
+	for _, s := range restarts {
+		stages = append(stages, Stage{Name: s.Component, Operation: op, Steps: []step.Step{s}})
+	}
+	if restarts != nil || kubelet != nil {
 		out.refuse(checkMayRestart(f))
 		out.Would = "Would restart what has an earlier certificate of the CA"
 		out.NextSteps = append(out.NextSteps, "before the CA's old end: run this on every other node, replace your copies of kubeconfigs and of ca.crt, and restart the pods that talk to the API")
@@ -176,6 +168,26 @@ func (g CA) using(f *facts.Facts, r Request, all []authority, out *Report) []Sta
 		out.Done += "; it has renewed " + words.Plural(len(due), "certificate")
 	}
 	return stages
+}
+
+// restartsFor restarts each static pod that is behind a CA or a certificate of its own, or will be after the renewals.
+func restartsFor(f *facts.Facts, all []authority, renewed []facts.NodeCertificate) (restarts []step.Restart) {
+	for _, component := range facts.StaticPods {
+		s := step.Restart{Component: component, Since: writtenFor(f, component, all), IsDown: f.Process(component).Absent()}
+		s.LocksOut = component == facts.Etcd && f.Etcd().Unreadable()
+		followsEtcd := component == facts.APIServer && restarts != nil
+		if followsEtcd || slices.ContainsFunc(renewed, func(c facts.NodeCertificate) bool { return c.User == component }) {
+			s.Since = f.Now
+		}
+		switch {
+		case !f.Manifest(component).Known():
+		case followsEtcd:
+			restarts[0].Client = &s
+		case isOlder(f, component, s.Since) || f.StaleCertificate(component) != nil || (s.IsDown && isExtended(all)):
+			restarts = append(restarts, s)
+		}
+	}
+	return restarts
 }
 
 func isExtended(all []authority) bool {

@@ -66,11 +66,21 @@ func presentManifest(env Env, component string) string {
 	return string(text)
 }
 
+// kubeletStartLimit is more than a kubelet takes to learn of its pods. It does not end one whose manifest has changed before then.
+const kubeletStartLimit = 5 * time.Second
+
 // end returns when the old process is gone.
 func (r *replacement) end(env Env) error {
 	present, stamped := presentManifest(env, r.component), facts.Stamped(r.manifest, env.Host().Now())
+	f := env.Facts()
+	if r.manifest == present && r.old.PID != 0 && !f.Login().Known() { // A kubelet that has never reached its cluster ends no pod.
+		stamped = present
+	}
 	var err error
 	if stamped != present {
+		if young := kubeletStartLimit - env.Host().Now().Sub(f.Process(facts.Kubelet).OrZero().Started); young > 0 && young <= kubeletStartLimit {
+			env.Host().Sleep(env.Context(), young)
+		}
 		err = rewrite(env.Host(), facts.ManifestPath(r.component), stamped)
 	}
 	if r.manifest == present && (stamped == present || err != nil) { // It takes no stamp, and needs no other text.

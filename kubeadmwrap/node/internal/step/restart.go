@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
@@ -21,6 +22,8 @@ type Restart struct {
 	IsDown bool
 	// LocksOut says that the process takes no client of this node, so that no quorum can be seen until it has been restarted.
 	LocksOut bool
+	// Client is restarted in the same gap. It is set for etcd, and is its API server.
+	Client *Restart
 
 	proof    proof
 	manifest string // The text that the pod is to get, if that is not the present one.
@@ -36,17 +39,25 @@ func RiskOfRestart(component string) Risk {
 }
 
 func (s Restart) Describe() Description {
-	if s.IsDown {
+	if s.IsDown && s.Client == nil {
 		return Description{}
 	}
 	risk := RiskOfRestart(s.Component)
 	if s.LocksOut {
 		risk.Etcd = EtcdUntouched
 	}
-	return Description{Action: "restart " + s.Component, Risk: risk}
+	if s.Client != nil {
+		risk.Restarts = append(risk.Restarts, s.Client.Component)
+	}
+	return Description{Action: "restart " + strings.Join(risk.Restarts, " and "), Risk: risk}
 }
 
-func (s Restart) Do(env Env) error { return restartTogether(env, s) }
+func (s Restart) Do(env Env) error {
+	if s.Client != nil {
+		return restartTogether(env, s, *s.Client)
+	}
+	return restartTogether(env, s)
+}
 
 // restartTogether has several components share one gap. They are given in the order in which they depend on each other.
 func restartTogether(env Env, all ...Restart) error {
