@@ -258,6 +258,7 @@ func TestCA(t *testing.T) {
 		late.prepareInherited(false)
 		late.sh(join).OK()
 		assert.Equal(t, ca, late.sh("cat /etc/kubernetes/pki/ca.crt").OK())
+		late.ready()
 		late.kill()
 		cp1.kubectl("delete node worker2").OK()
 		assert.Len(t, cp1.shim("ensure restore --force --test --from "+snapshot).Failed("quorum").Get("error.blockers"), 1, "nothing else speaks against it")

@@ -27,6 +27,7 @@ type replacement struct {
 	old        host.Process // Its PID is 0 if none is known.
 	cgroup     string       // Of the old pod, or "".
 	hasDrained func() bool  // Whether the old process has nothing left but watches. It may be nil.
+	isCutOff   bool         // The old process runs on a node that does not reach its cluster. A kubelet that never has ends no pod.
 }
 
 // prepareReplacement does what can only be done while the old process serves. That process has to end before ctx does.
@@ -34,6 +35,7 @@ func prepareReplacement(ctx context.Context, env Env, component, manifest string
 	f := env.Facts()
 	r := &replacement{component: component, manifest: manifest, old: f.Process(component).OrZero()}
 	r.cgroup = f.PodCgroup(r.old)
+	r.isCutOff = r.old.PID != 0 && !f.Login().Known()
 	switch {
 	case r.old.PID == 0:
 	case component == facts.Etcd:
@@ -73,7 +75,7 @@ const kubeletStartLimit = 5 * time.Second
 func (r *replacement) end(env Env) error {
 	present, stamped := presentManifest(env, r.component), facts.Stamped(r.manifest, env.Host().Now())
 	f := env.Facts()
-	if r.manifest == present && r.old.PID != 0 && !f.Login().Known() { // A kubelet that has never reached its cluster ends no pod.
+	if r.manifest == present && r.isCutOff {
 		stamped = present
 	}
 	var err error
