@@ -72,22 +72,22 @@ func TestFullEtcd(t *testing.T) {
 			}
 			return merge
 		}
-		const create = `head -c 700000 /dev/urandom | base64 -w0 >/run/filler; export KUBECONFIG=/etc/kubernetes/admin.conf; kubectl create namespace filler || true
-			for i in {1..90}; do kubectl -n filler create configmap f$RANDOM$i --from-file /run/filler || break; done 2>&1`
+		const create = `head -c 120000 /dev/urandom | base64 -w0 >/run/filler; export KUBECONFIG=/etc/kubernetes/admin.conf; kubectl create namespace filler || true
+			for i in {1..200}; do kubectl -n filler create configmap f$RANDOM$i --from-file /run/filler || break; done 2>&1`
 		const deleteAll = "-n filler delete --raw /api/v1/namespaces/filler/configmaps >/dev/null"
 		takesWrites := func() {
 			cp1.eventually(kubectl + "create configmap works$RANDOM")
 			assert.Equal(t, []any{}, cp1.ready().Get("result.etcd.alarms"))
 		}
 		cp1.refuses("", withQuota("100000"), "usage")
-		untilItHolds(nodes, ensuring(withQuota("80000000")))
+		untilItHolds(nodes, ensuring(withQuota("25000000")))
 
 		t.Log("full of deleted data")
 		require.Contains(t, cp1.sh(create).OK(), "space exceeded")
 		status := cp1.shim("status --json")
 		assert.Contains(t, status.Str("result.fault"), "ensure etcd")
 		assert.Equal(t, []any{"NOSPACE"}, status.Get("result.etcd.alarms"))
-		assert.Contains(t, cp1.sh("kubeadm-shim status --format prometheus || true").OK(), "} 80000000")
+		assert.Contains(t, cp1.sh("kubeadm-shim status --format prometheus || true").OK(), "} 25000000")
 		cp1.sh(etcdctl + "del --prefix /registry/configmaps/filler/").OK() // The API server's own deletion needs a write on some releases.
 		task.untilItHolds(nodes...)
 		takesWrites()

@@ -76,6 +76,17 @@ func TestEndpointThatLeadsElsewhereChangesNothing(t *testing.T) {
 	assert.Contains(t, s.refuses(configWith("--control-plane-endpoint="+newEndpoint), ErrImmutable).Hint, "ensure endpoint "+newEndpoint)
 }
 
+func TestEarlierEndpointsOutlastAPrune(t *testing.T) {
+	s := load(t, nodetest.Newest, nodetest.Single)
+	for _, endpoint := range []string{newEndpoint, "another.example:6443"} {
+		s.Servers[endpoint] = nodetest.Answer{Code: http.StatusOK}
+		_, err := moveTo(endpoint)(s)
+		require.NoError(t, err)
+	}
+	s.holds(pruning(configOf(clusterDoc)))
+	assert.Contains(t, changesToNode(s.changes(configWith("--apiserver-cert-extra-sans="))), "kube-apiserver certSANs: new.example>")
+}
+
 func TestNodeThatCannotReachTheEndpointHoldsTheMoveUp(t *testing.T) {
 	nodes := loadCluster(t, true)
 	var outcome *Outcome

@@ -89,8 +89,8 @@ func readWish(s survey, r Request, table flagmap.Table, merge bool) (w wish, err
 // ofOtherGoals returns the part of a stored ClusterConfiguration that `ensure endpoint` and `ensure encryption` have put there.
 func ofOtherGoals(f *facts.Facts, stored document.Document) document.Document {
 	part := document.Document{"apiVersion": stored["apiVersion"]}
-	names := apiServerCertificate.listedIn(stored)
-	part.SetList(apiServerCertificate.field, without(names, without(names, f.Shared(facts.EndpointNames).Fields())))
+	isNoEndpoints := func(name string) bool { return !slices.Contains(f.Shared(facts.EndpointNames).Fields(), name) }
+	part.SetList(apiServerCertificate.field, slices.DeleteFunc(apiServerCertificate.listedIn(stored), isNoEndpoints))
 	if volumes, _ := stored.Get("apiServer.extraVolumes").([]any); slices.ContainsFunc(volumes, isEncryptionVolume) {
 		addEncryption(part)
 	}
