@@ -130,6 +130,7 @@ func BenchmarkOutage(b *testing.B) {
 					for b.Loop() {
 						if n += 2; j.byHand != "" {
 							byHand = append(byHand, cp.measure(ownServer, withNumber(j.byHand, n)))
+							cp.sh("systemctl restart kubelet").OK() // So the next turn meets no back-off.
 							cp.settled()
 						}
 						m := cp.measure(ownServer, withNumber(j.byShim, n+1))

@@ -92,6 +92,18 @@ func TestLongShutdownDelayIsNotLeftToTheKubelet(t *testing.T) {
 	assert.Greater(t, s.Time.Sub(began), 70*time.Second+30*time.Second)
 }
 
+func TestWhatEndsWithTheAPIServerIsNotLeftInBackOff(t *testing.T) {
+	for _, call := range []goalCall{configWith("--apiserver-extra-args=event-ttl=2h"), renewAll} {
+		s := load(t, release, nodetest.Single)
+		s.OnStart = func(component string) {
+			if component == facts.APIServer {
+				s.Stop(facts.Scheduler)
+			}
+		}
+		s.changes(call)
+	}
+}
+
 func TestRestartLeavesTheManifestAsItWas(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	file := facts.ManifestPath(facts.Scheduler)

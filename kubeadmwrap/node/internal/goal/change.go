@@ -165,7 +165,7 @@ func (c change) swaps() (steps []step.Step) {
 	}
 	if steps != nil {
 		before, after := step.ProofOfWork()
-		steps = slices.Concat([]step.Step{before}, steps, []step.Step{awaitWorkingNode, after})
+		steps = slices.Concat([]step.Step{before}, steps, []step.Step{step.Revive{}, awaitWorkingNode, after})
 	}
 	if c.proxy != nil {
 		steps = append(steps, *c.proxy, step.ProveProxy{}, step.RollProxyFor(c.proxy.Text))

@@ -36,7 +36,7 @@ func UndoStages(f *facts.Facts, change *journal.Operation, wasInterrupted bool, 
 		}
 	}
 	return []Stage{
-		{Name: name, Operation: change, Steps: when(files != nil, append(files, awaitWorkingNode)...)},
+		{Name: name, Operation: change, Steps: when(files != nil, append(files, step.Revive{}, awaitWorkingNode)...)},
 		{Name: name, Operation: change, Late: func(f *facts.Facts, _ *Report) []step.Step { return when(!step.Disarm{}.Done(f), step.Disarm{}) }},
 		{Name: "undo " + facts.Proxy, Operation: change, Late: func(f *facts.Facts, out *Report) []step.Step { return undoProxy(f, change, out) }},
 		{Name: "return the edits", Operation: change, Steps: returns},

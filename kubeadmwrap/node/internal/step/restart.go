@@ -25,8 +25,9 @@ type Restart struct {
 	// Client is restarted in the same gap. It is set for etcd, and is its API server.
 	Client *Restart
 
-	proof    proof
-	manifest string // The text that the pod is to get, if that is not the present one.
+	proof      proof
+	isStarting bool   // The kubelet has just been given its manifest.
+	manifest   string // The text that the pod is to get, if that is not the present one.
 }
 
 // RiskOfRestart returns the risk of ending a component's process.
@@ -119,7 +120,7 @@ func (s Restart) awaitStart(env Env) error {
 
 // isDown reports whether the kubelet may be holding the next process back. One that is starting with the present files is left to it.
 func (s Restart) isDown(f *facts.Facts) bool {
-	return f.Process(s.Component).Absent() && (s.proof != isHealthy || (s.IsDown && len(f.Running(s.Component)) == 0))
+	return f.Process(s.Component).Absent() && (s.proof != isHealthy || (!s.isStarting && len(f.Running(s.Component)) == 0))
 }
 
 // missingMembers returns those for which a restarted etcd waits. Where all control planes have expired, the first cannot come back alone.
@@ -136,6 +137,21 @@ func (s Restart) oldProcess(f *facts.Facts) error {
 		return errors.New("the process with the earlier files is still there")
 	}
 	return f.StaleCertificate(s.Component)
+}
+
+// Revive takes the controller manager and the scheduler out of the kubelet's back-off, if they have ended for lack of an API server.
+type Revive struct{ alwaysDue }
+
+func (Revive) Describe() Description { return Description{} }
+
+func (Revive) Do(env Env) error {
+	var down []*replacement
+	for _, component := range []string{facts.ControllerManager, facts.Scheduler} {
+		if f := env.Facts(); f.Manifest(component).Known() && (Restart{Component: component}).isDown(f) {
+			down = append(down, &replacement{component: component, manifest: facts.Unstamped(presentManifest(env, component))})
+		}
+	}
+	return replace(env, down...)
 }
 
 // Reconnect restarts an API server that has outlived a long stop of etcd, or has ended of it. It has one connection to etcd for

@@ -218,7 +218,7 @@ func (s StartControlPlane) Do(env Env) error {
 		}
 	}
 	for _, component := range facts.StaticPods {
-		err := Restart{Component: component, Since: s.Since}.Do(env)
+		err := Restart{Component: component, Since: s.Since, isStarting: true}.Do(env)
 		if err == nil && component == facts.Etcd { // A snapshot has the alarms of its time.
 			err = clearAlarm(env)
 		}
