@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"errors"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -125,6 +126,19 @@ func TestCAIsNotExtendedAtTheCostOfTheQuorum(t *testing.T) {
 	s := load(t, nodetest.Newest, nodetest.OneDead)
 	giveCA(10*day, s)
 	s.refuses(extendCA(CAOptions{}), ErrQuorum)
+}
+
+func TestFirstOfThreeExpiredControlPlanesSoonSaysThatItNeedsTheOthers(t *testing.T) {
+	s := load(t, nodetest.Newest, nodetest.FirstOfThree)
+	giveCA(100*day, s)
+	s.Time, s.Tick = s.Time.Add(400*day), 10*time.Second
+	s.Unplug(":2379")
+	s.Pages["http://127.0.0.1:2381/health"] = nodetest.Answer{Code: http.StatusServiceUnavailable}
+	s.Pages["http://127.0.0.1:2381/metrics"] = nodetest.Answer{Code: http.StatusOK, Body: "# TYPE\netcd_server_has_leader 0\n"}
+	began := s.Time
+	_, err := extendCA(CAOptions{})(s)
+	requireCode(t, err, ErrQuorum)
+	assert.Less(t, s.Time.Sub(began), 3*time.Minute)
 }
 
 func TestExpiredCAIsExtendedAndHandedOut(t *testing.T) {

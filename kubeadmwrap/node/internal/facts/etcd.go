@@ -63,6 +63,12 @@ func (f *Facts) MayHaveEtcdMember() bool {
 // EtcdIsStopped reports whether this node is known to run no etcd.
 func (f *Facts) EtcdIsStopped() bool { return f.Process(Etcd).Absent() && len(f.Running(Etcd)) == 0 }
 
+// EtcdLacksLeader reports whether this node's member says so in its metrics. One that has started without a quorum answers nothing else.
+func (f *Facts) EtcdLacksLeader() bool {
+	page, _ := f.host.Fetch(f.ctx, "http://"+f.Manifest(Etcd).OrZero().healthAddress(Etcd).String()+"/metrics") // Without one, nothing shows.
+	return strings.Contains(page, "\netcd_server_has_leader 0\n")
+}
+
 // OthersKeepTheData reports whether the other etcd members are known to have a quorum without this node.
 func (f *Facts) OthersKeepTheData() bool {
 	cluster := f.Etcd().OrZero()

@@ -84,7 +84,7 @@ func (s Restart) prove(env Env, oldLogs []string) error {
 		process := f.Process(s.Component)
 		if s.proof == isHealthy { // It will do for a process that cannot be seen from here.
 			fault := cmp.Or(errIf(process.Absent(), fmt.Sprint(process.Err())), s.oldProcess(f), f.Component(s.Component).Fault())
-			if alone.pending(aloneLimit, process.OrZero().String(), f.Now, errIf(fault == nil || s.missingMembers(f) == nil, "")) == nil {
+			if alone.pending(aloneLimit, process.OrZero().String(), f.Now, errIf(fault == nil || s.missingMembers(f) == "", "")) == nil {
 				hopeless = failure.New(failure.Unhealthy, fault.Error(), "bring the other members back")
 				return nil
 			}

@@ -96,8 +96,8 @@ func restartTogether(env Env, all ...Restart) error {
 		if err == nil {
 			err = s.prove(env, oldLogs[s.Component])
 		}
-		if down := s.missingMembers(env.Facts()); errors.Is(err, failure.Unhealthy) && down != nil {
-			return failure.Passing(0, failure.New(failure.Quorum, "this node's etcd runs with its present certificates, and waits for "+down.String(),
+		if down := s.missingMembers(env.Facts()); errors.Is(err, failure.Unhealthy) && down != "" {
+			return failure.Passing(0, failure.New(failure.Quorum, "this node's etcd runs with its present certificates, and waits for "+down,
 				"if their certificates have expired too, run the same goal on the other control planes; then run this again"))
 		}
 		if err != nil {
@@ -123,12 +123,15 @@ func (s Restart) isDown(f *facts.Facts) bool {
 	return f.Process(s.Component).Absent() && (s.proof != isHealthy || (!s.isStarting && len(f.Running(s.Component)) == 0))
 }
 
-// missingMembers returns those for which a restarted etcd waits. Where all control planes have expired, the first cannot come back alone.
-func (s Restart) missingMembers(f *facts.Facts) facts.EtcdCluster {
-	if s.Component != facts.Etcd || s.proof != isHealthy || f.Etcd().OrZero().HasQuorum() {
-		return nil
+// missingMembers names those for which a restarted etcd waits, or is empty. Where all control planes have expired, the first cannot come back alone.
+func (s Restart) missingMembers(f *facts.Facts) string {
+	switch {
+	case s.Component != facts.Etcd || s.proof != isHealthy || f.Etcd().OrZero().HasQuorum():
+		return ""
+	case f.Etcd().Unreadable() && f.EtcdLacksLeader():
+		return "the other members"
 	}
-	return f.Etcd().OrZero().Others().Down()
+	return f.Etcd().OrZero().Others().Down().String()
 }
 
 // oldProcess says how the component's process is known to be from before the restart, or returns nil.
