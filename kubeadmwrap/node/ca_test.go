@@ -157,3 +157,12 @@ func TestExpiredCAIsExtendedAndHandedOut(t *testing.T) {
 	assert.Contains(t, info.CACertificates, s.Files[pki+"/ca.crt"].Text)
 	assert.Empty(t, info.Token)
 }
+
+func TestCARevivesAnExpiredWorkerWithAToken(t *testing.T) {
+	s := load(t, nodetest.Newest, nodetest.Worker)
+	s.expireKubelet()
+	s.JoinAsRecordedOn(nodetest.Fresh)
+	_, err := extendCA(CAOptions{Token: nodetest.Token, CACertHashes: []string{caHash(t, s.release)}})(s)
+	require.NoError(t, err)
+	assert.Empty(t, s.status().Fault)
+}

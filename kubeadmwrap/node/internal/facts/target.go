@@ -73,7 +73,7 @@ type Target struct {
 
 // Target discovers a cluster as kubeadm's join does, and writes nothing.
 func (f *Facts) Target(in Invitation) Fact[Target] {
-	return once(f, "target "+in.Address, func() Fact[Target] {
+	return once(f, fmt.Sprint("target ", in), func() Fact[Target] {
 		page := fromRead(f.host.Fetch(f.ctx, "https://"+in.Address+ClusterInfoPath))
 		return fact.Derive(page, func(text string) (Target, error) {
 			var info ConfigMap
@@ -179,7 +179,7 @@ func (f *Facts) TargetCAs(t Target) Fact[[2]Signer] {
 // targetAdmin logs in to the cluster that this node would join. Like the join, it signs itself a
 // certificate with the cluster's CA; that stays in memory and lasts a few minutes.
 func (f *Facts) targetAdmin(t Target) Fact[Login] {
-	return once(f, "target's admin", func() Fact[Login] {
+	return once(f, fmt.Sprint("admin of ", t.invitation), func() Fact[Login] {
 		cas, err := f.TargetCAs(t).Get()
 		if err != nil {
 			return fact.Unreadable[Login](err)
@@ -247,5 +247,5 @@ func (f *Facts) UnreadableInTarget(t Target, server Manifest) Fact[encryption.Ob
 }
 
 func (f *Facts) certsUploadedTo(t Target) Fact[kubeapi.Secret] {
-	return once(f, "target's certs", func() Fact[kubeapi.Secret] { return get[kubeapi.Secret](f, t.login, uploadedCertsPath) })
+	return once(f, fmt.Sprint("certs of ", t.invitation), func() Fact[kubeapi.Secret] { return get[kubeapi.Secret](f, t.login, uploadedCertsPath) })
 }
