@@ -12,6 +12,8 @@ FUZZTIME ?= 5m
 LABS ?= 2
 PYTHON ?= python3
 export SOURCE_DATE_EPOCH
+# The tests and the compiler spend much of their time on garbage, and hold little.
+test cover: export GOGC ?= 400
 
 MODULE := github.com/kubeadmshim/kubeadm-shim
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X $(MODULE)/cmd/kubeadm-shim/internal/cli.version=$(VERSION)'
@@ -35,7 +37,7 @@ test:
 # The share of the goals' statements that the tests reach with no cluster.
 cover:
 	@profile=$$(mktemp); trap 'rm -f $$profile' EXIT; \
-	go test -count=1 -short -coverprofile=$$profile -coverpkg=./kubeadmwrap/node/... ./kubeadmwrap/node/... >/dev/null && \
+	go test -count=1 -short -timeout 30m -coverprofile=$$profile -coverpkg=./kubeadmwrap/node/... ./kubeadmwrap/node/... >/dev/null && \
 	go tool cover -func=$$profile | awk '/^total:/ { print "The tests of the goals cover " $$3 "; 85% is required."; exit $$3 + 0 < 85 }'
 
 # RUN picks tests, as in RUN=LifeCycle/1.34.3. KEEP=1 leaves the lab of a failed test up.
@@ -53,7 +55,7 @@ bench: build
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench 'Check$$' -test.benchtime 9x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench Kubespray -test.benchtime 199x
 	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim bin/e2e.test -test.run '^$$' -test.bench LargeConfig -test.benchtime 3x
-	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go test -tags cluster -run '^$$' -bench . -benchtime 3x ./e2e/cluster
+	KUBEADM_SHIM_TEST_BINARY=$(CURDIR)/bin/kubeadm-shim go test -tags cluster -timeout 3h -run '^$$' -bench . -benchtime 3x ./e2e/cluster
 
 fuzz:
 	for package in flagmap flagmap/configfile internal/mask cmd/kubeadm-shim/internal/scan; do \

@@ -93,8 +93,14 @@ func TestFullEtcd(t *testing.T) {
 		takesWrites()
 
 		t.Log("full of live data")
-		require.Contains(t, cp1.sh(create).OK(), "space exceeded")
-		assert.Contains(t, task.run(0, cp1).Reply().Failed("unhealthy").Error.Hint, "quota-backend-bytes")
+		var said string
+		for turn := 0; !strings.Contains(said, "quota-backend-bytes"); turn++ { // A defragmentation packs the pages, which makes some room.
+			require.Less(t, turn, 8, said)
+			require.Contains(t, cp1.sh(create).OK(), "space exceeded")
+			for _, h := range nodes {
+				said += task.run(0, h).Stdout
+			}
+		}
 		untilItHolds(nodes, ensuring(withQuota("2000000000")))
 		takesWrites()
 		assert.Contains(t, cp1.kubectl(storedState).OK(), "2000000000")

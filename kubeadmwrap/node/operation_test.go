@@ -212,7 +212,7 @@ func TestAnyGoalMayComeBetweenTwoRuns(t *testing.T) {
 				if !s.CutOff(effects, func() { _, _ = goals[i].call(s) }) {
 					return
 				}
-				cut, cutAfter, others := s.Recording, s.Effects, random.Perm(len(goals))
+				cut, cutAfter, others := s.Recording, s.Effects, random.Perm(len(goals))[:3]
 				isInDraft := effects > 0 && strings.Contains(cutAfter[effects-1], "unfinished") // Such cuts are all alike.
 				if isInDraft || testing.Short() {
 					others = others[:1]

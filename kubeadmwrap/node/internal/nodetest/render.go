@@ -95,6 +95,9 @@ func (m *Machine) renderPod(root, component string, cluster document.Document) {
 	volumes, _ := cluster.Get(strings.Replace(extraArgsFields[component], "Args", "Volumes", 1)).([]any)
 	for _, volume := range volumes {
 		name := textIn(volume, "name")
+		if slices.ContainsFunc(pod.Get("spec.volumes").([]any), func(recorded any) bool { return textIn(recorded, "name") == name }) {
+			continue
+		}
 		pod.Set("spec.volumes", append(pod.Get("spec.volumes").([]any), map[string]any{"name": name, "hostPath": map[string]any{"path": textIn(volume, "hostPath"), "type": textIn(volume, "pathType")}}))
 		container["volumeMounts"] = append(container["volumeMounts"].([]any), map[string]any{"name": name, "mountPath": textIn(volume, "mountPath")})
 	}
