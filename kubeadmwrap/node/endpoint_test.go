@@ -82,6 +82,7 @@ func TestEarlierEndpointsOutlastAPrune(t *testing.T) {
 		s.Servers[endpoint] = nodetest.Answer{Code: http.StatusOK}
 		_, err := moveTo(endpoint)(s)
 		require.NoError(t, err)
+		assert.Equal(t, endpoint, s.status().ControlPlaneEndpoint)
 	}
 	s.holds(pruning(configOf(clusterDoc)))
 	assert.Contains(t, changesToNode(s.changes(configWith("--apiserver-cert-extra-sans="))), "kube-apiserver certSANs: new.example>")

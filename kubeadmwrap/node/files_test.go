@@ -235,11 +235,14 @@ func TestFilesOfTheInheritedCluster(t *testing.T) {
 	s := load(t, nodetest.Newest, nodetest.Inherited)
 	var files []string
 	for _, file := range s.status().Files {
-		files = append(files, fmt.Sprint(file.Component, " ", file.Path, " ", *file.Loaded))
+		files = append(files, fmt.Sprint(file.Component, " ", file.Flag, " ", file.Path, " ", *file.Loaded))
 	}
 	assert.ElementsMatch(t, []string{
-		"kubelet " + dropIn + " true", "kube-apiserver /etc/kubernetes/site/encryption.yaml true", "kube-apiserver /etc/audit-policy.yaml true",
-		"kube-apiserver " + sni + " true", "kube-apiserver /etc/kubernetes/site/sni.key true",
+		"kubelet  " + dropIn + " true",
+		"kube-apiserver encryption-provider-config /etc/kubernetes/site/encryption.yaml true",
+		"kube-apiserver audit-policy-file /etc/audit-policy.yaml true",
+		"kube-apiserver tls-sni-cert-key " + sni + " true",
+		"kube-apiserver tls-sni-cert-key /etc/kubernetes/site/sni.key true",
 	}, files)
 	s.holds(configWith())
 	s.Time = s.Time.Add(time.Hour)

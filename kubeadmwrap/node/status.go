@@ -36,6 +36,9 @@ type Status struct {
 	Endpoint   string `json:"endpoint"`
 	CACertHash string `json:"ca_cert_hash"`
 
+	// ControlPlaneEndpoint is the one that the cluster stores. It is empty if that has none, or cannot be asked.
+	ControlPlaneEndpoint string `json:"control_plane_endpoint"`
+
 	Versions     Versions      `json:"versions"`
 	Components   []Component   `json:"components"`
 	Certificates []Certificate `json:"certificates"`
@@ -103,6 +106,7 @@ type Certificate struct {
 type File struct {
 	Path      string `json:"path"`
 	Component string `json:"component"`
+	Flag      string `json:"flag"`   // The static pod's that names it, without dashes; empty for any other file.
 	Loaded    *bool  `json:"loaded"` // Whether the running process has its present content; nil if nothing shows.
 }
 
@@ -185,7 +189,7 @@ func (s *Status) addHealth(f *facts.Facts, a goal.Assessment) {
 		s.Components = append(s.Components, Component{c.Name, Health(c.Health), c.Detail})
 	}
 	for _, named := range f.AllOperatorFiles() {
-		file := File{Path: named.Path, Component: named.Component}
+		file := File{Path: named.Path, Component: named.Component, Flag: named.Flag()}
 		if isLoaded, err := f.Loaded(named).Get(); err == nil {
 			file.Loaded = &isLoaded
 		}
@@ -199,6 +203,7 @@ func (s *Status) addCluster(f *facts.Facts) {
 		s.Ready = &ready
 		s.Versions.Kubelet = node.OrZero().Status.NodeInfo.KubeletVersion
 	}
+	s.ControlPlaneEndpoint = f.StoredConfig().OrZero().Endpoint
 	s.Versions.Cluster = cmp.Or(f.StoredConfig().OrZero().Version, Unknown)
 	s.Versions.ControlPlane = s.Versions.Cluster
 	if s.Role == RoleControlPlane {

@@ -22,6 +22,14 @@ type NamedFile struct {
 	isInner bool // Another file names it, perhaps in a part that is not used.
 }
 
+// Flag returns the name of the static pod's flag that names the file itself, or "".
+func (file NamedFile) Flag() string {
+	if file.isInner {
+		return ""
+	}
+	return file.flag.name
+}
+
 // A Reading says when a component reads a file.
 type Reading int
 
