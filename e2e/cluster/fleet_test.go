@@ -61,7 +61,7 @@ func TestSaltBuildsAFleet(t *testing.T) {
 		assert.Len(t, rows, 5)
 		assert.NotEmpty(t, shimtest.Dig(rows, "0.snapshot"))
 		assert.Equal(t, "healthy", shimtest.Dig(rows, "4.health"))
-		assert.Regexp(t, `healthy +\|.* w2 +\| +worker`, f.sh(f.bin+"/salt-run --no-color kubeadm.fleet").OK())
+		assert.Regexp(t, `\nw2 +w2 +worker +complete +yes +no .* healthy`, f.sh(f.bin+"/salt-run --no-color kubeadm.fleet").OK())
 		f.hasShownNoSecret(f.cp1)
 
 		f.sh(f.bin + "/salt w2 state.apply kubeadm_shim.clean").OK()
@@ -206,19 +206,93 @@ func TestSaltUpgradesAFleet(t *testing.T) {
 		require.NotContains(t, cp1.nodes(), "SchedulingDisabled")
 		assert.Equal(t, "v"+l.release, cp1.sh("/usr/bin/kubeadm version -o short").OK())
 
+		t.Log("a pod that cannot be drained")
 		w2.sh("rm /etc/default/kubelet").OK()
 		w1.sh("cp /run/config.yaml /var/lib/kubelet").OK()
-		m.converges("upgrade", "snapshot_taken cp1", "upgraded cp1", "upgraded cp2", "drain w1, w2", "upgraded w1, w2", "after node w1, w2", "uncordon w1, w2")
+		cp1.pipe(fmt.Sprintf(hardToDrain, cp1.idleImage(), "w2"), kubectl+"apply -f -").OK()
+		cp1.eventually(kubectl + "wait --for jsonpath={.status.currentHealthy}=1 --timeout 10s pdb/cache")
+		pod := cp1.kubectl("get pods -l app=cache -o name").OK()
+		m.salt("salt-run saltutil.sync_runners").OK()
+		refused := m.salt("salt-run kubeadm.orchestrate upgrade test=True")
+		assert.Equal(t, 1, refused.Code)
+		assert.Regexp(t, "(?s)w2 cannot be drained.*default/cache-.*--delete-emptydir-data.*the budget cache, which needs 1.*Plan:", refused.Stdout)
+		assert.Equal(t, "refused", shimtest.Dig(decode(t, m.salt("salt-run --out json kubeadm.orchestrate upgrade").Stdout), "verdict"))
+		assert.Equal(t, pod, cp1.kubectl("get pods -l app=cache -o name").OK())
+		require.NotContains(t, cp1.nodes(), "SchedulingDisabled")
+		cp1.kubectl("delete deployment,pdb cache --cascade=foreground").OK()
+
+		_, report, _ := strings.Cut(m.salt("salt-run kubeadm.orchestrate upgrade").OK(), "\nDone: orch.upgrade has finished")
+		assert.Contains(t, report, "w1, w2: kubeadm package, before drain, drain, upgraded, kubelet package, restart the kubelet, after node, uncordon")
+		assert.Less(t, strings.Count(report, "\n"), 30)
+		assert.Empty(t, m.succeeds("upgrade test=True").changed)
 		const want = "cp1 Ready control-plane V cp2 Ready control-plane V w1 Ready <none> V w2 Ready <none> V"
 		assert.Equal(t, strings.ReplaceAll(want, "V", "v"+next), cp1.nodes())
 
 		t.Log("a run that fails says what it leaves cordoned, and the next one carries on")
 		w2.sh("touch /run/broken; install " + kubebin.Dir(l.release) + "/kubelet /usr/bin; systemctl restart kubelet").OK()
 		cp1.eventually(kubectl + "get node w2 | grep ' Ready .*" + l.release + "'")
-		assert.Contains(t, m.orchestrate("upgrade").failed, "it leaves w2 cordoned")
+		assert.Contains(t, m.orchestrate("upgrade").failed, "leaves w2 cordoned")
+		assert.Regexp(t, `\nw2 +w2 +worker +complete +yes +yes `, m.salt("salt-run kubeadm.fleet").OK())
 		assert.Contains(t, cp1.nodes(), "w2 Ready,SchedulingDisabled")
 		w2.sh("rm /run/broken").OK()
 		assert.Equal(t, []string{"after node w2", "uncordon w2"}, m.succeeds("upgrade").changed)
 		assert.Equal(t, strings.ReplaceAll(want, "V", "v"+next), cp1.nodes())
 	}, previous)
+}
+
+func TestSaltMaintainsAFleet(t *testing.T) {
+	shimtest.SaltDir(t)
+	onNewest(t, func(t *testing.T, l *lab) {
+		cp1, cp2, cp3 := l.up("cp1"), l.bare("cp2"), l.bare("cp3")
+		cp1.initLivedIn(`""`)
+		m := l.master(cp1, cp2, cp3)
+		m.listen()
+		m.salt("salt-run saltutil.sync_runners").OK()
+		m.write("/var/site/audit.yaml", cp1.sh("cat "+siteDir+"/audit.yaml").Stdout)
+		m.write("/var/pillar/top.sls", "base: {'*': [shim], 'cp*': [secrets]}\n")
+		setKey := func(name string) {
+			m.write("/var/pillar/secrets.sls", fmt.Sprintf("secrets: {keys: %q}\n", encryptionWith(name)))
+		}
+		m.setPillar("control_planes: [cp1, cp2, cp3]", "endpoint: "+endpoint, "ca_min_valid: 3649d",
+			`files: {`+siteDir+`/audit.yaml: {source: "salt://audit.yaml"}}`, `encryption: {contents_pillar: "secrets:keys"}`)
+		run := func(name string) shimtest.Output { return m.salt("salt-run kubeadm.orchestrate " + name) }
+
+		setKey("key2")
+		assert.Regexp(t, "(?s)the cluster has none.*orch.endpoint.*Run orch.encryption first", m.refuses("cluster"))
+		setKey("key1")
+		m.converges("endpoint", "endpoint_set cp1")
+		assert.Contains(t, run("cluster").OK(), "cp2, cp3: install the shim, files, joined")
+		assert.EqualValues(t, 1, cp3.ready().Get("result.etcd.can_lose"))
+
+		t.Log("the master is killed half-way")
+		setKey("key2")
+		m.salt(`salt-run kubeadm.orchestrate encryption >/run/first &
+			until grep -q '^  cp1: ' /run/first; do kill -0 $!; sleep 1; done; sleep 10
+			kill -9 $!; systemctl kill -s KILL salt-master; sleep 1; systemctl start salt-master; systemctl restart salt-events`).OK()
+		m.eventually(m.bin + "/salt '*' test.ping")
+		assert.Contains(t, run("encryption").OK(), "Done: orch.encryption has finished")
+		for _, h := range m.minions {
+			assert.Equal(t, encryptionWith("key2"), h.sh("cat "+encryptionPath).Stdout)
+		}
+
+		t.Log("the CA has a year left")
+		for _, h := range m.minions {
+			h.write("/etc/kubernetes/pki/front-proxy-ca.crt", cp1.sh(`cd /run; test -e short.crt ||
+				openssl x509 -in /etc/kubernetes/pki/front-proxy-ca.crt -signkey /etc/kubernetes/pki/front-proxy-ca.key -days 365 -out short.crt; cat short.crt`).Stdout)
+		}
+		assert.Contains(t, run("cluster test=True").OK(), "calls for orch.ca")
+		assert.Contains(t, run("ca").OK(), "cp1, cp2, cp3: ca_extended")
+		cp3.sh("openssl x509 -in /etc/kubernetes/pki/front-proxy-ca.crt -checkend $((3000 * 86400)) -noout").OK()
+
+		cp1.sh(`head -c 700000 /dev/urandom >/run/filler; for i in {1..40}; do ` + etcdctl + `put filler </run/filler; done
+			` + etcdctl + `compact --physical $(` + etcdctl + `del filler -w json | jq .header.revision)`).OK()
+		cp3.eventually("kubeadm-shim ensure etcd --test | jq -e .changed")
+		assert.Contains(t, run("etcd").OK(), "cp1, cp2, cp3: etcd_maintained")
+		for _, name := range []string{"cluster", "encryption", "ca", "etcd"} {
+			assert.Contains(t, run(name).OK(), "has nothing to change")
+		}
+		cp1.hasLostNothing()
+		m.hasKeptToItself(strings.Repeat("key1", 10))
+		m.hasKeptToItself(strings.Repeat("key2", 10))
+	})
 }

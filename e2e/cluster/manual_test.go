@@ -17,7 +17,6 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/e2e/internal/shimtest"
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/golden"
-	"github.com/kubeadmshim/kubeadm-shim/internal/dev/kubebin"
 	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 )
 
@@ -103,52 +102,6 @@ func TestTheLifeInTheREADME(t *testing.T) {
 			cp1.hasLostNothing()
 		} else {
 			golden.Check(t, "e2e/cluster/testdata/life.txt", withoutWhatVaries(transcript.String()))
-		}
-	})
-}
-
-// The guide's files are written and its commands run, in their order. Each orchestration runs twice.
-func TestSaltGuide(t *testing.T) {
-	shimtest.SaltDir(t)
-	page, err := os.ReadFile(repo.Path("docs", "salt-guide.md"))
-	require.NoError(t, err)
-	onNewAndLivedIn(t, previous, func(t *testing.T, l *lab, isLivedIn bool) {
-		next := nextRelease[l.release]
-		cp1, worker := l.bare("cp1"), l.bare("worker1")
-		m := l.masterWithDefaultRoots()
-		nameTheEndpoint(cp1, worker)
-		for _, h := range []host{cp1, worker} { // The lab has no registry, so the next images come now.
-			h.install(next)
-			h.install(l.release)
-		}
-		if isLivedIn {
-			cp1.initLivedIn(namedEndpoint)
-		}
-		m.adopt(cp1, worker)
-		m.sh("install " + shimtest.Binary() + " /usr/bin/kubeadm-shim; mkdir /usr/share/kubeadm-shim; cp -r " + repo.Path("salt") + " /usr/share/kubeadm-shim").OK()
-		m.sh("install -Dt /srv/salt/kubernetes/v" + next + " " + kubebin.Dir(next) + "/{kubeadm,kubelet}").OK()
-
-		for _, block := range regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$").FindAllStringSubmatch(string(page), -1) {
-			language, text := block[1], block[2]
-			if language == "yaml" {
-				m.write(strings.Fields(text)[1], strings.Replace(text, "  cluster:\n", "  cluster:\n    "+strings.Join(forCgroupV1, "\n    ")+"\n", 1))
-				continue
-			}
-			if strings.Contains(text, "orch.restore") {
-				cp1.kubectl("create configmap written-since").OK()
-			}
-			script := "PATH=" + m.bin + ":$PATH\n" + text
-			first, second := m.sh(script).OK(), m.sh(script).OK()
-			if strings.Contains(text, "state.orchestrate") {
-				assert.Contains(t, first, "changed=", text)
-				assert.NotContains(t, second, "changed=", text)
-			}
-		}
-		assert.Equal(t, "cp1 Ready control-plane v"+next+" worker1 Ready <none> v"+next, cp1.nodes())
-		assert.Contains(t, cp1.sh("openssl s_client -connect cp1:6443 </dev/null | openssl x509 -noout -ext subjectAltName").OK(), "api.example")
-		assert.Empty(t, cp1.kubectl("get configmap written-since --ignore-not-found").OK())
-		if isLivedIn {
-			cp1.hasLostNothing()
 		}
 	})
 }

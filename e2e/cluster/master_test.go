@@ -23,8 +23,6 @@ type master struct {
 	shown   []string // All that the orchestrations have printed.
 }
 
-const daemon = " >/dev/null 2>&1 </dev/null &"
-
 // master starts one for some nodes. It comes after them, since the first node of a lab has the endpoint.
 func (l *lab) master(minions ...host) *master {
 	m := &master{host: l.bare("master"), bin: shimtest.SaltDir(l.t)}
@@ -46,13 +44,30 @@ func (l *lab) masterWithDefaultRoots() *master {
 
 func (m *master) start(settings string) {
 	m.write("/etc/salt/master", "auto_accept: true\nworker_threads: 3\nenable_fqdns_grains: false\n"+settings)
-	m.sh("cd /; setsid " + m.bin + "/salt-master" + daemon).OK()
+	m.serve("salt-master", m.bin+"/salt-master")
+}
+
+// serve runs a command as a service, which also starts after a reboot.
+func (h host) serve(name, command string) {
+	h.write("/etc/systemd/system/"+name+".service", "[Unit]\nDefaultDependencies=no\n[Service]\nExecStart="+command+"\nTasksMax=infinity\n[Install]\nWantedBy=multi-user.target\n")
+	h.sh("systemctl enable --now " + name).OK()
+}
+
+// salt runs a script with Salt's programs, and keeps what it prints.
+func (m *master) salt(script string) shimtest.Output {
+	m.t.Helper()
+	out := m.sh("PATH=" + m.bin + ":$PATH\n" + script)
+	m.shown = append(m.shown, out.Stdout, out.Stderr)
+	if !strings.Contains(script, "--out json") {
+		m.t.Log(script + "\n" + out.Stdout + out.Stderr)
+	}
+	return out
 }
 
 func (m *master) adopt(minions ...host) {
 	for _, h := range minions {
 		h.write("/etc/salt/minion", "id: "+h.name+"\nmaster: master\nacceptance_wait_time: 2\nenable_fqdns_grains: false\n")
-		h.sh("cd /; setsid " + m.bin + "/salt-minion" + daemon).OK()
+		h.serve("salt-minion", m.bin+"/salt-minion")
 		m.minions = append(m.minions, h)
 	}
 	for _, h := range minions {
@@ -87,8 +102,7 @@ type orchestration struct {
 
 func (m *master) orchestrate(args string) (o orchestration) {
 	m.t.Helper()
-	out := m.sh(m.bin + "/salt-run --out json state.orchestrate kubeadm_shim.orch." + args)
-	m.shown = append(m.shown, out.Stdout, out.Stderr)
+	out := m.salt("salt-run --out json state.orchestrate kubeadm_shim.orch." + args)
 	byID, _ := shimtest.Dig(decode(m.t, out.Stdout), "data.master_master").(map[string]any)
 	require.NotEmpty(m.t, byID, out.Stdout)
 	steps := make([]map[string]any, len(byID))
@@ -156,6 +170,23 @@ func (m *master) hasShownNoSecret(cp host) {
 	}
 	for _, secret := range secrets {
 		assert.False(m.t, strings.Contains(shown, secret), "a secret is shown")
+	}
+}
+
+// listen writes the master's events to a file.
+func (m *master) listen() {
+	m.serve("salt-events", `/bin/sh -c "exec `+m.bin+`/salt-run state.event >>/var/log/salt/events"`)
+}
+
+// hasKeptToItself searches the job cache, the events, the file roots' caches, the logs and all output for a secret of the pillar's.
+func (m *master) hasKeptToItself(secret string) {
+	m.t.Helper()
+	require.Greater(m.t, len(secret), 20)
+	m.sh("grep -q state.apply /var/log/salt/events; grep -qr state.apply /var/cache/salt/master/jobs").OK()
+	assert.NotContains(m.t, strings.Join(m.shown, "\n"), secret)
+	search := "grep -rlsF -e '" + secret + "' /var/log/salt /var/log/shim.log /var/cache/salt/master/jobs /var/cache/salt/minion /var/lib/kubeadm-shim/transcripts || true"
+	for _, h := range append(m.minions, m.host) {
+		assert.Empty(m.t, h.sh(search).OK())
 	}
 }
 

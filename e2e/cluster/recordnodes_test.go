@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -107,21 +108,45 @@ func TestRecordSurveys(t *testing.T) {
 	}
 	l := newLab(t, previous)
 	cp1, worker := l.minion("cp1"), l.minion("worker")
-	record := func(h host, name, goal, arguments string) {
-		questions := fmt.Sprintf(`{"trials": [{"function": "ensure_%s", "arguments": {%s}, "states": ["complete"]}], "trial_of": {%q: 0}}`, goal, arguments, h.name)
+	record := func(h host, name, function, arguments string, more ...string) {
+		questions := fmt.Sprintf(`{"trials": [{"function": %q, "arguments": {%s}, "states": ["complete"]}], "trial_of": {%q: 0}%s}`, function, arguments, h.name, strings.Join(more, ""))
 		out := h.salt(ourSalt, "slsutil.renderer salt://kubeadm_shim/node/survey.jinja questions='"+questions+"'")
 		require.NoError(t, os.MkdirAll(repo.Path("fixtures", "surveys"), 0o755))
 		require.NoError(t, os.WriteFile(repo.Path("fixtures", "surveys", name+".json"), []byte(h.pipe(out.OK(), "jq -e .local").Stdout), 0o644))
 	}
-	record(worker, "empty", "config", "")
+	record(worker, "empty", "ensure_config", "")
 	cp1.shim("ensure " + l.initArgs()).Succeeded(true)
 	worker.feed(cp1.shim("join-info").Text, "ensure join --stdin").Succeeded(true)
 	worker.ready()
 	cp1.settled()
 	cp1.shim("ensure snapshot").Succeeded(true)
-	record(cp1, "control-plane", "config", "")
-	record(cp1, "control-plane-with-changes", "config", `"config": "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 42"`)
-	record(worker, "worker", "config", "")
+	record(cp1, "control-plane", "ensure_config", "")
+	record(cp1, "control-plane-with-changes", "ensure_config", `"config": "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 42"`)
+	record(worker, "worker", "ensure_config", "")
 	worker.sh("echo 'maxPods: 7' >>/var/lib/kubelet/config.yaml").OK()
-	record(worker, "worker-with-drift", "upgrade", `"version": "v`+newest+`", "ahead": true`)
+	record(worker, "worker-with-drift", "ensure_upgrade", `"version": "v`+newest+`", "ahead": true`)
+
+	cp1.pipe(fmt.Sprintf(hardToDrain, cp1.idleImage(), "worker"), kubectl+"apply -f -").OK()
+	cp1.eventually(kubectl + "wait --for jsonpath={.status.currentHealthy}=1 --timeout 10s pdb/cache")
+	cp1.kubectl("label node worker disk=ssd node-role.kubernetes.io/worker=; " + kubectl + "taint node worker only=db:NoSchedule").OK()
+	record(cp1, "export-and-drains", "export", "", `, "drains": {"nodes": ["cp1", "worker"], "flags": "--ignore-daemonsets"}`)
 }
+
+// hardToDrain is a pod on one node that has an emptyDir, and a budget that never lets it go.
+const hardToDrain = `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: cache}
+spec:
+  selector: {matchLabels: {app: cache}}
+  template:
+    metadata: {labels: {app: cache}}
+    spec:
+      containers: [{name: cache, image: %s}]
+      nodeSelector: {kubernetes.io/hostname: %s}
+      volumes: [{name: scratch, emptyDir: {}}]
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: cache}
+spec: {minAvailable: 1, selector: {matchExpressions: [{key: app, operator: In, values: [cache]}]}}
+`

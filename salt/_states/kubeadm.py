@@ -24,7 +24,8 @@ def _result(name: str, result: Any, comment: str) -> Dict[str, Any]:
 
 
 def _failure(name: str, reply: Dict[str, Any]) -> Dict[str, Any]:
-    return _result(name, False, "{message} ({code}); {hint}".format(**reply["error"]))
+    comment = "{message} ({code}); {hint}".format(**reply["error"])
+    return {**_result(name, False, comment), "code": reply["error"]["code"]}
 
 
 def _own(arguments: Dict[str, Any]) -> Dict[str, Any]:

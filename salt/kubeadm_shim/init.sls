@@ -44,7 +44,8 @@ kubeadm-shim log rotation:
     - makedirs: True
 {%- endif %}
 
-{%- if shim.link %}
+{#- An orchestration needs no drop-in, so it makes the link only if the pillar names one. #}
+{%- if shim.link and (salt["pillar.get"]("kubeadm_shim:link") or not salt["pillar.get"]("kubeadm_shim_step:is_step")) %}
 
 # This fails, and replaces nothing, if a real kubeadm or a link to one is at that path.
 kubeadm-shim link:

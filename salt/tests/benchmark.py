@@ -1,29 +1,16 @@
-"""Plans and renders orch.cluster for 100 and for 1,000 nodes, on recorded answers."""
+"""Plans orch.cluster for 100 and for 1,000 nodes, on recorded answers."""
 
-import json
 import statistics
 import time
 
-import jinja2
-import yaml
-from fleets import CONFIG, SALT, Fleet
-
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.ChoiceLoader(
-        [
-            jinja2.DictLoader({"kubeadm_shim/map.jinja": "{% set cluster = {} %}"}),
-            jinja2.FileSystemLoader(str(SALT)),
-        ]
-    )
-)
-TEMPLATES.filters["json"] = json.dumps
+from fleets import CONFIG, Fleet, planner
 
 
-def render(fleet):
-    """Return the states of the orchestration, as Salt would load them."""
-    salt = {"slsutil.renderer": lambda *_, **__: fleet.plan("cluster")}
-    text = TEMPLATES.get_template("kubeadm_shim/orch/cluster.sls").render(salt=salt, opts={})
-    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+def lay_out(fleet):
+    """Return the number of steps."""
+    plan = fleet.plan("cluster")
+    planner.running.Run(plan, None, print).as_states()
+    return len(plan["steps"])
 
 
 def fleet_of(size, control_plane):
@@ -46,9 +33,9 @@ def main():
             for size, fleet in fleets.items():
                 fleet.jobs.clear()
                 began = time.process_time()
-                states = render(fleet)
+                steps = lay_out(fleet)
                 seconds[size].append(time.process_time() - began)
-                jobs[size] = len(fleet.jobs) + sum("salt.state" in s for s in states.values())
+                jobs[size] = len(fleet.jobs) + steps
         small, large = (statistics.median(seconds[size]) for size in fleets)
         print(
             f"{case}: 1,000 nodes take {large / small:.1f} times the CPU of 100 ({large:.3f} s); "

@@ -44,6 +44,7 @@ class Fleet:
         }
         self.answers, self.objects, self.members, self.jobs = {}, {}, {}, []
         self.refused, self.passed = {}, set()  # Each by the minion and the function.
+        self.changing, self.drains = set(), {}  # By the minion and the function; by the Node.
         recorded = json.loads(recording("control-plane"))
         for number, name in enumerate(control_planes):
             self.members[name] = {**recorded["status"]["etcd"]["members"][0], "name": name}
@@ -59,7 +60,9 @@ class Fleet:
         self.answers[name]["hostname"] = name
         self.answers[name]["addresses"] = [f"192.0.2.{name[-1]}", f"2001:db8::{name[-1]}"]
         if self.answers[name]["status"]["name"]:
-            self.answers[name]["status"]["name"] = name
+            self.answers[name]["status"].update(
+                name=name, control_plane_endpoint="k8s.example:6443"
+            )
         return self
 
     def status(self, minion, **fields):
@@ -80,6 +83,19 @@ class Fleet:
     def trial_of(self, goal, name, code):
         """Have a node refuse one goal, whatever it says of the others."""
         self.refused[name, "ensure_" + goal] = code
+        return self
+
+    def hard_to_drain(self, name, **fields):
+        """Give it a pod with an emptyDir, and a budget that holds that."""
+        recorded = json.loads(recording("export-and-drains"))["drains"]["worker"]
+        self.drains[name] = {**recorded, **fields}
+        return self
+
+    def encrypts(self, path="/keys.yaml"):
+        file = {"path": path, "component": "kube-apiserver", "flag": "encryption-provider-config"}
+        for answer in self.answers.values():
+            if answer["status"]["role"] == "control-plane":
+                answer["status"]["files"].append(file)
         return self
 
     def silence(self, *names):
@@ -113,10 +129,16 @@ class Fleet:
             elif (name, trial["function"]) in self.refused:
                 code = self.refused[name, trial["function"]]
                 answer["trial"] = {"error": error_of(code), "changed": False} if code else {}
+            elif (name, trial["function"]) in self.changing:
+                answer["trial"] = {**answer["trial"], "changed": True}
             if answer.get("trial") and not answer["trial"]["error"]:
                 self.passed.add((name, trial["function"]))
             if answer.get("nodes"):
                 answer["nodes"] = self.objects
+            if answer.get("nodes") and "drains" in questions:
+                easy = json.loads(recording("export-and-drains"))["drains"]["cp1"]
+                nodes = questions["drains"]["nodes"]
+                answer["drains"] = {node: self.drains.get(node, easy) for node in nodes}
             if "etcd" in answer["status"]:
                 answer["status"]["etcd"]["members"] = list(self.members.values())
         return answers

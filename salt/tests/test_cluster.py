@@ -5,6 +5,7 @@ from fleets import CONFIG, Fleet, planner
 
 ALL = ("cp1", "cp2", "cp3", "w1", "w2")
 PROMOTED = {"control_planes": ["cp1", "cp2", "cp3", "w1"], "workers": ["w2"]}
+SECRET = {"contents_pillar": "secrets:a"}
 OTHER_CA = "sha256:" + "0" * 64
 
 
@@ -110,6 +111,18 @@ class Steps(unittest.TestCase):
             (Fleet(config=CONFIG).trial("w2", changed=True), "configured w2"),
             (Fleet(config=CONFIG).trial("cp2", "quorum"), "configured cp2"),
             (Fleet().trial("cp2", "drift"), ""),
+            (Fleet(endpoint="K8S.example:6443"), ""),
+            (Fleet(endpoint="cluster.lab").status("cp1", control_plane_endpoint=""), ""),
+            (Fleet(files={"/a": SECRET}).trial("cp2", changed=True), "configured cp2"),
+            (Fleet(files={"/a": SECRET}).empty("cp2", "w1"), "files cp2; joined cp2; joined w1"),
+            (
+                Fleet(["cp1"], [], files={"/a": SECRET}).empty("cp1"),
+                "files cp1; initialized cp1",
+            ),
+            (
+                unlist(Fleet(removed=["w2"]), "w2").empty("w1").hard_to_drain("w2", first=""),
+                "joined w1; drain w2; reset w2; removed w2",
+            ),
         ]:
             with self.subTest(want, pillar=fleet.pillar):
                 self.assertEqual([], fleet.plan("cluster")["problems"])
@@ -154,6 +167,20 @@ class Steps(unittest.TestCase):
                 "a Node that is Ready has its name",
             ),
             (Fleet(endpoint="").empty(*ALL), "neither endpoint nor config"),
+            (
+                Fleet(endpoint="b"),
+                "endpoint is b, and the cluster has k8s.example:6443.*orch.endpoint",
+            ),
+            (Fleet(endpoint="k8s.example:1"), "the cluster has k8s.example:6443"),
+            (Fleet().status("cp1", control_plane_endpoint=""), "the cluster has none"),
+            (unlist(Fleet(removed=["w2"]), "w2").hard_to_drain("w2"), "w2 cannot be drained"),
+            (promoting().hard_to_drain("w1", first=""), "w1 cannot be drained.*budget cache"),
+            (Fleet(files={"a": {"source": "/a"}}), "a in files is not a plain, absolute path"),
+            (Fleet(files={"/a": {"source": "https://a"}}), "files:/a takes either"),
+            (Fleet(files={"/a": {"contents": "hush"}}), "^((?!hush).)*takes either((?!hush).)*$"),
+            (Fleet(encryption={"contents_pillar": "kind: Hush"}), "takes only a contents_pillar"),
+            (Fleet(encryption="kind: Hush"), "encryption is not a mapping"),
+            (Fleet(encryption=SECRET, files={"/keys.yaml": SECRET}).encrypts(), "in files too"),
             (Fleet([], []), "control_planes is missing"),
             (listing(Fleet(), workers="w1"), "workers is not a list"),
             (listing(Fleet(), workers=["cp1"]), "cp1 is listed more than once"),
@@ -184,7 +211,10 @@ class Steps(unittest.TestCase):
 
     def test_any_healthy_control_plane_leads(self):
         fleet = Fleet().status("cp1", healthy=False, fault="sick").empty("w1")
-        self.assertEqual("leader=1, role=worker", fleet.step("cluster", "joined w1")["secret"])
+        self.assertEqual(
+            {"leader": "cp2", "control_plane": False, "ttl": "1h"},
+            fleet.step("cluster", "joined w1")["secret"],
+        )
         self.assertEqual(["cp1"], fleet.step("cluster", "ready cp1")["minions"])
 
     def test_a_silent_worker_fails_the_run_after_all_else(self):
@@ -287,6 +317,30 @@ class Arguments(unittest.TestCase):
             self.assertEqual(["addon/kube-proxy"], arguments["skip_phases"])
             self.assertEqual({}, fleet.arguments("cluster", "configured w1", "w1"))
 
+    def test_files_go_to_control_planes_alone_and_bring_no_setting(self):
+        fleet = Fleet(files={"/a": SECRET}, init={"service_cidr": "c"}).trial("cp1", changed=True)
+        self.assertEqual(
+            {"file": {"/a": SECRET}}, fleet.arguments("cluster", "configured cp1", "cp1")
+        )
+        self.assertIsNone(fleet.jobs[0]["trials"][fleet.jobs[0]["trial_of"]["w1"]])
+
+
+class OtherGoals(unittest.TestCase):
+    def test_a_control_plane_joins_only_with_the_keys_that_the_cluster_has(self):
+        fleet = Fleet(encryption=SECRET).encrypts().empty("cp2")
+        self.assertEqual(
+            {"/keys.yaml": SECRET}, fleet.step("cluster", "files cp2")["data"]["files"]
+        )
+        fleet.changing.add(("cp1", "ensure_encryption"))
+        self.assertRegex(fleet.refusal("cluster"), "cp2 would join with keys.*orch.encryption")
+
+    def test_they_are_named_and_not_started(self):
+        fleet = Fleet(encryption=SECRET, ca_min_valid="1d")
+        self.assertEqual([], fleet.plan("cluster")["follows"])
+        fleet.changing.update({("cp1", "ensure_encryption"), ("cp1", "ensure_ca")})
+        self.assertEqual(["encryption", "ca"], fleet.plan("cluster")["follows"])
+        self.assertEqual("", fleet.titles("cluster"))
+
 
 class Marks(unittest.TestCase):
     def commands(self, wanted, **node):
@@ -313,6 +367,7 @@ class Marks(unittest.TestCase):
             self.commands(wanted),
         )
         self.assertEqual([], self.commands(wanted, **marked))
+        self.assertEqual([], self.commands(wanted, **{**marked, "annotations": {}}))
         self.assertEqual(
             [
                 "taint t:NoExecute-",
@@ -337,6 +392,20 @@ class Rows(unittest.TestCase):
         self.assertEqual(("v1.36.3", "maxPods"), (w1["kubelet"], w1["drift"]))
         self.assertEqual(
             ("silent", "no answer", "unknown"), (w2["state"], w2["health"], w2["drift"])
+        )
+
+    def test_what_keeps_a_node_from_its_work_comes_first(self):
+        fleet = Fleet(["cp1"], ["w1"]).status("w1", operation={"goal": "upgrade", "stage": "run"})
+        fleet.objects["w1"]["cordoned"] = True
+        fleet.answers["cp1"]["status"]["etcd"]["alarms"] = ["NOSPACE"]
+        table = planner.report.table_of(planner.answer("fleet", fleet.pillar, fleet.ask, True))
+        self.assertEqual(
+            [
+                "MINION  NODE  ROLE           STATE     READY  CORDONED  OPERATION     ALARMS ",
+                "cp1     cp1   control-plane  complete  yes    no        -             NOSPACE",
+                "w1      w1    worker         complete  yes    yes       upgrade: run  -      ",
+            ],
+            [line[:77] for line in table.splitlines()],
         )
 
 

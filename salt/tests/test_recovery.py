@@ -115,6 +115,16 @@ class Restore(unittest.TestCase):
             restoring("quorum").arguments("restore", "reset cp1", "cp1"),
         )
 
+    def test_with_version_reaches_the_restore(self):
+        fleet = restoring("quorum", with_version=True)
+        self.assertTrue(fleet.arguments("restore", "restored cp2", "cp2")["with_version"])
+
+    def test_a_control_plane_that_joins_again_keeps_its_keys(self):
+        fleet = restoring("quorum").encrypts()
+        fleet.pillar["encryption"] = {"contents_pillar": "a"}
+        files = fleet.step("restore", "files cp1, cp3")["data"]["files"]
+        self.assertEqual({"/keys.yaml": {"contents_pillar": "a", "replace": False}}, files)
+
     def test_again_reaches_the_test_and_the_restore(self):
         fleet = restoring("quorum", again=True)
         self.assertTrue(fleet.arguments("restore", "restored cp2", "cp2")["again"])
@@ -141,7 +151,7 @@ class Upkeep(unittest.TestCase):
 
     def test_only_an_expired_worker_gets_a_token(self):
         fleet = expired(Fleet(), "w1").trial("w2", changed=True)
-        self.assertEqual("leader=0, role=worker", fleet.step("certs", "certs_renewed w1")["secret"])
+        self.assertEqual("cp1", fleet.step("certs", "certs_renewed w1")["secret"]["leader"])
         self.assertIsNone(fleet.step("certs", "certs_renewed w2")["secret"])
 
     def test_snapshot(self):

@@ -5,8 +5,8 @@ from fleets import Fleet
 HOOKS = {"kubeadm_package": "a", "kubelet_package": "b"}
 
 
-def fleet_for(version="v1.37.2", states=HOOKS, **pillar):
-    fleet = Fleet(["cp1", "cp2"], ["w1", "w2"], version=version, states=states, **pillar)
+def fleet_for(version="v1.37.2", states=HOOKS, workers=("w1", "w2"), **pillar):
+    fleet = Fleet(["cp1", "cp2"], workers, version=version, states=states, **pillar)
     for name in fleet.answers:
         needs(fleet, name, "upgrade apply" if name.startswith("cp") else "upgrade node")
     return fleet
@@ -36,7 +36,7 @@ def without_etcd(fleet):
 def turn(nodes):
     steps = "kubeadm package,test the upgrade of,drain,upgraded,kubelet package,restart the kubelet"
     if nodes.startswith("cp"):
-        steps = steps.replace("drain", "pull the images of,drain")
+        steps = steps.replace("drain", "pull images,drain")
     return "; ".join(f"{step} {nodes}" for step in steps.split(",") + ["uncordon"])
 
 
@@ -84,6 +84,7 @@ class Upgrade(unittest.TestCase):
                 fleet_for().trial("w1", "upgrade_blocked drift"),
                 r"(?s)\(upgrade_blocked\).*\(drift\)",
             ),
+            (fleet_for(endpoint="other"), "the pillar's endpoint is other"),
             (fleet_for(states={}), "states:kubeadm_package is missing"),
             (fleet_for("v1.32.3").trial("w1", "version_skew"), "w1: the cause"),
             (fleet_for().empty("w2"), "w2 cannot be checked: it is in no cluster"),
@@ -99,16 +100,33 @@ class Upgrade(unittest.TestCase):
             place = titles.index("restart the kubelet " + name)
             self.assertEqual(["ready " + name, "uncordon " + name], titles[place + 1 : place + 3])
 
-    def test_each_step_says_what_its_failure_leaves_cordoned(self):
-        fleet = cordoned(fleet_for(states={**HOOKS, "before_drain": "c", "after_node": "d"}), "w2")
-        for title, want in {
-            "before drain cp1": "w2",
-            "drain cp1": "w2, cp1",
-            "after node cp1": "w2, cp1",
-            "kubeadm package cp2": "w2",
-            "kubeadm package w1": "no node",
-        }.items():
-            self.assertIn(f"leaves {want} cordoned", fleet.step("upgrade", title)["name"])
+    def test_each_drain_is_tried_and_all_that_stops_it_is_named(self):
+        fleet = fleet_for().hard_to_drain("w2")
+        self.assertRegex(
+            fleet.refusal("upgrade"),
+            "w2 cannot be drained: .*local storage: default/cache-.*add --delete-emptydir-data to "
+            "the pillar's drain\n.*w2 cannot be drained: the pod default/cache-.* the budget cache",
+        )
+        self.assertEqual(["cp1", "cp2", "w1", "w2"], fleet.jobs[1]["drains"]["nodes"])
+        fleet.hard_to_drain("w2", first="", held={}, last="error: unknown flag: --a\nSee the help")
+        self.assertIn("unknown flag: --a. The flags of kubectl", fleet.refusal("upgrade"))
+
+    def test_a_drain_that_may_well_pass_is_no_refusal(self):
+        for fleet, note in [
+            (cordoned(fleet_for().hard_to_drain("w2", first=""), "w1"), "the return of w1"),
+            (
+                fleet_for(states={**HOOKS, "before_drain": "c"}).hard_to_drain("w2", first=""),
+                "unless states:before_drain",
+            ),
+            (fleet_for().hard_to_drain("cp1", last='invalid argument "server" for'), "1.18"),
+            (
+                fleet_for().hard_to_drain("w2", first="", held={}, last="error: global timeout"),
+                "^$",
+            ),
+        ]:
+            with self.subTest(note):
+                self.assertEqual([], fleet.plan("upgrade")["problems"])
+                self.assertRegex("".join(fleet.plan("upgrade")["notes"]), note)
 
     def test_a_minor_means_the_patch_that_the_cluster_has(self):
         fleet = upgraded(fleet_for("v1.37", upgrade={"patches": "/p"}), "cp1", "cp2")
@@ -119,3 +137,33 @@ class Upgrade(unittest.TestCase):
     def test_the_snapshot_is_a_new_one(self):
         fleet = fleet_for(snapshot={"max_age": "6h", "keep": 3})
         self.assertEqual({"keep": 3}, fleet.arguments("upgrade", "snapshot_taken cp1", "cp1"))
+
+
+class Roll(unittest.TestCase):
+    def fleet(self, **pillar):
+        return Fleet(states={"maintain": "m"}, **pillar)
+
+    def test_the_order_is_that_of_an_upgrade(self):
+        turns = ["cp2", "cp1", "cp3", "w1, w2"]
+        self.assertEqual(
+            "; ".join(f"drain {n}; maintain {n}; uncordon {n}" for n in turns),
+            cordoned(self.fleet(batch=2), "cp2").titles("roll"),
+        )
+        self.assertEqual(
+            ["ready cp2, cp3", "drain cp1", "maintain cp1", "ready cp1", "uncordon cp1"],
+            self.fleet().all_titles("roll")[1:6],
+        )
+
+    def test_refusals(self):
+        unlisted_and_dead = self.fleet().kill("cp3")
+        unlisted_and_dead.pillar["control_planes"].remove("cp3")
+        for fleet, want in [
+            (Fleet(), "states:maintain is missing"),
+            (self.fleet().silence("w1"), "w1 cannot be checked"),
+            (self.fleet().status("w1", ready=False), "w1 is not healthy"),
+            (self.fleet().status("cp2", operation={"goal": "config"}), "`ensure config`"),
+            (unlisted_and_dead, r"while one is down \(cp3\)"),
+            (self.fleet().hard_to_drain("w1"), "w1 cannot be drained"),
+        ]:
+            with self.subTest(want):
+                self.assertRegex(fleet.refusal("roll"), want)

@@ -1,18 +1,20 @@
 # One state of an orchestration on one node. The master says which, in the pillar kubeadm_shim_step.
 {%- set step = pillar["kubeadm_shim_step"] %}
-{%- set join_info = pillar.get("kubeadm_shim_join") %}
+{%- set own = salt["slsutil.renderer"]("salt://kubeadm_shim/node/sources.py", arguments=step.arguments[opts["id"]]) %}
 
 {{ step.state }}:
-{%- if join_info is string %}
-  test.fail_without_changes:
-    - name: {{ ("the master got no join data from " ~ join_info) | json }}
+{%- if "error" in own %}
+  test.configurable_test_state:
+    - result: False
+    - changes: False
+    - comment: {{ own.error | json }}
 {%- else %}
   kubeadm.{{ step.state }}:
     - name: {{ step.state }}
-{%- for key, value in step.arguments[opts["id"]].items() %}
+{%- for key, value in own.arguments.items() %}
     - {{ key }}: {{ value | json }}
 {%- endfor %}
-{%- if join_info %}
-    - join_info: {{ join_info | json }}
+{%- if "kubeadm_shim_join" in pillar %}
+    - join_info: {{ pillar["kubeadm_shim_join"] | json }}
 {%- endif %}
 {%- endif %}

@@ -6,6 +6,7 @@ names would do, and on a control plane the cluster's Nodes. It needs nothing to 
 
 import json
 import os
+import re
 import socket
 import subprocess
 from typing import Any, Callable, Dict, List, Optional
@@ -68,6 +69,7 @@ def summary(node: Dict[str, Any]) -> Dict[str, Any]:
     annotations = node["metadata"].get("annotations", {})
     return {
         "ready": conditions.get("Ready") == "True",
+        "cordoned": node["spec"].get("unschedulable", False),
         "addresses": [entry["address"] for entry in node["status"].get("addresses", [])],
         "labels": node["metadata"].get("labels", {}),
         "taints": node["spec"].get("taints", []),
@@ -75,17 +77,39 @@ def summary(node: Dict[str, Any]) -> Dict[str, Any]:
     }
 
 
+def render(file: str, **given: Any) -> Any:
+    return __salt__["slsutil.renderer"]("salt://kubeadm_shim/node/" + file, **given)
+
+
+def try_goal(binary: str, function: str, arguments: Dict[str, Any]) -> Dict[str, Any]:
+    if not function.startswith("ensure_"):
+        return call(binary, function, arguments)
+    own = render("sources.py", arguments=arguments)
+    if "error" not in own:
+        return call(binary, function, {**own["arguments"], "test": True})
+    blocker = {"code": "usage", "message": own["error"], "hint": "see `files` in fleet.md"}
+    return {"changed": False, "error": {"blockers": [blocker], "retryable": False}}
+
+
+def read_node_ip() -> str:
+    try:
+        with open("/var/lib/kubelet/kubeadm-flags.env", errors="replace") as file:
+            return "".join(re.findall(r"--node-ip=([\w.:,]+)", file.read())[-1:])
+    except OSError:
+        return ""
+
+
 def describe_node(binary: str) -> Dict[str, Any]:
     reply = call(binary, "status", {})
     if not reply["ok"]:
         return {"error": reply["error"]["message"]}
     status = reply["result"]
-    if "operation" not in status:
+    if "control_plane_endpoint" not in status:
         return {"error": "its kubeadm-shim is older than this formula, so upgrade that"}
-    answer = {"hostname": socket.gethostname(), "status": status}
+    answer = {"hostname": socket.gethostname(), "node_ip": read_node_ip(), "status": status}
     trial = questions["trials"][questions["trial_of"][__opts__["id"]]]
     if trial and status["state"] in trial["states"]:
-        answer["trial"] = call(binary, trial["function"], {**trial["arguments"], "test": True})
+        answer["trial"] = try_goal(binary, trial["function"], trial["arguments"])
     if status["role"] == "control-plane":
         answer["addresses"] = __salt__["network.ip_addrs"]() + __salt__["network.ip_addrs6"]()
     if status["role"] == "control-plane" and status["healthy"]:
@@ -93,6 +117,8 @@ def describe_node(binary: str) -> Dict[str, Any]:
             answer["nodes"] = read_nodes()
         except OSError as error:
             answer["nodes_error"] = str(error)
+    if "nodes" in answer and "drains" in questions:
+        answer["drains"] = render("drains.py", **questions["drains"])
     return answer
 
 

@@ -1,4 +1,4 @@
-# On a control plane: uncordons the nodes that an upgrade has cordoned, once their kubelets report the new version.
+# On a control plane: uncordons the nodes that a drain has cordoned. With a version, their kubelets have to report it.
 {%- set step = pillar["kubeadm_shim_step"] %}
 {%- set kubectl = "kubectl --kubeconfig /etc/kubernetes/admin.conf" %}
 
@@ -7,7 +7,9 @@
 uncordon {{ node }}:
   cmd.run:
     - name: >-
+{%- if step.version %}
         {{ kubectl }} get node {{ node }} -o jsonpath={.status.nodeInfo.kubeletVersion} | grep -E '^{{ step.version }}([-+.]|$)' &&
+{%- endif %}
         {{ kubectl }} uncordon {{ node }} &&
         {{ kubectl }} annotate node {{ node }} kubeadm-shim/cordoned-
     - unless: >-

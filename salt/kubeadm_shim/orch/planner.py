@@ -1,7 +1,7 @@
 #!py
 """
 Runs on the master, in Salt's py renderer: loads the package `plan` from the file root, and gives it
-a way to ask the minions. So nothing has to be synced.
+a way to reach the minions. So state.orchestrate needs nothing to be synced.
 """
 
 import contextlib
@@ -13,40 +13,89 @@ from typing import Any, Callable, Dict, List
 
 # The renderer fills these in.
 __salt__: Dict[str, Callable[..., Any]]
-question: str
-cluster: Dict[str, Any]
-test: bool
+__opts__: Dict[str, Any]
+job: str  # One of JOBS.
+name: str  # Of the orchestration.
 source_env: str
+given: Dict[str, Any]  # What a runner was called with.
+say: Callable[[str], None]
 
 # The seconds after which the master looks for a minion that has not answered. One that is at work
 # then gets as long again.
 PATIENCE = 30
 
+PACKAGE = "kubeadm_shim_plan"
+
 
 def load_package() -> Any:
     files = __salt__["cp.cache_dir"]("salt://kubeadm_shim/plan", source_env, include_pat="*.py")
     init = next(file for file in files if os.path.basename(file) == "__init__.py")
-    name = "kubeadm_shim_plan"
-    for loaded in [module for module in sys.modules if module.split(".")[0] == name]:
+    for loaded in [module for module in sys.modules if module.split(".")[0] == PACKAGE]:
         del sys.modules[loaded]  # The file root may have changed since.
-    spec: Any = importlib.util.spec_from_file_location(name, init)
-    sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[name])
-    return sys.modules[name]
+    spec: Any = importlib.util.spec_from_file_location(PACKAGE, init)
+    sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[PACKAGE])
+    return sys.modules[PACKAGE]
 
 
-def ask(minions: List[str], questions: Dict[str, Any]) -> Dict[str, Any]:
+def send(
+    target: Any, function: str, arguments: Dict[str, Any], timeout: int, **how: Any
+) -> Dict[str, Any]:
+    how.setdefault("tgt_type", "list")
     with contextlib.redirect_stdout(io.StringIO()):  # Salt prints a line if no minion has a key.
         answers = __salt__["saltutil.cmd"](
-            minions,
-            "slsutil.renderer",
-            arg=["salt://kubeadm_shim/node/survey.jinja"],
-            kwarg={"questions": questions},
-            tgt_type="list",
-            timeout=PATIENCE,
+            target, function, kwarg=arguments, timeout=timeout, **how
         )
     return {minion: answer.get("ret") for minion, answer in answers.items()}
 
 
+def ask(minions: List[str], questions: Dict[str, Any]) -> Dict[str, Any]:
+    arguments = {"path": "salt://kubeadm_shim/node/survey.jinja", "questions": questions}
+    return send(minions, "slsutil.renderer", arguments, PATIENCE)
+
+
+def read_pillar(inline: Dict[str, Any]) -> Any:
+    stored = __salt__["slsutil.renderer"]("salt://kubeadm_shim/orch/pillar.jinja")
+    return __salt__["slsutil.merge"](stored, inline.get("kubeadm_shim", {}).get("cluster", {}))
+
+
+def states(package: Any) -> Any:
+    plan = package.answer(name, read_pillar({}), ask, bool(__opts__.get("test")))
+    return package.running.Run(plan, send, lambda _: None).as_states()
+
+
+def orchestrate(package: Any) -> Any:
+    say("Asking the nodes ...")
+    plan = package.answer(name, read_pillar(given["pillar"]), ask, given["test"])
+    steps = package.running.Run(plan, send, say)
+    steps.take_all()
+    report = package.report.of_run(name, steps, given["pillar"])
+    return {"data": report, "text": package.report.text_of(report), "ok": not report["problems"]}
+
+
+def fleet(package: Any) -> Any:
+    rows = package.answer("fleet", read_pillar({}), ask, True)
+    if isinstance(rows, list):
+        return {"data": rows, "text": package.report.table_of(rows), "ok": True}
+    return refusal(rows["problems"])
+
+
+def adopt(package: Any) -> Any:
+    how = {"tgt_type": given["tgt_type"], "expect_minions": True}
+    adopted = package.adopting.adopt(list(send(given["target"], "test.ping", {}, 5, **how)), ask)
+    if adopted["problems"]:
+        return refusal(adopted["problems"])
+    for warning in adopted["warnings"]:
+        say("Warning: " + warning)
+    return {"data": adopted, "text": package.adopting.text_of(adopted), "ok": True}
+
+
+def refusal(problems: List[str]) -> Any:
+    return {"data": {"problems": problems}, "text": "\n".join(problems), "ok": False}
+
+
+JOBS = {"states": states, "orchestrate": orchestrate, "fleet": fleet, "adopt": adopt}
+
+
 def run() -> Any:
-    return load_package().answer(question, cluster, ask, test)
+    return JOBS[job](load_package())

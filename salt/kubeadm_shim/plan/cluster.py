@@ -2,7 +2,7 @@
 
 from typing import Dict, List, Optional, Set
 
-from . import configuring, joining, leaving
+from . import configuring, draining, joining, leaving, rounds
 from .fleet import (
     ANY_STATE,
     CONTROL_PLANE,
@@ -22,6 +22,7 @@ from .steps import Plan, listed
 def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
     fleet = survey(pillar, ask, lambda minion: configuring.trial_for(pillar, minion))
     fleet.check_is_one_cluster(plan)
+    fleet.check_endpoint(plan)
     check_names(plan, fleet)
     promoted = check_roles(plan, fleet)
     if pillar.removed or promoted or any(any(marks) for marks in pillar.marks.values()):
@@ -37,6 +38,10 @@ def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
     plan.install(minions_of(fleet.answering))
     if pillar.hook("prepare"):
         plan.apply("prepare", minions_of(fleet.answering), pillar.hook("prepare"), testable=True)
+    joiners = [n for n in fleet.control_planes if n in promoted or not (n.is_member or n.silence)]
+    if leader.is_member:
+        check_other_goals(plan, fleet, leader, ask, joiners)
+    joining.give_files(plan, fleet, joiners, joining.encryption_file(fleet, leader))
     start(plan, fleet, leader, ask)
 
     # etcd takes no new member while one is down. A node that works leaves after the new ones came.
@@ -58,6 +63,8 @@ def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
 
     if any(node in new or node in reconfigured for node in fleet.control_planes):
         check_control_planes_answer(plan, fleet, "a control plane has to change")
+    cure = "the nodes that join give it room" if new - set(promoted) else ""
+    draining.check(plan, fleet, leader, ask, cure)
     fleet.report_silent(plan)
     fleet.note_unlisted(plan)
     note_what_stays(plan, fleet, leader)
@@ -110,6 +117,31 @@ def check_control_planes_answer(plan: Plan, fleet: Fleet, why: str) -> bool:
             "its minion back; if the machine is gone, move it from control_planes to removed"
         )
     return not silent
+
+
+def check_other_goals(
+    plan: Plan, fleet: Fleet, leader: Node, ask: Ask, joiners: List[Node]
+) -> None:
+    """Name the orchestrations that the pillar calls for, and that this one never starts."""
+    pillar = fleet.pillar
+
+    def why_is_due(goal: rounds.Goal) -> str:
+        [tried] = ask_nodes(pillar, ask, {leader.minion: goal.trial()})
+        return "" if tried.has_passed() and not tried.trial["changed"] else tried.trial_text()
+
+    if pillar.encryption and leader.encryption_file() in pillar.files:
+        raise PillarError(f"{leader.encryption_file()} is that of encryption, and in files too")
+    why = why_is_due(rounds.encryption_of(pillar)) if pillar.encryption else ""
+    if why and joiners and leader.encryption_file():
+        plan.refuse(
+            f"{listed(minions_of(joiners))} would join with keys that the cluster does not have. "
+            f"Run orch.encryption first ({why})"
+        )
+    elif why:
+        plan.call_for("encryption", f"The pillar's encryption calls for orch.encryption ({why})")
+    why = why_is_due(rounds.ca_of(pillar)) if pillar.ca_min_valid else ""
+    if why:
+        plan.call_for("ca", f"The pillar's ca_min_valid calls for orch.ca ({why})")
 
 
 def choose_founder(plan: Plan, fleet: Fleet) -> Optional[Node]:
@@ -189,7 +221,9 @@ def remove_earlier_lives(plan: Plan, fleet: Fleet, leader: Node) -> List[str]:
 def note_what_stays(plan: Plan, fleet: Fleet, leader: Node) -> None:
     wanted, actual = fleet.pillar.version, leader.status["versions"]["cluster"]
     if wanted and leader.is_member and not (actual + ".").startswith(wanted + "."):
-        plan.notes.append(f"The cluster is at {actual}; orch.upgrade takes it to {wanted}")
+        plan.call_for("upgrade", f"The cluster is at {actual}; orch.upgrade takes it to {wanted}")
+    if fleet.pillar.encryption and not leader.is_member:
+        plan.call_for("encryption", "A new cluster gets the pillar's keys from orch.encryption")
     for node in fleet.members:
         address = fleet.pillar.node_ip(node.minion).split(",")[0]
         addresses = fleet.objects.get(node.name, {}).get("addresses")

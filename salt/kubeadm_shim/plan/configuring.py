@@ -1,4 +1,4 @@
-"""The part of orch.cluster that rolls the pillar's `config` over the nodes."""
+"""The part of orch.cluster that rolls the pillar's `config` and `files` over the nodes."""
 
 from typing import Any, Dict, List, Set
 
@@ -11,7 +11,7 @@ HOPELESS = {"drift", "immutable", "untranslatable", "would_remove"}
 
 
 def trial_for(pillar: Pillar, minion: str) -> Trial:
-    return trial("config", pillar.config_arguments(minion)) if pillar.config else None
+    return trial("config", pillar.config_arguments(minion)) if pillar.configures(minion) else None
 
 
 def changes_of(node: Node) -> List[Dict[str, Any]]:
@@ -22,11 +22,11 @@ def roll(
     plan: Plan, fleet: Fleet, leader: Node, joined: Set[Node], held_back: Set[Node]
 ) -> List[Node]:
     """
-    Add the steps, and return the nodes that have to change. Without `config` there are none.
+    Add the steps, and return the nodes that have to change.
     A worker whose promotion is held back is left alone.
     """
     pillar = fleet.pillar
-    if not pillar.config:
+    if not pillar.configures(leader.minion):
         return []
     stored = [c["component"] for c in changes_of(leader) if c["component"].startswith("configmap/")]
     is_unsure = bool(leader.blockers())
@@ -50,7 +50,7 @@ def roll(
         elif node.is_member and pillar.hook("prepare"):  # That may bring other patches.
             plan.state("configured", arguments, if_changed="prepare")
 
-    workers = [node for node in fleet.workers if is_due(node, kubelets_change)]
+    workers = [node for node in fleet.workers if pillar.config and is_due(node, kubelets_change)]
     for nodes in batches(workers, pillar.batch):
         arguments = {node.minion: pillar.config_arguments(node.minion) for node in nodes}
         plan.state("configured", arguments, would=describe(nodes))

@@ -3,7 +3,7 @@
 import json
 from typing import Any, Callable, Dict, List, Optional, Sequence
 
-from .pillar import Pillar
+from .pillar import Pillar, with_port
 from .steps import Plan, listed
 
 # Sends one job to some minions, and returns what each has answered. node/probe.py is the other end.
@@ -69,21 +69,33 @@ class Node:
         texts = ["{message} ({code}); {hint}".format(**blocker) for blocker in blockers]
         return "\n".join(f"{self.minion}: {text}" for text in texts or [self.trial["comment"]])
 
-    def row(self) -> Dict[str, str]:
+    def encryption_file(self) -> str:
+        files = self.status.get("files", [])
+        return next((f["path"] for f in files if f["flag"] == "encryption-provider-config"), "")
+
+    def row(self, objects: Dict[str, Dict[str, Any]]) -> Dict[str, str]:
+        operation = self.status.get("operation")
+        is_cordoned = objects.get(self.name, {}).get("cordoned")
+        words = {True: "yes", False: "no", None: "" if self.state == "absent" else "unknown"}
         versions = self.status.get("versions", {})
         first = min(self.status.get("certificates") or [{}], key=lambda c: c.get("expires", ""))
         drift = self.status.get("drift")
         return {
             "minion": self.minion,
+            "node": self.name if self.is_member else "",
             "role": self.role,
             "state": self.state,
+            "ready": words[self.status.get("ready")],
+            "cordoned": words[is_cordoned],
+            "operation": "{goal}: {stage}".format(**operation) if operation else "",
+            "alarms": ", ".join(self.status.get("etcd", {}).get("alarms", [])),
             "kubeadm": versions.get("kubeadm", ""),
             "kubelet": versions.get("kubelet", ""),
             "control_plane": versions.get("control_plane", ""),
-            "health": "healthy" if self.is_ready else self.fault(),
             "drift": "unknown" if drift is None else listed([d["setting"] for d in drift], 3),
             "expires": f"{first['expires'][:10]} {first['name']}" if first else "",
             "snapshot": self.status.get("snapshot", {}).get("taken", ""),
+            "health": "healthy" if self.is_ready else self.fault(),
         }
 
 
@@ -91,14 +103,14 @@ def minions_of(nodes: Sequence[Node]) -> List[str]:
     return [node.minion for node in nodes]
 
 
-def ask_nodes(pillar: Pillar, ask: Ask, trials: Dict[str, Trial]) -> List[Node]:
+def ask_nodes(pillar: Pillar, ask: Ask, trials: Dict[str, Trial], **more: Any) -> List[Node]:
     """Ask some minions in one job. A trial that several have is sent once."""
     places: Dict[str, int] = {}
     trial_of = {
         minion: places.setdefault(json.dumps(own, sort_keys=True, default=str), len(places))
         for minion, own in trials.items()
     }
-    questions = {"trials": [json.loads(text) for text in places], "trial_of": trial_of}
+    questions = {"trials": [json.loads(text) for text in places], "trial_of": trial_of, **more}
     answers = ask(list(trials), questions) if trials else {}
     return [Node(minion, answers.get(minion), pillar.node_name(minion)) for minion in trials]
 
@@ -123,7 +135,12 @@ class Fleet:
         self.objects_error = "" if "nodes" in of_leader else of_leader.get("nodes_error", "no list")
         self.etcd = etcd_of(self.leader) if self.leader else {}
 
-    def check_is_one_cluster(self, plan: Plan) -> None:
+    def rows(self) -> List[Dict[str, str]]:
+        return [node.row(self.objects) for node in self.nodes]
+
+    def check_is_one_cluster(
+        self, plan: Plan, remedy: str = "Take the strangers out of the pillar, or reset them"
+    ) -> None:
         clusters: List[List[Node]] = []
         for node in self.members:
             own = next((nodes for nodes in clusters if nodes[0].hashes & node.hashes), None)
@@ -136,9 +153,18 @@ class Fleet:
                 f"{listed(minions_of(nodes))} (CA {min(nodes[0].hashes)[:19]})"
                 for nodes in clusters
             )
+            plan.refuse(f"the listed nodes are of {len(clusters)} clusters: {groups}. {remedy}")
+
+    def check_endpoint(self, plan: Plan) -> None:
+        """A cluster without one goes by the address of its control plane."""
+        if not self.leader or not self.pillar.endpoint:
+            return
+        stored = self.leader.status["control_plane_endpoint"]
+        actual = stored or self.leader.status["endpoint"]
+        if with_port(actual).lower() != with_port(self.pillar.endpoint).lower():
             plan.refuse(
-                f"the listed nodes are of {len(clusters)} clusters: {groups}. Take the strangers "
-                "out of the pillar, or reset them"
+                f"the pillar's endpoint is {self.pillar.endpoint}, and the cluster has "
+                f"{stored or 'none'}. Correct the pillar, or have orch.endpoint give it that one"
             )
 
     def refuse_for_lack_of_leader(self, plan: Plan) -> None:
@@ -171,17 +197,19 @@ class Fleet:
         for node in self.silent:
             plan.undone.append(f"{node.minion} was left out: {node.silence}")
 
-    def note_unlisted(self, plan: Plan) -> None:
+    def unlisted(self) -> List[str]:
         known = {node.name for node in self.nodes} | set(self.pillar.removed)
         known.update(node.name.split(".")[0] for node in self.silent)
-        unlisted = sorted(set(self.objects) - known)
-        if unlisted:
-            plan.notes.append("Not in the pillar, and left alone: " + ", ".join(unlisted))
+        return sorted(set(self.objects) - known)
 
-    def secret(self, leader: Node, control_plane: bool) -> str:
-        """Return the arguments with which orch/join_info.jinja fetches join data."""
-        role = "control_plane" if control_plane else "worker"
-        return f"leader={self.control_planes.index(leader)}, role={role}"
+    def note_unlisted(self, plan: Plan) -> None:
+        if self.unlisted():
+            plan.notes.append("Not in the pillar, and left alone: " + ", ".join(self.unlisted()))
+
+    def secret(self, leader: Node, control_plane: bool) -> Dict[str, Any]:
+        """Say how a step gets its join data. Only when it runs is there a cluster to ask."""
+        ttl = self.pillar.token_ttl
+        return {"leader": leader.minion, "control_plane": control_plane, "ttl": ttl}
 
 
 def etcd_of(node: Node) -> Dict[str, Dict[str, Any]]:

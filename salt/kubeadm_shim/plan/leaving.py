@@ -110,7 +110,7 @@ def check_promotions(
     joins = ask_nodes(pillar, ask, {n.minion: trial("join", join_ahead(fleet, n)) for n in wanted})
     resets = ask_nodes(pillar, ask, {n.minion: trial("reset", RESET_TO_REJOIN) for n in wanted})
     # The change of the configuration comes after the promotion.
-    configured = [n for n in fleet.members if pillar.config and n not in wanted]
+    configured = [n for n in fleet.members if pillar.configures(n.minion) and n not in wanted]
 
     able = []
     for node, *own in zip(wanted, joins, resets):

@@ -1,6 +1,7 @@
 """
 A Node's labels and taints. Two annotations remember which of them came from the pillar, so that
-those go when the pillar drops them, and no others.
+those go when the pillar drops them, and no others. A Node that needs no change gets none, so the
+pillar of a cluster that was adopted leaves it as it is.
 """
 
 import re
@@ -70,8 +71,9 @@ def commands(name: str, wanted: Marks, node: Dict[str, Any]) -> List[str]:
     calls = [
         ("taint", taint + dropped(OWN_TAINTS, taints, wanted.taints)),
         ("label", label + dropped(OWN_LABELS, labels, wanted.labels)),
-        ("annotate", annotate),
     ]
+    if label or taint or {OWN_LABELS, OWN_TAINTS} & set(annotations):
+        calls.append(("annotate", annotate))
     return [
         " ".join(shlex.quote(word) for word in [verb, "--overwrite", "node", name, *words])
         for verb, words in calls

@@ -3,6 +3,7 @@
 import collections
 import copy
 import math
+import posixpath
 import re
 from typing import Any, Dict, List, Optional
 
@@ -68,6 +69,11 @@ class Pillar:
         self.merge = switch_in(cluster, "merge")
         self.prune = switch_in(cluster, "prune")
         self.min_valid = cluster["min_valid"]
+        self.ca_min_valid = cluster["ca_min_valid"]
+        self.token_ttl = cluster["token_ttl"]
+        files = mapping_in(cluster, "files")
+        self.files = {path: read_file(path, mapping_in(files, path)) for path in files}
+        self.encryption = read_encryption(mapping_in(cluster, "encryption"))
         try:
             self.config = documents.read(cluster["config"] or [])
         except ValueError as error:
@@ -118,8 +124,7 @@ class Pillar:
         given = documents.of_kinds(self.config, documents.JOIN)
         arguments = {**self.join, "control_plane": minion in self.control_planes}
         if self.endpoint:
-            has_port = re.search(r"(^[^:]*|\]):\d+$", self.endpoint)
-            arguments["api_server_endpoint"] = self.endpoint + ("" if has_port else ":6443")
+            arguments["api_server_endpoint"] = with_port(self.endpoint)
         return self._of_node(minion, arguments, given, documents.JOIN)
 
     def _of_node(
@@ -134,11 +139,16 @@ class Pillar:
         arguments.update({k: v for k, v in own.items() if k not in ("node_ip", "labels", "taints")})
         return without_none({"config": documents.text_of(given), **arguments})
 
+    def configures(self, minion: str) -> bool:
+        return bool(self.config or (self.files and minion in self.control_planes))
+
     def config_arguments(self, minion: str) -> Dict[str, Any]:
         """A worker gets its settings from what the control planes have stored."""
         own = self.nodes.get(minion, {})
         arguments: Dict[str, Any] = {"patches": self.patches(minion)}
         if minion in self.control_planes:
+            arguments["file"] = self.files or None
+        if minion in self.control_planes and self.config:
             stored = documents.of_kinds(self.config, *documents.STORED)
             arguments["config"] = documents.text_of(stored)
             arguments["control_plane_endpoint"] = self.endpoint or None
@@ -163,6 +173,38 @@ class Pillar:
 
 def without_none(arguments: Dict[str, Any]) -> Dict[str, Any]:
     return {key: value for key, value in arguments.items() if value is not None}
+
+
+def with_port(endpoint: str) -> str:
+    return endpoint if re.search(r"(^[^:]*|\]):\d+$", endpoint) else endpoint + ":6443"
+
+
+def read_file(path: str, origin: Dict[str, Any]) -> Dict[str, str]:
+    """The errors quote no value, since that may be a secret in the wrong place."""
+    if not path.startswith("/") or posixpath.normpath(path) != path or "=" in path:
+        raise PillarError(f"{path} in files is not a plain, absolute path")
+    if list(origin) == ["source"] and str(origin["source"]).startswith(("salt://", "/")):
+        return origin
+    if names_a_secret(origin):
+        return origin
+    raise PillarError(
+        f"files:{path} takes either a source, in salt:// or on the node, or a contents_pillar, "
+        "which names a key of the control planes' own pillar"
+    )
+
+
+def read_encryption(origin: Dict[str, Any]) -> Dict[str, str]:
+    if origin and not names_a_secret(origin):
+        raise PillarError(
+            "encryption takes only a contents_pillar, which names a key of the control planes' "
+            "own pillar"
+        )
+    return origin
+
+
+def names_a_secret(origin: Dict[str, Any]) -> bool:
+    key = origin.get("contents_pillar")
+    return len(origin) == 1 and isinstance(key, str) and bool(re.fullmatch(r"\S+", key))
 
 
 def read_version(value: Any) -> str:

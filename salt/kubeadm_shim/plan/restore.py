@@ -21,7 +21,7 @@ def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
             "control planes. Set restore:force to True; test=True shows the plan"
         )
     arguments: Dict[str, Any] = {"snapshot": path, "force": True}
-    for switch in "again", "accept_unreadable":
+    for switch in "again", "accept_unreadable", "with_version":
         if switch_in(pillar.restore, switch):
             arguments[switch] = True
     trials = {other: trial("reset", RESET, ANY_STATE) for other in pillar.control_planes}
@@ -146,6 +146,9 @@ def rejoin(plan: Plan, fleet: Fleet, restored: Node, stale: List[Node], is_due: 
         is_left = is_due or other.name in restored.answer.get("nodes", {other.name: {}})
         if is_left and (is_due or other.state != "partial"):
             plan.remove(other.name, restored.minion)
-    for other in stale:
-        if not other.silence:
-            joining.join(plan, fleet, restored, [other])
+    joiners = [other for other in stale if not other.silence]
+    # The snapshot may be from before the pillar's key, so a file that is there stays.
+    known = next((node for node in fleet.control_planes if node.encryption_file()), restored)
+    joining.give_files(plan, fleet, joiners, joining.encryption_file(fleet, known, replace=False))
+    for other in joiners:
+        joining.join(plan, fleet, restored, [other])

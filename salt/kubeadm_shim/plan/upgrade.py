@@ -4,10 +4,8 @@ from typing import Any, Dict, List
 
 from .fleet import CONTROL_PLANE, Ask, Fleet, Node, minions_of, survey, trial
 from .pillar import Pillar, PillarError
-from .steps import Plan, batches, listed
-
-# node/drain.sls puts this annotation on a Node that it cordons.
-CORDONED = "kubeadm-shim/cordoned"
+from .rolling import Rolling, is_interrupted
+from .steps import Plan, listed
 
 
 def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
@@ -22,16 +20,15 @@ def plan(plan: Plan, pillar: Pillar, ask: Ask) -> None:
 
     fleet = survey(pillar, ask, lambda minion: trial("upgrade", ahead(minion)))
     fleet.check_is_one_cluster(plan)
+    fleet.check_endpoint(plan)
     fleet.check_has_objects(plan, "an upgrade")
     leader = fleet.leader or next(filter(is_interrupted, fleet.control_planes), None)
     if leader is None:
         fleet.refuse_for_lack_of_leader(plan)
         return
-    Upgrade(plan, fleet, leader).decide()
-
-
-def is_interrupted(node: Node) -> bool:
-    return bool(node.status.get("upgrading"))
+    upgrade = Upgrade(plan, fleet, leader)
+    upgrade.decide()
+    upgrade.try_drains(ask)
 
 
 def upgrade_of(node: Node) -> Dict[str, Any]:
@@ -43,15 +40,11 @@ def is_due(node: Node) -> bool:
     return bool(upgrade_of(node).get("command") or upgrade_of(node).get("kubelet_pending"))
 
 
-class Upgrade:
+class Upgrade(Rolling):
     def __init__(self, plan: Plan, fleet: Fleet, leader: Node) -> None:
-        self.plan, self.fleet, self.pillar, self.leader = plan, fleet, fleet.pillar, leader
-        self.version = upgrade_of(leader).get("to", self.pillar.version)  # It may have the patch.
+        version = upgrade_of(leader).get("to", fleet.pillar.version)  # It may have the patch.
+        super().__init__(plan, fleet, leader, version)
         self.due = set(filter(is_due, fleet.members))
-        self.cordoned = [node for node in fleet.members if self.was_cordoned(node)]
-
-    def was_cordoned(self, node: Node) -> bool:
-        return CORDONED in self.fleet.objects.get(node.name, {}).get("annotations", {})
 
     def decide(self) -> None:
         for node in self.fleet.nodes:
@@ -65,21 +58,18 @@ class Upgrade:
         if upgrade_of(self.leader).get("command") == "upgrade apply":
             self.take_snapshot()
         unfinished = self.due | set(self.cordoned)
-        nodes = [node for node in self.fleet.nodes if node in unfinished]
-        nodes.sort(key=lambda node: not is_interrupted(node) and not self.was_cordoned(node))
-        for node in nodes:
-            if node.role == CONTROL_PLANE:
-                self.roll([node])
-        for batch in batches([n for n in nodes if n.role != CONTROL_PLANE], self.pillar.batch):
-            self.roll(batch)
+        for nodes in self.turns(node for node in self.fleet.nodes if node in unfinished):
+            due = [node for node in nodes if node in self.due]
+            if due:
+                self.upgrade(due)
+            self.bring_back(nodes, kubelet=self.version)
 
     def check(self, node: Node) -> None:
-        is_under_way = is_interrupted(node) or self.was_cordoned(node)
         if not node.is_member:
             self.plan.refuse(f"{node.minion} cannot be checked: {node.fault()}")
         elif not node.has_passed():
             self.plan.refuse(node.trial_text())
-        elif self.due and not node.is_ready and not is_under_way:
+        elif self.due and not node.is_ready and not self.is_under_way(node):
             self.plan.refuse(f"{node.minion} is not healthy: {node.fault()}")
         if node in self.due:
             self.plan.notes += [f"{node.minion}: {text}" for text in node.trial.get("warnings", [])]
@@ -99,45 +89,18 @@ class Upgrade:
                 "states:etcd_snapshot"
             )
 
-    def roll(self, batch: List[Node]) -> None:
-        due = [node for node in batch if node in self.due]
-        if due:
-            self.upgrade(due)
-        self.show_cordoned()
-        self.plan.ready(minions_of(batch), self.pillar.wait)
-        self.run("after node", self.pillar.hook("after_node"), batch)
-        names = [node.name for node in batch]
-        data = {"nodes": names, "version": self.version}
-        title = "uncordon " + listed(names)
-        self.plan.apply(title, [self.leader.minion], "kubeadm_shim.node.uncordon", data)
-        self.cordoned = [node for node in self.cordoned if node not in batch]
-
     def upgrade(self, nodes: List[Node]) -> None:
         minions = minions_of(nodes)
         arguments = {m: self.pillar.upgrade_arguments(m, self.version) for m in minions}
-        self.show_cordoned()
         self.run("kubeadm package", self.pillar.hook("kubeadm_package"), nodes)
         if not self.plan.test:  # Only now can the new kubeadm have its say.
             tests = {minion: {**own, "dry_run": True} for minion, own in arguments.items()}
             self.plan.state("upgraded", tests, verb="test the upgrade of")
             if nodes[0].role == CONTROL_PLANE:
                 pulls = {minion: {**own, "only_pull": True} for minion, own in arguments.items()}
-                self.plan.state("upgraded", pulls, verb="pull the images of")
-        self.run("before drain", self.pillar.hook("before_drain"), nodes)
-
-        self.cordoned += [node for node in nodes if node not in self.cordoned]
-        self.show_cordoned()
-        self.plan.drain([node.name for node in nodes], self.leader.minion, self.pillar.drain)
+                self.plan.state("upgraded", pulls, verb="pull images")
+        self.take_out(nodes)
         would = f"Would upgrade {listed(minions)} to {self.version}"
         self.plan.state("upgraded", arguments, would=would)
         self.run("kubelet package", self.pillar.hook("kubelet_package"), nodes)
         self.plan.restart_kubelets(minions)
-
-    def run(self, what: str, hook: str, nodes: List[Node]) -> None:
-        if hook:
-            title = f"{what} {listed(minions_of(nodes))}"
-            self.plan.apply(title, minions_of(nodes), hook, {"version": self.version})
-
-    def show_cordoned(self) -> None:
-        names = ", ".join(node.name for node in self.cordoned) or "no node"
-        self.plan.if_it_fails = f"if this fails, it leaves {names} cordoned"
