@@ -284,8 +284,8 @@ func TestSaltMaintainsAFleet(t *testing.T) {
 		assert.Contains(t, run("ca").OK(), "cp1, cp2, cp3: ca_extended")
 		cp3.sh("openssl x509 -in /etc/kubernetes/pki/front-proxy-ca.crt -checkend $((3000 * 86400)) -noout").OK()
 
-		cp1.sh(`head -c 700000 /dev/urandom >/run/filler; for i in {1..40}; do ` + etcdctl + `put filler </run/filler; done
-			` + etcdctl + `compact --physical $(` + etcdctl + `del filler -w json | jq .header.revision)`).OK()
+		cp1.sh(`head -c 700000 /dev/urandom >/run/filler; for i in {1..30}; do ` + kubectl + `create configmap filler$i --from-file /run/filler; done
+			` + etcdctl + `compact --physical $(` + etcdctl + `del --prefix /registry/configmaps/default/filler -w json | jq .header.revision)`).OK()
 		cp3.eventually("kubeadm-shim ensure etcd --test | jq -e .changed")
 		assert.Contains(t, run("etcd").OK(), "cp1, cp2, cp3: etcd_maintained")
 		for _, name := range []string{"cluster", "encryption", "ca", "etcd"} {

@@ -56,7 +56,7 @@ func (h host) serve(name, command string) {
 // salt runs a script with Salt's programs, and keeps what it prints.
 func (m *master) salt(script string) shimtest.Output {
 	m.t.Helper()
-	out := m.sh("PATH=" + m.bin + ":$PATH\n" + script)
+	out := m.sh("export PYTHONWARNINGS=ignore PATH=" + m.bin + ":$PATH\n" + script)
 	m.shown = append(m.shown, out.Stdout, out.Stderr)
 	if !strings.Contains(script, "--out json") {
 		m.t.Log(script + "\n" + out.Stdout + out.Stderr)

@@ -6,6 +6,8 @@ kubeadm_shim:cluster, and the formula kubeadm_shim in the file root does the wor
 import sys
 from typing import Any, Callable, Dict, TextIO
 
+from salt.exceptions import SaltException
+
 __salt__: Dict[str, Callable[..., Any]]
 __opts__: Dict[str, Any]
 __context__: Dict[str, Any]
@@ -23,12 +25,12 @@ def _run(job: str, progress: TextIO, name: str = "", **given: Any) -> Dict[str, 
         print(line, file=progress, flush=True)
 
     context = {"job": job, "name": name, "given": given, "say": say, "source_env": "base"}
-    if not __salt__["salt.cmd"]("cp.hash_file", _PLANNER):
-        return _refusal(f"The file root lacks {_PLANNER}. Copy the formula kubeadm_shim there")
-    answer: Dict[str, Any] = __salt__["salt.cmd"](
-        "slsutil.renderer", _PLANNER, with_pillar=True, **context
-    )
-    return answer
+    try:
+        if not __salt__["salt.cmd"]("cp.hash_file", _PLANNER):
+            return _refusal(f"The file root lacks {_PLANNER}. Copy the formula kubeadm_shim there")
+        return dict(__salt__["salt.cmd"]("slsutil.renderer", _PLANNER, with_pillar=True, **context))
+    except SaltException as error:  # salt-run would print this function's help, and exit with 0.
+        return _refusal(str(error))
 
 
 def _refusal(problem: str) -> Dict[str, Any]:

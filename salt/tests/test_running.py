@@ -37,7 +37,7 @@ class Minions:
             if scripted:
                 answers[minion] = scripted.pop(0) if len(scripted) > 1 else scripted[0]
             elif function == "cmd.run":
-                answers[minion] = "the first boot"
+                answers[minion] = "boot a/1"
             elif data.get("arguments", {}).get(minion, {}).get("dry_run"):
                 answers[minion] = state(None)
             else:
@@ -227,9 +227,9 @@ class Rounds(unittest.TestCase):
 
 class Reboot(unittest.TestCase):
     def test_the_node_is_awaited_and_its_state_runs_once(self):
-        old, new, killed = "the first boot", "the second", state(False, {"retcode": -15})
+        old, new, killed = "boot a/1", "boot b/1", state(False, {"retcode": -15})
         for answer, boots, want in [
-            (None, [old, None, None, new], ""),
+            (None, [old, None, "the master has not taken the job", new], ""),
             (killed, [old, old + "\nstopping", None, new], ""),
             (state(), [old, old + "\nstopping", old + "\nstopping", new], ""),
             (state(), [old, old], ""),

@@ -11,6 +11,8 @@ import os
 import sys
 from typing import Any, Callable, Dict, List
 
+from salt.exceptions import SaltException
+
 # The renderer fills these in.
 __salt__: Dict[str, Callable[..., Any]]
 __opts__: Dict[str, Any]
@@ -38,15 +40,19 @@ def load_package() -> Any:
     return sys.modules[PACKAGE]
 
 
-def send(
-    target: Any, function: str, arguments: Dict[str, Any], timeout: int, **how: Any
-) -> Dict[str, Any]:
-    how.setdefault("tgt_type", "list")
+def publish(target: Any, function: str, **how: Any) -> Dict[str, Any]:
     with contextlib.redirect_stdout(io.StringIO()):  # Salt prints a line if no minion has a key.
-        answers = __salt__["saltutil.cmd"](
-            target, function, kwarg=arguments, timeout=timeout, **how
-        )
+        answers = __salt__["saltutil.cmd"](target, function, **how)
     return {minion: answer.get("ret") for minion, answer in answers.items()}
+
+
+def send(
+    minions: List[str], function: str, arguments: Dict[str, Any], timeout: int
+) -> Dict[str, Any]:
+    try:
+        return publish(minions, function, kwarg=arguments, timeout=timeout, tgt_type="list")
+    except SaltException as error:
+        return dict.fromkeys(minions, f"the master has not taken the job: {error}")
 
 
 def ask(minions: List[str], questions: Dict[str, Any]) -> Dict[str, Any]:
@@ -81,8 +87,8 @@ def fleet(package: Any) -> Any:
 
 
 def adopt(package: Any) -> Any:
-    how = {"tgt_type": given["tgt_type"], "expect_minions": True}
-    adopted = package.adopting.adopt(list(send(given["target"], "test.ping", {}, 5, **how)), ask)
+    how = {"tgt_type": given["tgt_type"], "expect_minions": True, "timeout": PATIENCE}
+    adopted = package.adopting.adopt(list(publish(given["target"], "test.ping", **how)), ask)
     if adopted["problems"]:
         return refusal(adopted["problems"])
     for warning in adopted["warnings"]:
@@ -98,4 +104,7 @@ JOBS = {"states": states, "orchestrate": orchestrate, "fleet": fleet, "adopt": a
 
 
 def run() -> Any:
+    errors = __salt__["pillar.get"]("_errors")  # With a part of it, a plan might undo the rest.
+    if errors and job in ("orchestrate", "fleet"):  # state.orchestrate sees to that itself.
+        return refusal(["The master's pillar does not render, so nothing is changed:", *errors])
     return JOBS[job](load_package())

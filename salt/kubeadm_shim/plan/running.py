@@ -1,6 +1,7 @@
 """Carries a plan out, one step at a time, for state.orchestrate and for the runner alike."""
 
 import functools
+import re
 import textwrap
 import time
 from typing import Any, Callable, Dict, List, Optional
@@ -19,7 +20,7 @@ MOST_ROUNDS = 10
 
 # What tells one boot from the next, and then whether this one is about to end.
 BOOT = (
-    "echo $(cat /proc/sys/kernel/random/boot_id)/$(cut -d' ' -f22 /proc/1/stat); "
+    "echo boot $(cat /proc/sys/kernel/random/boot_id)/$(cut -d' ' -f22 /proc/1/stat); "
     "test ! -e /run/systemd/shutdown/scheduled || echo stopping; "
     "systemctl is-system-running | grep stopping; true"
 )
@@ -137,7 +138,8 @@ class Run:
         if step["cordons"] is False and not faults:
             self.cordoned = [name for name in self.cordoned if name not in step["nodes"]]
         if not test:
-            self.note_changes(step, [m for m in changes if step["turns"] or m not in faults])
+            done = [m for m in step["minions"] if step["turns"] or m not in faults]
+            self.note_changes(step, [minion for minion in done if minion in changes])
         result: Result = {"changes": {"out": "highstate", "ret": changes} if changes else {}}
         warnings = [
             f"{minion}: {warning}"
@@ -221,7 +223,8 @@ class Run:
                 own = self.apply(step, minions, changes)
                 replies.update(own)
                 for minion, reply in own.items():
-                    self.say(f"  {minion}: {reply.error or reply.summary(step, False)}")
+                    said = reply.error or reply.summary(step, False)
+                    self.say(f"  {minion}: {said.partition(' (waiting)')[0]}")
                 failed = {m: r for m, r in own.items() if r.fault() and not r.is_waiting()}
                 if failed:
                     return failed
@@ -234,12 +237,12 @@ class Run:
 
     def through_a_reboot(self, step: Step, changes: Dict[str, Any]) -> Dict[str, Reply]:
         """The state is not applied again afterwards, since it might reboot each time."""
-        boots: Dict[str, Optional[str]] = {}
+        boots: Dict[str, str] = {}
 
         def look(some: List[str]) -> List[str]:
-            answers = self.send(some, "cmd.run", {"cmd": BOOT, "python_shell": True}, PAUSE)
-            boots.update({minion: answers.get(minion) for minion in some})
-            return [minion for minion in some if "stopping" in (boots[minion] or "stopping")]
+            answers = self.send(some, "cmd.run", {"cmd": BOOT, "python_shell": True}, 15)
+            boots.update({minion: str(answers.get(minion)) for minion in some})
+            return [minion for minion in some if not re.fullmatch(r"boot \S+", boots[minion])]
 
         away = self.repeat(look, step["minions"], "to come back")
         before = dict(boots)
