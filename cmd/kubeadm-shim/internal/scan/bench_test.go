@@ -63,7 +63,7 @@ func cost(name string, data []byte) (cpu time.Duration, allocated uint64) {
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), memory.TotalAlloc
 	}
 	cpuBefore, allocatedBefore := used()
-	File(table("1.34"), name, data)
+	alone(table("1.34"), name, data)
 	cpu, allocated = used()
 	return cpu - cpuBefore, allocated - allocatedBefore
 }

@@ -1,6 +1,9 @@
 package scan
 
-import "strings"
+import (
+	"bytes"
+	"strings"
+)
 
 // A codeReader looks into the strings, lists of strings and here-documents of a language such as
 // Python, Ruby or HCL. It knows only what those have in common.
@@ -238,9 +241,9 @@ func (f *file) words(s *scope, list []text) {
 	}
 }
 
-// startsList tells the string in ["kubeadm"] from that in Package["kubeadm"].
+// startsList tells the string in ["kubeadm"] from that in Package["kubeadm"] or a["b"]["kubeadm"].
 func (f *file) startsList(offset int) bool {
-	return offset > 2 && f.data[offset-2] == '[' && !isNameByte(f.data[offset-3])
+	return offset > 2 && f.data[offset-2] == '[' && !isNameByte(f.data[offset-3]) && !bytes.ContainsAny(f.data[offset-3:offset-2], "])}")
 }
 
 var assigned = pattern(`(\w+)\s*(\+=|<<|=|:=)\s*\(?\s*[frb]?$`)

@@ -10,18 +10,17 @@ import (
 var (
 	namesVersion      = pattern(`(?i)version|minor|release|(^|[^a-z])vers?([^a-z]|$)|\b1\.\d\d\b|v1(alpha|beta)\d`)
 	namesOtherVersion = pattern(`(?i)(^|[^a-z])(os|distro|distribution|ubuntu|debian|centos|rhel|kernel|docker|containerd|crio|calico|cni|python|ansible|bash|lsb)([^a-z]|$)|version_id`)
-	comparesNumber    = pattern(`\d\d|\d\.\d|v1(alpha|beta)\d|\bversion(_compare)?\(|-(lt|le|gt|ge)\b`)
 	ansibleComparison = pattern(`^[\w.\s|"'{}\[\]]*kube[\w.\s|"'{}\[\]]*\bversion(?:_compare)?\(\s*["']([^"']+)["']\s*,\s*["']([<>=a-z]+)["']\s*\)$`)
 )
 
-// markOfCondition returns the mark for what stands under a condition. One that compares a version
-// hides a finding: whoever wrote it has thought of the releases. One that only names a version stops the fix.
+// markOfCondition returns the mark for what stands under a condition. One that names a version hides a finding:
+// whoever wrote it has thought of the releases. One that names another program's only stops the fix.
 func markOfCondition(condition string) mark {
 	condition = condition[:min(len(condition), 500)]
 	switch {
 	case !mayNameVersion(condition) || !namesVersion().MatchString(condition):
 		return 0
-	case comparesNumber().MatchString(condition) && !namesOtherVersion().MatchString(condition):
+	case !namesOtherVersion().MatchString(condition):
 		return otherReleases | someReleases
 	}
 	return someReleases
@@ -58,27 +57,26 @@ func hasBranch(line string) bool {
 	return strings.Contains(line, " ? ")
 }
 
-// markBranchesOfCode is for languages that are not parsed. A condition on a version marks its own line,
-// and the lines below it up to the first that is indented less, or no more and is no other branch.
+// markBranchesOfCode is for languages that are not parsed. A condition on a version marks its own lines,
+// and those below them up to the first that is indented less, or no more and is no other branch.
 func (f *file) markBranchesOfCode(t text) {
 	var branch mark
-	depth := 0
+	depth, open := 0, 0
 	for line := range t.lines {
 		first := nameAt(strings.TrimLeft(line.s, " \t}"), "")
-		if indentOf(line) <= depth && !isBlankOrComment(line) && !oneOf(first, "else elif elsif when case default") {
+		if indentOf(line) <= depth && !isBlankOrComment(line) && !oneOf(first, "else elif elsif when case default") && open <= 0 {
 			branch = 0
 		}
-		if branch != 0 {
-			f.mark(line, branch)
+		f.mark(line, branch)
+		if open <= 0 && (branch != 0 || !hasBranch(line.s)) {
 			continue
 		}
-		if hasBranch(line.s) {
-			branch = markOfCondition(line.s)
+		if open <= 0 {
+			depth, open = indentOf(line), 0
 		}
-		if branch != 0 {
-			f.mark(line, someReleases) // The version may be an argument of a call on this line.
-			depth = indentOf(line)
-		}
+		open += strings.Count(line.s, "(") - strings.Count(line.s, ")")
+		branch |= markOfCondition(line.s)
+		f.mark(line, branch&someReleases) // The version may be an argument of a call on this line.
 	}
 }
 

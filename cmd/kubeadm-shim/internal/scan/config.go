@@ -155,10 +155,18 @@ func (c *config) part(first, last int) *config {
 	}
 	part := &config{file: c.file, page: c.page, first: first, indent: c.indent}
 	for n := first; n <= last; n++ {
-		part.lines = append(part.lines, strings.TrimPrefix(c.page.line(n).s, c.indent))
+		line, printed := c.page.line(n), 0 // A tag that prints nothing is no indentation.
+		for _, offset := range line.at[:indentOf(line)] {
+			if !c.isInTag(offset) {
+				printed++
+			}
+		}
+		part.lines = append(part.lines, strings.TrimPrefix(line.s[:printed]+line.s[indentOf(line):], c.indent))
 	}
 	return part
 }
+
+func (c *config) isInTag(offset int) bool { return c.page.isFile && c.is(offset, inTag) }
 
 func isContent(line string) bool {
 	return !isBlankOrComment(text{s: line}) && !strings.HasPrefix(strings.TrimSpace(line), "---")

@@ -2,6 +2,8 @@ package scan
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,7 +16,7 @@ func hasHoles(line string) bool { return strings.Contains(withHolesForVariables(
 // check is for a config that kubeadm is given as it stands.
 func (c *config) check() {
 	c.report.Configs++
-	c.noteTemplates()
+	templated := c.noteTemplates()
 	source := c.source()
 	findings, isConvertible, isReadable := c.translate(source)
 	if !isReadable {
@@ -25,43 +27,57 @@ func (c *config) check() {
 
 	x := fix{whyNot: "the config is not written line for line"}
 	if c.page.isFile {
-		x.whyNot = c.whyNotWhole(c.first, c.first+len(c.lines)-1)
+		x.whyNot, x.reshapes = c.whyNotWhole(c.first, c.first+len(c.lines)-1)
 	}
 	switch {
 	case slices.ContainsFunc(findings, func(f Finding) bool { return !f.Covered }):
 		x.whyNot = isRefused
-	case x.whyNot == "" && isConvertible:
-		x.edits = c.conversion(source)
+	case x.whyNot != "":
+	case templated != 0:
+		x.whyNot = fmt.Sprintf("a template supplies a part of it, at %s:%d", c.name, templated)
+	case isConvertible:
+		x.edits, x.whyNot = c.conversion(source)
 	}
 	c.record(findings, x)
 }
 
 // conversion returns the edits that turn the config into one for the target release.
-func (c *config) conversion(source []byte) []edit {
+func (c *config) conversion(source []byte) (_ []edit, whyNot string) {
 	out, _ := configfile.Translate(c.table, []string{"config", "migrate", "--old-config=config"}, optionsFor(source)) // It reads every kind.
-	if out.Config == nil {
-		return nil
+	switch {
+	case out.Config == nil:
+		return nil, isUncertain
+	case bytes.Count(out.Config, []byte("kind")) > bytes.Count(source, []byte("kind")):
+		return nil, "it would need another document, which a file that is joined to it may have already"
 	}
-	return c.patch(source, out.Config)
+	return c.patch(source, out.Config), ""
 }
 
-func (c *config) noteTemplates() {
+// noteTemplates returns the first line at which a template supplies what a conversion may have to change, or 0.
+func (c *config) noteTemplates() (first int) {
 	versions := 0
 	for i, line := range c.lines {
-		switch at := c.page.offsetOf(c.first + i); {
+		at, written := c.page.offsetOf(c.first+i), c.page.line(c.first+i)
+		key, value := field(line)
+		isSection := strings.HasSuffix(key, "xtraArgs") || oneOf(key, "apiServer controllerManager scheduler etcd local nodeRegistration discovery")
+		switch {
 		case strings.HasPrefix(line, "---"):
 			versions = 0
-		case strings.HasPrefix(line, "apiVersion") && hasHoles(line):
+		case strings.HasPrefix(line, "apiVersion") && (hasHoles(line) || slices.ContainsFunc(written.from(indentOf(written)).at, c.isInTag)):
 			c.gap(at, "the API version comes from a template")
 		case strings.HasPrefix(line, "apiVersion"):
 			versions++
 			if versions == 2 {
 				c.gap(at, "a template chooses among API versions, and only the last is checked")
 			}
-		case strings.TrimSpace(line) != "" && strings.Trim(withHolesForVariables(line), string(hole)+" \t") == "":
+		case key != "" && strings.Trim(withHolesForVariables(line), string(hole)+" \t") == "", isSection && hasHoles(value):
 			c.gap(at, "a part of the config comes from a template")
+			first = cmp.Or(first, c.lineOf(at))
+		case key != "" && len(c.indent+line) < len(written.s):
+			first = cmp.Or(first, c.lineOf(at))
 		}
 	}
+	return cmp.Or(first, c.include)
 }
 
 func (c *config) checkAPIVersions() (findings []Finding) {

@@ -10,9 +10,17 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 )
 
-// File checks one file. It also returns the file with what is certain fixed, or nil if nothing is.
-func File(table flagmap.Table, name string, data []byte) (Report, []byte) {
+// checkFile also returns the file with what is certain fixed, or nil if nothing is.
+// namedAt returns a place outside it that may depend on the shape of a config file with some name, or "".
+func checkFile(table flagmap.Table, name string, data []byte, namedAt func(string) string) (Report, []byte) {
 	f := read(table, name, data)
+	for i, x := range f.fixes {
+		if x.whyNot == "" && x.reshapes != "" {
+			if place := namedAt(x.reshapes); place != "" {
+				f.fixes[i].whyNot = place + " names " + x.reshapes + ", and may depend on its shape"
+			}
+		}
+	}
 	fixed := f.withFixes()
 	return f.finish(), fixed
 }
@@ -29,6 +37,8 @@ type file struct {
 	mentions   []mention // In the order of the file.
 	tags       []text    // The template tags that masked covers.
 	isPlain    bool      // It has no template syntax.
+	include    int       // The first line at which a template takes in another, or 0.
+	hasTabs    bool      // A line is indented by one.
 
 	budget   int // See spend.
 	unparsed int // How many of its parts a parser has refused.
@@ -51,6 +61,7 @@ const (
 	otherReleases                  // It stands under a condition on the version that cannot be evaluated.
 	someReleases                   // It may stand under one.
 	inBrokenScript
+	inTag // It is a part of a template's tag.
 )
 
 // The limits of one file. The manual states them.
@@ -126,7 +137,7 @@ func (f *file) spend(count int) bool {
 }
 
 func (f *file) mark(t text, m mark) {
-	if f.spend(len(t.at) / 8) {
+	if m != 0 && f.spend(len(t.at)/8) {
 		for _, offset := range t.at {
 			f.marks[offset] |= m
 		}

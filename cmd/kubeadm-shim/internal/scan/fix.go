@@ -19,7 +19,8 @@ type fix struct {
 	edits  []edit
 	whyNot string // If it is set, the edits are not made.
 
-	first, end int // Its findings in the report.
+	reshapes   string // The name of the config file that it converts.
+	first, end int    // Its findings in the report.
 }
 
 const (

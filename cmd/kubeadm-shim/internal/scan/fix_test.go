@@ -30,7 +30,7 @@ bootstrapTokens:
 `,
 	} {
 		t.Run(name, func(t *testing.T) {
-			report, fixed := File(table("1.34"), "kubeadm.yaml", []byte(head+body))
+			report, fixed := alone(table("1.34"), "kubeadm.yaml", []byte(head+body))
 			require.NotEmpty(t, report.Findings)
 			assert.Empty(t, string(fixed))
 			for _, found := range report.Findings {
@@ -50,10 +50,10 @@ func TestFixLeavesACallThatItWouldGetWrong(t *testing.T) {
 		"kubeadm init --feature-gates=RootlessControlPlane=true --feature-gates IPv6DualStack=true",
 		"F=--experimental-upload-certs; kubeadm init $F; other $F",
 		"kubeadm alpha certs renew all || kubeadm certs renew all",
-		`if [ -n "$VERSION" ]; then kubeadm alpha certs renew all; fi`,
+		`if [ -n "$DOCKER_VERSION" ]; then kubeadm alpha certs renew all; fi`,
 		"kubeadm alpha certs renew all\nif then",
 	} {
-		report, fixed := File(table("1.34"), "a.sh", []byte(line+"\n"))
+		report, fixed := alone(table("1.34"), "a.sh", []byte(line+"\n"))
 		require.NotEmpty(t, report.Findings, line)
 		assert.Empty(t, string(fixed), line)
 		assert.NotEmpty(t, report.Findings[0].NotFixed, line)
@@ -75,12 +75,16 @@ func TestFixLeavesWhatMayBeOnlyAPartOfAConfig(t *testing.T) {
 		{"a.yml", "- copy:\n   content: |\n" + indented + "\n- blockinfile: {}\n"},
 		{"a.yml", "config:\n" + indented + "\n"},
 		{"k.v1beta2.yaml", config},
+		{"k.yaml.j2", config + "scheduler: {{ more }}\n"},
+		{"k.yaml.j2", config + "{% include 'more' %}\n"},
+		{"k.yaml.j2", config + "{% if a %}clusterName: a{% endif %}\n"},
+		{"k.yaml", "apiVersion: kubeadm.k8s.io/v1beta2\nkind: ClusterConfiguration\napiServer: {timeoutForControlPlane: 9m}\n"},
 	} {
-		report, fixed := File(table("1.34"), c.name, []byte(c.text))
+		report, fixed := alone(table("1.34"), c.name, []byte(c.text))
 		require.NotEmpty(t, report.Findings, c.text)
 		assert.NotEmpty(t, report.Findings[0].NotFixed, c.text)
 		assert.Empty(t, string(fixed), c.text)
 	}
-	_, fixed := File(table("1.34"), "a.sh", []byte(written+"echo a >>/etc/hosts\n"))
+	_, fixed := alone(table("1.34"), "a.sh", []byte(written+"echo a >>/etc/hosts\n"))
 	assert.Contains(t, string(fixed), "v1beta4")
 }

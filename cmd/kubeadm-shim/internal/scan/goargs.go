@@ -14,26 +14,33 @@ func (r goReader) extraArgs(tree *ast.File) {
 	ast.PreorderStack(tree, nil, func(n ast.Node, around []ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.AssignStmt:
-			if entry, isEntry := n.Lhs[0].(*ast.IndexExpr); isEntry && r.extraArg(namesIn(entry.X), entry.Index, n.Rhs[0]) {
-				r.settle(r.sourceOf(entry.X))
+			if entry, isEntry := n.Lhs[0].(*ast.IndexExpr); isEntry {
+				r.extraArg(namesIn(entry.X), entry.Index, n.Rhs[0], []ast.Node{n})
 			}
 		case *ast.KeyValueExpr:
-			r.extraArg(namesAround(around), n.Key, n.Value)
+			r.extraArg(namesAround(around), n.Key, n.Value, around)
 		case *ast.CompositeLit:
-			r.extraArg(namesAround(around), fieldOf(n, "Name"), fieldOf(n, "Value"))
+			r.extraArg(namesAround(around), fieldOf(n, "Name"), fieldOf(n, "Value"), around)
 		}
 		return r.budget >= 0
 	})
 }
 
-// extraArg checks one flag, and reports whether it is one. names lead to it, from the innermost.
-func (r goReader) extraArg(names []string, key, value ast.Expr) bool {
+// extraArg checks what may be one flag. names lead to it, from the innermost.
+func (r goReader) extraArg(names []string, key, value ast.Expr, around []ast.Node) {
 	header, flag := headerOfArgs(names), stringOf(key)
 	if header == "" || value == nil || flag != nameAt(flag, "-") {
-		return false
+		return
 	}
 	r.checkExtraArgs(header, extraArgLine(strings.TrimLeft(flag, "-"), stringOf(value), r.sourceOf(key).at[0]))
-	return true
+	for _, n := range around[max(0, len(around)-farthest):] {
+		switch n := n.(type) {
+		case *ast.KeyValueExpr:
+			r.settle(r.sourceOf(n.Key))
+		case *ast.AssignStmt:
+			r.settle(r.sourceOf(n.Lhs[0]))
+		}
+	}
 }
 
 // stringOf returns the value of a string literal, and a hole for anything else.

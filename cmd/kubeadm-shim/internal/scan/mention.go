@@ -38,7 +38,7 @@ var mentionWords = []struct {
 }{
 	{"kubeadm", kindOfName}, {"Kubeadm", kindOfName}, {"KUBEADM", kindOfName},
 	{"kubelet", kindOfKubelet}, {"Kubelet", kindOfKubelet}, {"KUBELET_", kindOfKubeletVariable},
-	{"Configuration", kindOfKind}, {"--experimental-", kindOfFlag},
+	{"Configuration", kindOfKind}, {"--experimental-", kindOfFlag}, {"xtraArgs", kindOfExtraArgs},
 }
 
 // mentions yields them all, in no order.
@@ -156,9 +156,14 @@ func kindOfKind(before, after string) (mentionKind, bool) {
 	case !oneOf(word, kinds) && !oneOf(strings.TrimPrefix(word, "n"), kinds):
 		return 0, false
 	}
-	fields := nameAt(after, ".")
-	setsExtraArg := strings.HasSuffix(fields, "ExtraArgs") && strings.HasPrefix(after[len(fields):], `["`)
-	return ofConfig, strings.HasPrefix(after, "{") || setsExtraArg || beforeKind().MatchString(before)
+	return ofConfig, strings.HasPrefix(after, "{") || beforeKind().MatchString(before)
+}
+
+var beforeExtraArgs = pattern(`(?i)(api_?server|controller_?manager|scheduler|local|kubelet)\W*e$`)
+
+// kindOfExtraArgs leaves out those of other programs, such as a Helm chart's.
+func kindOfExtraArgs(before, after string) (mentionKind, bool) {
+	return ofConfig, strings.IndexAny(strings.TrimLeft(after, `"'] `), ":[=.") == 0 && beforeExtraArgs().MatchString(before)
 }
 
 func kindOfFlag(_, after string) (mentionKind, bool) {
@@ -171,9 +176,6 @@ func kindOfKubeletVariable(_, after string) (mentionKind, bool) {
 }
 
 func kindOfKubelet(before, after string) (mentionKind, bool) {
-	if rest, isField := strings.CutPrefix(after, "ExtraArgs"); isField {
-		return ofConfig, strings.HasPrefix(strings.TrimLeft(rest, `"' `), ":") || strings.HasPrefix(rest, `["`)
-	}
 	if strings.HasPrefix(after, ".config.k8s.io/") {
 		return ofConfig, true
 	}

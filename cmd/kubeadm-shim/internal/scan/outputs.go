@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -92,16 +93,16 @@ func (f *file) noteWhole(body text, target string) {
 	f.outputs.wholes[first] = whole{last, target}
 }
 
-// whyNotWhole returns why some lines may be only a part of a config, or "".
-func (f *file) whyNotWhole(first, last int) string {
+// whyNotWhole returns why some lines may be only a part of a config, or "", and the name of the file that they are.
+func (f *file) whyNotWhole(first, last int) (why, name string) {
 	w, isWhole := f.outputs.wholes[first]
 	switch {
 	case !isWhole || w.last != last:
-		return "it may be only a part of a config"
+		return "it may be only a part of a config", ""
 	case w.target != "" && (f.outputs.touches[w.target] > 1 || f.outputs.unnamed):
-		return "another command may add to the file that it becomes, or edit it"
+		return "another command may add to the file that it becomes, or edit it", ""
 	}
-	return ""
+	return "", cmp.Or(w.target, path.Base(f.name))
 }
 
 // joinedConfigs checks each config that a script writes in pieces.

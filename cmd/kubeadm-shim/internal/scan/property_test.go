@@ -84,7 +84,7 @@ func TestABrokenCallIsFoundOrListed(t *testing.T) {
 				continue
 			}
 			text := strings.ReplaceAll(surround(inShell(random, call))+"\n", "\n", pick(random, "\n", "\n", "\r\n"))
-			report, _ := File(table("1.34"), name, []byte(text))
+			report, _ := alone(table("1.34"), name, []byte(text))
 			require.NotZero(t, len(report.Findings)+len(report.NotChecked), "%s, seed %d:\n%s", name, seed, text)
 			found += min(1, len(report.Findings))
 			if oneOf(name, "a.sh tasks.yml a.sls Vagrantfile") {
@@ -109,7 +109,7 @@ func TestAFixedScriptMakesTheTranslatedCall(t *testing.T) {
 	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		script := []byte(inShell(random, someCall(random)) + "\n")
-		_, fixed := File(table("1.34"), "a.sh", script)
+		_, fixed := alone(table("1.34"), "a.sh", script)
 		require.NotNil(t, fixed, "%s", script)
 		want, err := table("1.34").Translate(callOf(script), flagmap.Options{})
 		require.NoError(t, err)
@@ -119,7 +119,7 @@ func TestAFixedScriptMakesTheTranslatedCall(t *testing.T) {
 
 func TestAFixedConfigMeansWhatItsConversionDoes(t *testing.T) {
 	parts := []string{
-		"apiServer:\n  timeoutForControlPlane: 9m # Slow.\n  extraArgs:\n    profiling: 'false'\n\n    insecure-port: \"0\"\n",
+		"apiServer:\n  certSANs: [a] # One.\n  extraArgs:\n    profiling: 'false'\n\n    insecure-port: \"0\"\n",
 		"scheduler: {extraArgs: {v: '2'}}\n", "dns:\n  type: CoreDNS\n", "# A comment.\nclusterName: |-\n  north\n",
 		"controllerManager:\n  extraArgs:\n    feature-gates: TTLAfterFinished=true\n    a: b\n      c\n", "etcd:\n    local:\n        extraArgs:\n            a: b\n",
 	}
@@ -130,7 +130,7 @@ func TestAFixedConfigMeansWhatItsConversionDoes(t *testing.T) {
 		for _, i := range random.Perm(len(parts))[:random.IntN(len(parts))] {
 			config += parts[i]
 		}
-		_, fixed := File(table("1.34"), "a.yml", []byte("- copy:\n    content: |\n"+indented(config, "      ")+"\n"))
+		_, fixed := alone(table("1.34"), "a.yml", []byte("- copy:\n    content: |\n"+indented(config, "      ")+"\n"))
 		if fixed == nil {
 			continue
 		}
@@ -155,7 +155,7 @@ func FuzzFile(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, kind uint8, data []byte) {
 		table, name := table([]string{"1.34", "1.17"}[kind/128]), names[int(kind)%len(names)]
-		report, fixed := File(table, name, data)
+		report, fixed := alone(table, name, data)
 		for _, found := range report.Findings {
 			require.True(t, found.Line >= 1 && found.Line <= 1+bytes.Count(data, []byte("\n"))+bytes.Count(data, []byte("\r")) && found.Column >= 1, found)
 			require.True(t, found.Severity != Removed || found.Fixable == (found.NotFixed == ""), found)
@@ -163,7 +163,7 @@ func FuzzFile(f *testing.F) {
 		if fixed == nil {
 			return
 		}
-		_, again := File(table, name, fixed)
+		_, again := alone(table, name, fixed)
 		require.Nil(t, again, "a second fix changes it")
 		require.LessOrEqual(t, read(table, name, fixed).unparsed, read(table, name, data).unparsed, "the fix does not parse")
 		if name == "a.yml" && yaml.Unmarshal(data, new(yaml.Node)) == nil {

@@ -54,7 +54,11 @@ func isWide(data []byte) bool {
 
 func (r *reader) checkAndFix(path string, data []byte) Report {
 	w := r.walker
-	report, fixed := File(w.table, path, data)
+	namedAt := func(name string) string { return w.naming.placeOf(name, path) }
+	report, fixed := checkFile(w.table, path, data, namedAt)
+	if _, waits := w.naming.postponed.Load(path); waits && w.naming.places == nil {
+		return Report{}
+	}
 	if fixed == nil {
 		return report
 	}
@@ -69,7 +73,7 @@ func (r *reader) checkAndFix(path string, data []byte) Report {
 		report = leftAlone(report, err.Error())
 		report.NotChecked = append(report.NotChecked, Gap{File: path, Reason: "not fixed: " + err.Error()})
 	case written:
-		report, _ = File(w.table, path, fixed)
+		report, _ = checkFile(w.table, path, fixed, namedAt)
 	}
 	return report
 }

@@ -22,6 +22,11 @@ func table(release string) flagmap.Table {
 	return t
 }
 
+// alone checks a file that no other names.
+func alone(table flagmap.Table, name string, data []byte) (Report, []byte) {
+	return checkFile(table, name, data, func(string) string { return "" })
+}
+
 // samples returns the files of testdata/repo. A comment marks each line that is to be reported:
 // ? for a gap, and for a finding !refused, !covered, !deprecated, or how --fix fixes it.
 func samples(t testing.TB) map[string][]byte {
@@ -64,7 +69,7 @@ func TestSamples(t *testing.T) {
 				want[i+1] = regexp.MustCompile(`rename|move|drop|convert`).ReplaceAllString(m[1], "fixable") + m[2]
 			}
 		}
-		report, fixed := File(table("1.34"), name, data)
+		report, fixed := alone(table("1.34"), name, data)
 		assert.Equal(t, want, marks(report), name)
 
 		for variant, change := range map[string]func([]byte) []byte{
@@ -77,7 +82,7 @@ func TestSamples(t *testing.T) {
 			"odd":  func(b []byte) []byte { return bytes.Replace(b, []byte("#!"), []byte("#\xe9\x00\u2028!"), 2) },
 			"tabs": func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("kubeadm init "), []byte("kubeadm\tinit\t")) },
 		} {
-			again, fixedAgain := File(table("1.34"), name, change(data))
+			again, fixedAgain := alone(table("1.34"), name, change(data))
 			if variant == "odd" { // A line with such characters is not rewritten.
 				assert.Len(t, again.Findings, len(report.Findings), name)
 				continue
@@ -88,14 +93,14 @@ func TestSamples(t *testing.T) {
 			}
 		}
 		if fixed != nil {
-			_, more := File(table("1.34"), name, fixed)
+			_, more := alone(table("1.34"), name, fixed)
 			assert.Nil(t, more, name)
 		}
 	}
 }
 
 func TestAFindingSaysWhereAndWhat(t *testing.T) {
-	report, _ := File(table("1.34"), "a.sh", []byte("\uFEFFé=1; kubeadm init \\\r\n\t--token abcdef.0123456789abcdef --experimental-upload-certs\r\n"))
+	report, _ := alone(table("1.34"), "a.sh", []byte("\uFEFFé=1; kubeadm init \\\r\n\t--token abcdef.0123456789abcdef --experimental-upload-certs\r\n"))
 	require.Len(t, report.Findings, 1)
 	got := report.Findings[0]
 	got.offset = 0
@@ -104,41 +109,37 @@ func TestAFindingSaysWhereAndWhat(t *testing.T) {
 }
 
 func TestFixKeepsEveryOtherByte(t *testing.T) {
-	_, fixed := File(table("1.34"), "setup.sh", samples(t)["testdata/repo/setup.sh"])
+	_, fixed := alone(table("1.34"), "setup.sh", samples(t)["testdata/repo/setup.sh"])
 	for _, want := range []string{
 		`HA_FLAGS="--upload-certs --v 5"`, `--node-name --experimental-control-plane`, `kubeadm upgrade apply "$v" --yes #`, "\nkubeadm init #!drop", "renew all # kubeadm-shim: ignore",
 		`apiVersion: kubeadm.k8s.io/v1beta4 #!convert
 kind: ClusterConfiguration
 controlPlaneEndpoint: "${endpoint}:6443"
 apiServer:
+    certSANs: [api.example]
     extraArgs:
       - name: profiling
         value: "false" # CIS
 
 networking: {podSubnet:   $cidr}
----
-apiVersion: kubeadm.k8s.io/v1beta4
-kind: InitConfiguration
-timeouts:
-  controlPlaneComponentHealthCheck: 9m
 EOF`} {
 		assert.Contains(t, string(fixed), want)
 	}
 }
 
 func TestATabDoesNotEndSettingsInSilence(t *testing.T) {
-	report, _ := File(table("1.34"), "a.yml", []byte("a: {{ b }}\nspec:\n  clusterConfiguration:\n    apiServer:\n\textraArgs: {insecure-port: '1'}\n"))
+	report, _ := alone(table("1.34"), "a.yml", []byte("a: {{ b }}\nspec:\n  clusterConfiguration:\n    apiServer:\n\tcertSANs: [a]\n"))
 	assert.Equal(t, map[int]string{5: "?"}, marks(report))
 }
 
 func TestFilesOfOneNameAreCheckedApart(t *testing.T) {
 	const config = "cat <<EOF >%s/kubeadm.yaml\napiVersion: kubeadm.k8s.io/v1beta2\nkind: ClusterConfiguration\nEOF\n"
-	report, _ := File(table("1.34"), "a.sh", fmt.Appendf(nil, config+config+config, "a", "b", "b"))
+	report, _ := alone(table("1.34"), "a.sh", fmt.Appendf(nil, config+config+config, "a", "b", "b"))
 	assert.Equal(t, map[int]string{2: "covered", 6: "covered", 10: "covered"}, marks(report))
 }
 
 func TestAJoinThatTrustsNoCAIsFound(t *testing.T) {
-	report, _ := File(table("1.34"), "a.sh", []byte("kubeadm join $a --token=$t\nkubeadm join $a --token=$t --discovery-token-ca-cert-hash=$h\n"))
+	report, _ := alone(table("1.34"), "a.sh", []byte("kubeadm join $a --token=$t\nkubeadm join $a --token=$t --discovery-token-ca-cert-hash=$h\n"))
 	assert.Equal(t, map[int]string{1: "refused"}, marks(report))
 }
 
@@ -156,7 +157,7 @@ func TestFlagsAfterASavedJoinAreChecked(t *testing.T) {
 		{"a.sh", `gcloud compute ssh $JOIN_HOST --command="sudo kubeadm config view"`, map[int]string{1: "covered"}},
 		{"a.sh", "echo $JOIN --experimental-control-plane\n# $JOIN --experimental-control-plane\n", map[int]string{}},
 	} {
-		report, fixed := File(table("1.34"), c.name, []byte(c.text))
+		report, fixed := alone(table("1.34"), c.name, []byte(c.text))
 		assert.Equal(t, c.want, marks(report), "%s: %+v", c.text, report)
 		assert.Nil(t, fixed, c.text)
 		assert.True(t, len(c.want) == 0 || hasMention([]byte(c.text)), "%s would not be read", c.text)
@@ -186,7 +187,7 @@ func TestSettingsOfComponents(t *testing.T) {
 		{"kubelet.service", "ExecStart=/usr/bin/kubelet $KUBE_LOGTOSTDERR\nExecStart=/usr/bin/kubelet $KUBELET_ARGS\n", map[int]string{1: "?"}},
 		{"unit.sh", "cat <<EOF >unit\nExecStart=\nExecStart=/usr/bin/kubelet --v=2\nEOF\n", map[int]string{}},
 	} {
-		report, _ := File(table("1.34"), c.name, []byte(c.text))
+		report, _ := alone(table("1.34"), c.name, []byte(c.text))
 		assert.Equal(t, c.want, marks(report), "%s: %+v", c.name, report)
 	}
 }
@@ -204,7 +205,7 @@ func TestFlagsInOtherBranchesDoNotClash(t *testing.T) {
 		{"a.sh", "kubeadm init --api-advertise-addresses 192.0.2.1\nkubeadm init $phase --api-advertise-addresses 192.0.2.1", map[int]string{1: "refused", 2: "?"}},
 		{"a.sh", "kubeadm init --config /etc/default/c --pod-network-cidr 10.0.0.0/8", map[int]string{1: "covered"}},
 	} {
-		report, _ := File(table("1.34"), c.name, []byte(c.text))
+		report, _ := alone(table("1.34"), c.name, []byte(c.text))
 		assert.Equal(t, c.want, marks(report), c.text)
 	}
 }
@@ -231,7 +232,7 @@ func TestBranchesOfCodeAndOfGoTemplates(t *testing.T) {
 		{"a.sh.tmpl", "{{ if lt .Minor 16 }}\n{{ range .A }}a{{ end }}\nkubeadm alpha certs renew all\n{{ end }}\nkubeadm alpha certs renew all\n", map[int]string{3: "?", 5: "fixable"}},
 		{"a.yaml.tmpl", "apiVersion: kubeadm.k8s.io/{{ .API }}\nkind: MasterConfiguration\n", map[int]string{2: "refused"}},
 	} {
-		report, _ := File(table("1.34"), c.name, []byte(c.text))
+		report, _ := alone(table("1.34"), c.name, []byte(c.text))
 		assert.Equal(t, c.want, marks(report), "%s: %+v", c.name, report)
 	}
 }
@@ -248,7 +249,7 @@ func TestFlagsOfComponentsInGoCode(t *testing.T) {
 		`labels := map[string]string{"network-plugin": "cni"}; proxy.ExtraArgs["port"] = "1"`: {},
 		"if version < 124 {\n\tc.KubeletExtraArgs[\"network-plugin\"] = \"cni\"\n}":           {4: "?"},
 	} {
-		report, _ := File(table("1.34"), "a.go", []byte("package p\nfunc f() {\n"+code+"\n}\n"))
+		report, _ := alone(table("1.34"), "a.go", []byte("package p\nfunc f() {\n"+code+"\n}\n"))
 		assert.Equal(t, want, marks(report), code)
 	}
 }
@@ -256,7 +257,25 @@ func TestFlagsOfComponentsInGoCode(t *testing.T) {
 func TestAPatchIsCheckedForWhatItLeaves(t *testing.T) {
 	const patch = "--- a/kubeadm init\n+++ b/x\n@@ -1,2 +1,3 @@\n-kubeadm alpha certs renew all\n+kubeadm init --experimental-upload-certs\n" +
 		"+Environment=\"KUBELET_EXTRA_ARGS=--network-plugin=cni\"\n kubeadm version\n"
-	report, fixed := File(table("1.34"), "unit.patch", []byte(patch))
+	report, fixed := alone(table("1.34"), "unit.patch", []byte(patch))
 	assert.Equal(t, map[int]string{5: "covered", 6: "refused"}, marks(report))
 	assert.Nil(t, fixed)
+}
+
+func TestWhatIsNotUnderstoodIsListedAndWhatIsNoCallIsNot(t *testing.T) {
+	const head = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\napiServer:\n  extraArgs:\n"
+	for _, c := range []struct {
+		name, text string
+		want       map[int]string
+	}{
+		{"a.py", "if (ha and\n    is_new(kube_version)):\n  pass\nelse:\n  run('kubeadm alpha certs renew all')\nrun('kubeadm alpha certs renew all')", map[int]string{5: "?", 6: "fixable"}},
+		{"a.py", `a = site["tools"]["kubeadm"]["name"] + get()["kubeadm"]`, map[int]string{}},
+		{"a.py", `doc["apiServer"]["extraArgs"]["a"] = "b"` + "\n" + `chart["ingress"]["extraArgs"]["a"] = "b"`, map[int]string{1: "?"}},
+		{"a.yml", "- tasks:\n\t- name: {{ a }}\n    command: kubeadm alpha certs renew all\n", map[int]string{3: "?"}},
+		{"a.yml", "a:\n  apiVersion: '{% if b %}kubeadm.k8s.io/v1beta2{% else %}kubeadm.k8s.io/v1beta3{% endif %}'\n  kind: ClusterConfiguration\n", map[int]string{2: "?"}},
+		{"a.tmpl", head + "  {{ if .A }}- {name: v, value: '2'}{{ end }}\n  - {name: insecure-port, value: '1'}\n", map[int]string{6: "refused"}},
+	} {
+		report, _ := alone(table("1.34"), c.name, []byte(c.text))
+		assert.Equal(t, c.want, marks(report), c.text)
+	}
 }

@@ -18,11 +18,14 @@ const (
 	editingWords = "append lineinfile blockinfile replace >> sed yq"
 )
 
+var tabIndent = pattern(`\n *\t`)
+
 // yamlFile reads Ansible tasks, Salt states, cloud-init and the like.
 func (f *file) yamlFile(t text) {
 	if f.isPlain && slices.ContainsFunc(f.mentions, func(m mention) bool { return m.kind != ofProgram }) {
 		f.checkIsYAML(t)
 	}
+	f.hasTabs = tabIndent().MatchString(t.s)
 	f.noteWhole(t, "")
 	f.yaml(t, 0)
 }
@@ -110,6 +113,9 @@ func isProse(e *entry) bool {
 }
 
 func (f *file) settleEntry(e *entry) {
+	if at := e.value.at; f.hasTabs && len(at) > 0 && f.lineOf(at[0]) != f.lineOf(at[len(at)-1]) { // What seems to go on may be the next key.
+		return
+	}
 	f.settlePrinted(e.value)
 	for _, child := range e.children {
 		f.settle(child.key)

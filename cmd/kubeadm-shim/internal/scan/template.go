@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 	"unicode/utf8"
 )
@@ -78,6 +79,7 @@ func (f *file) maskTags(kind tagKind, isCode bool) {
 		default:
 			f.tags = append(f.tags, f.textOf(start, end))
 		}
+		f.mark(f.textOf(start, end), inTag)
 		if isGoStatement(string(tag[:min(len(tag), 20)])) {
 			cover(tag, ' ')
 		} else {
@@ -165,6 +167,8 @@ func (f *file) markBranches() {
 			if name, value, _ := strings.Cut(condition, "="); strings.ContainsAny(value, "<>") || strings.Contains(value, " is ") {
 				tests[strings.TrimSpace(name)] = markOfCondition(value)
 			}
+		case oneOf(keyword, "include block call"):
+			f.include = cmp.Or(f.include, f.lineOf(tag.at[0]))
 		case keyword == "if":
 			open = append(open, around|markOf(condition))
 		case keyword == "elif" && len(open) > 0:

@@ -25,7 +25,7 @@ type Fixer func(path string, before, after []byte) (written bool, err error)
 //
 // If the context ends, Paths returns at once, and no more file is fixed.
 func Paths(ctx context.Context, table flagmap.Table, paths []string, fix Fixer) (*Report, error) {
-	w := &walker{ctx: ctx, table: table, fix: fix, files: make(chan string, 128)}
+	w := &walker{ctx: ctx, table: table, fix: fix}
 	for _, path := range paths {
 		real, err := realPath(path)
 		if err != nil {
@@ -61,12 +61,31 @@ type walker struct {
 	roots  []string // Where the paths really are.
 	fix    Fixer
 	fixing sync.Mutex
+	naming naming
 
 	files chan string
 	gaps  []Gap
 }
 
 func (w *walker) checkAll(paths []string) *Report {
+	readers, last := w.each(paths, (*reader).check), reader{walker: w}
+	for path := range w.naming.postponed.Range {
+		if w.naming.places == nil {
+			w.naming.search(w)
+		}
+		last.check(path.(string))
+	}
+	report := &Report{Findings: []Finding{}, NotChecked: append([]Gap{}, w.gaps...)}
+	for _, r := range append(readers, last) {
+		report.add(r.report)
+	}
+	report.sort()
+	return report
+}
+
+// each gives every file to one of some readers, and returns those.
+func (w *walker) each(paths []string, read func(*reader, string)) []reader {
+	w.files = make(chan string, 128)
 	var working sync.WaitGroup
 	readers := make([]reader, runtime.GOMAXPROCS(0))
 	caught := make([]*panics.Panic, len(readers))
@@ -75,7 +94,7 @@ func (w *walker) checkAll(paths []string) *Report {
 		working.Go(func() {
 			for path := range w.files {
 				if caught[i] == nil && w.ctx.Err() == nil { // Otherwise the files are only taken, so that the walk can end.
-					caught[i] = panics.Catch(func() { readers[i].check(path) })
+					caught[i] = panics.Catch(func() { read(&readers[i], path) })
 				}
 			}
 		})
@@ -93,13 +112,7 @@ func (w *walker) checkAll(paths []string) *Report {
 	close(w.files)
 	working.Wait()
 	cmp.Or(caught...).Resume()
-
-	report := &Report{Findings: []Finding{}, NotChecked: append([]Gap{}, w.gaps...)}
-	for _, r := range readers {
-		report.add(r.report)
-	}
-	report.sort()
-	return report
+	return readers
 }
 
 func unreadable(path string, err error) Gap {

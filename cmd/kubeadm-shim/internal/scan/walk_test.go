@@ -87,3 +87,22 @@ func TestAnEndedContextDoesNotWaitForAFile(t *testing.T) {
 	assert.ErrorIs(t, err, context.Canceled)
 	require.NoError(t, (<-writer).Close())
 }
+
+func TestAConfigThatAnotherFileNamesKeepsItsShape(t *testing.T) {
+	const config = `mkdir conf; printf 'apiVersion: kubeadm.k8s.io/v1beta2\nkind: InitConfiguration\n' >conf/node.yaml.j2; `
+	for _, c := range []struct{ script, path, want string }{
+		{`echo 'sed -i s/a/b/ $DIR/node.yaml' >a.sh`, ".", "a.sh:1 names node.yaml.j2"},
+		{`git init -q; printf '\ncat conf/node.yaml.j2' >a.sh`, "conf/node.yaml.j2", "a.sh:2 names"},
+		{`git init -q; echo 'src: node.yaml.j2' >a.yml`, "conf", "a.yml:1 names"},
+		{`echo 'yq -i . node.yaml' >conf/a.sh`, "conf/node.yaml.j2", "conf/a.sh:1 names"},
+		{`printf '# node.yaml\nkubeadm init --config conf/node.yaml\nrm my-node.yaml' >a.sh; echo node.yaml >README.md`, ".", "^$"},
+	} {
+		inTree(t, config+c.script)
+		fixes := 0
+		report, err := Paths(t.Context(), table("1.34"), []string{c.path}, func(string, []byte, []byte) (bool, error) { fixes++; return false, nil })
+		require.NoError(t, err)
+		require.Len(t, report.Findings, 1, c.script)
+		assert.Regexp(t, c.want, report.Findings[0].NotFixed)
+		assert.Equal(t, c.want == "^$", fixes == 1, c.script)
+	}
+}

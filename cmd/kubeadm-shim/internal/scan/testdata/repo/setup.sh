@@ -35,7 +35,7 @@ controlPlaneEndpoint: "${endpoint}:6443"
 dns:
     type: CoreDNS
 apiServer:
-    timeoutForControlPlane: 9m
+    certSANs: [api.example]
     extraArgs:
         profiling: "false" # CIS
         insecure-port: "0" #!drop
