@@ -11,6 +11,10 @@ FUZZTIME ?= 5m
 # How many cluster tests run at a time.
 LABS ?= 2
 PYTHON ?= python3
+# What `make dist` builds. One package is `make dist SYSTEMS=linux ARCHES=amd64 FORMATS=deb`.
+SYSTEMS ?= linux darwin
+ARCHES ?= amd64 arm64
+FORMATS ?= deb rpm
 export SOURCE_DATE_EPOCH
 # The tests and the compiler spend much of their time on garbage, and hold little.
 test cover: export GOGC ?= 400
@@ -101,9 +105,9 @@ dist:
 	rm -rf dist
 	$(MAKE) install DESTDIR=$(CURDIR)/dist/root PREFIX=/usr
 	find dist/root -exec touch -t 200001010000 {} +
-	for os in linux darwin; do for arch in amd64 arm64; do \
+	for os in $(SYSTEMS); do for arch in $(ARCHES); do \
 		GOOS=$$os GOARCH=$$arch $(BUILD) -o dist/kubeadm-shim_$${os}_$$arch ./cmd/kubeadm-shim || exit; done; done
-	for format in deb rpm; do for arch in amd64 arm64; do \
+	for format in $(FORMATS); do for arch in $(ARCHES); do \
 		ARCH=$$arch VERSION=$(PACKAGE_VERSION) $(NFPM) package --config packaging/nfpm.yaml --packager $$format --target dist/ || exit; done; done
 	rm -r dist/root
 	cd dist && { sha256sum kubeadm-shim* 2>/dev/null || shasum -a 256 kubeadm-shim*; } >SHA256SUMS

@@ -1,6 +1,7 @@
 package flagmap
 
 import (
+	"path"
 	"slices"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
@@ -13,6 +14,9 @@ import (
 // the rest of the call would need.
 func (t Table) Translate(args []string, opts Options) (Translation, error) {
 	tr := translate(t.version, args, opts)
+	if len(args) > 0 && path.Base(args[0]) == "kubeadm" {
+		tr.refuse(args[0], "the arguments begin with the program's name", "leave it out")
+	}
 	switch {
 	case tr.problems != nil:
 		return tr.out, &Refusal{Version: t.version, Problems: tr.problems}

@@ -16,14 +16,15 @@ func ExampleRunner() {
 			fmt.Fprintln(cmd.Stdout, "v1.14.10")
 		} else {
 			fmt.Println(cmd.Args)
+			fmt.Fprintln(cmd.Stdout, "kubeadm join k8s.example:6443 --token abcdef.0123456789abcdef")
 		}
 		return 0, nil
 	}}
-	_, err := client.Init(context.Background(), kubeadmwrap.InitOptions{UploadCerts: true})
-	fmt.Println(err)
+	info, err := client.Init(context.Background(), kubeadmwrap.InitOptions{UploadCerts: true})
+	fmt.Println(info.Endpoint, err)
 	// Output:
 	// [init --experimental-upload-certs]
-	// <nil>
+	// k8s.example:6443 <nil>
 }
 
 func ExampleClient_PlanFor() {

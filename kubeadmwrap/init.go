@@ -3,6 +3,7 @@ package kubeadmwrap
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -62,7 +63,10 @@ func (c *Client) Init(ctx context.Context, opts InitOptions) (*JoinInfo, error) 
 	return typed[JoinInfo](ctx, c, opts.Args())
 }
 
-func (o output) initResult() *JoinInfo {
+func (o output) initResult() (*JoinInfo, error) {
+	if strings.TrimSpace(o.text) == "" {
+		return nil, errors.New("it is empty")
+	}
 	info := joinCommand(o.text)
 	if info.Token == "" {
 		info.Token = between(o.text, "[bootstrap-token] Using token: ", "\n")
@@ -76,7 +80,7 @@ func (o output) initResult() *JoinInfo {
 			info.CACertHash = own.CACertHash
 		}
 	}
-	return info
+	return info, nil
 }
 
 // ReadJoinInfo returns the endpoint and the CA hash in a kubeconfig file, by default admin.conf.

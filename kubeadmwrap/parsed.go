@@ -80,7 +80,7 @@ func (o output) parse() (any, error) {
 	}
 	switch path := strings.TrimPrefix(o.call.Command.Path, "alpha "); path {
 	case "init":
-		return o.initResult(), nil
+		return o.initResult()
 	case "init phase show-join-command":
 		return joinCommand(o.text), nil
 	case "init phase upload-certs", "certs certificate-key":

@@ -3,6 +3,7 @@ package kubeadmwrap_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -93,6 +94,7 @@ func TestOptionsBecomeTheReleasesOwnWords(t *testing.T) {
 	var got string
 	c := standIn("1.14.0", func(_ context.Context, cmd kubeadmwrap.Command) (int, error) {
 		got = strings.Join(cmd.Args, " ")
+		fmt.Fprintln(cmd.Stdout, "done")
 		return 0, nil
 	})
 	info := kubeadmwrap.JoinInfo{Endpoint: "e:1", Token: "t", CACertHash: "h", CertificateKey: "k"}
@@ -146,4 +148,10 @@ func TestAClientIsSafeForConcurrentUse(t *testing.T) {
 		calls.Go(func() { assert.Equal(t, []string{"init", "--upload-certs"}, must(c.Run(t.Context(), args...)).Args) })
 	}
 	calls.Wait()
+}
+
+func TestInitThatPrintsNothingIsNoSuccess(t *testing.T) {
+	client := standIn("1.37.2", func(context.Context, kubeadmwrap.Command) (int, error) { return 0, nil })
+	_, err := client.Init(t.Context(), kubeadmwrap.InitOptions{})
+	assert.ErrorIs(t, err, kubeadmwrap.ErrUnreadableOutput)
 }

@@ -35,8 +35,8 @@ func TestOnlyWhatWouldFailIsRefused(t *testing.T) {
 		{"1.34.3", "config migrate", "3 Init | - Kubelet memorySwap: {swapBehavior: UnlimitedSwap}", "warns"},
 		{"1.25.3", "config migrate", "3 Init nodeRegistration: {ignorePreflightErrors: [all]}", "same"},
 		{"1.34.3", "config migrate", "3 Cluster featureGates: {EtcdLearnerMode: false}", "refused"},
-		{"1.34.3", "config migrate", "4 Cluster certificateValidityPeriod: 1h", "warns"},
-		{"1.34.3", "config migrate", "4 Cluster apiServer: {extraArgs: [{name: a, value: b}, {name: a, value: c}]}", "warns"},
+		{"1.34.3", "config migrate", "4 Cluster certificateValidityPeriod: 1h", "refused"},
+		{"1.34.3", "config migrate", "4 Cluster apiServer: {extraArgs: [{name: a, value: b}, {name: a, value: c}]}", "refused"},
 		{"1.32.3", "init", "3 Init dryRun: true | 3 Cluster apiServer: {timeoutForControlPlane: 9m}", "refused"},
 
 		{"1.34.3", "init", dockershim, "refused"},

@@ -24,8 +24,10 @@ func (e *editor) migrationInput(docs []*document, unreadable bool) (target api, 
 	if !slices.ContainsFunc(docs, func(d *document) bool { return d.api != v1beta4 || !fitsV1beta3(d) }) {
 		return v1beta3, true
 	}
-	key, _ := entry(docs[i].root, "apiVersion")
-	e.warn(key, v1beta4.String(), zeroedTimeouts+"; check the timeouts in its output, or use `kubeadm-shim convert`")
+	if slices.ContainsFunc(docs, func(d *document) bool { return d.kind == clusterKind || d.kind == initKind || d.kind == joinKind }) {
+		key, _ := entry(docs[i].root, "apiVersion")
+		e.refuse(key, v1beta4.String(), zeroedTimeouts+", and v1beta3 cannot express this file", "use `kubeadm-shim convert`")
+	}
 	return v1beta4, unreadable
 }
 

@@ -14,14 +14,14 @@ import (
 // EnsureEncryption has every API server run an EncryptionConfiguration, and etcd store each object as that would write it.
 // It takes the steps between, so that no API server writes what another cannot read. Call it on the control planes.
 func (n *Node) EnsureEncryption(ctx context.Context, configuration []byte) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Encryption{Text: string(configuration)})
+	result, err := n.ensure(ctx, goal.Encryption{Text: string(configuration)})
 	return outcomeOf(result), err
 }
 
 // EnsureEndpoint gives the cluster a control-plane endpoint, as HOST or HOST:PORT, and has this node use it.
 // The endpoint has to lead to the cluster already. An earlier one stays in the certificates.
 func (n *Node) EnsureEndpoint(ctx context.Context, endpoint string) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Endpoint{Address: endpoint})
+	result, err := n.ensure(ctx, goal.Endpoint{Address: endpoint})
 	return outcomeOf(result), err
 }
 
@@ -40,7 +40,7 @@ type CAOptions struct {
 // certificate that another control plane has made. It restarts what reads that, and renews what has expired.
 func (n *Node) EnsureCA(ctx context.Context, opts CAOptions) (*Outcome, error) {
 	const day = 24 * time.Hour
-	result, err := n.engine().Ensure(ctx, goal.CA{
+	result, err := n.ensure(ctx, goal.CA{
 		MinValid: cmp.Or(opts.MinValid, 365*day), Valid: cmp.Or(opts.Valid, 3650*day),
 		Certificates: opts.CACertificates, Token: opts.Token, CAHashes: opts.CACertHashes,
 	})

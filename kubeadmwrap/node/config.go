@@ -60,7 +60,7 @@ func (n *Node) EnsureConfig(ctx context.Context, opts kubeadmwrap.InitOptions) (
 	for path, content := range n.Files {
 		g.Files[path] = string(content)
 	}
-	result, err := n.engine().Ensure(ctx, g)
+	result, err := n.ensure(ctx, g)
 	outcome := outcomeOf(result)
 	if detail, ok := result.Detail.(goal.ConfigDetail); ok {
 		outcome.Config = configOutcomeOf(detail.Changes)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -12,9 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/engine"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/nodetest"
 )
@@ -116,7 +119,7 @@ func TestPublicNamesAreTheInternalOnes(t *testing.T) {
 func TestOneSlowTryDoesNotUseUpAWait(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	tries := 0
-	require.NoError(t, s.node.engine().Wait(t.Context(), "it", time.Second, func() error {
+	require.NoError(t, engine.Engine{Host: s.Machine}.Wait(t.Context(), "it", time.Second, func() error {
 		s.Time = s.Time.Add(time.Minute)
 		tries++
 		if tries == 1 {
@@ -124,4 +127,26 @@ func TestOneSlowTryDoesNotUseUpAWait(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+// Test is set so that a method which fails this test still changes nothing.
+func TestNoMethodTouchesTheMachineBehindARunner(t *testing.T) {
+	n := &Node{Test: true, Client: kubeadmwrap.Client{Runner: func(context.Context, kubeadmwrap.Command) (int, error) { return 1, nil }}}
+	methods := reflect.ValueOf(n)
+	require.Greater(t, methods.NumMethod(), 20)
+	for i := range methods.NumMethod() {
+		method := methods.Method(i)
+		arguments := []reflect.Value{reflect.ValueOf(t.Context())}
+		for place := 1; place < method.Type().NumIn(); place++ {
+			arguments = append(arguments, reflect.Zero(method.Type().In(place)))
+		}
+		results := method.Call(arguments)
+		err, _ := results[len(results)-1].Interface().(error)
+		assert.Contains(t, requireCode(t, err, kubeadmwrap.ErrUsage).Hint, "OnThisMachine", methods.Type().Method(i).Name)
+	}
+
+	n.OnThisMachine = true
+	e, err := n.engine()
+	require.NoError(t, err)
+	assert.Equal(t, host.Local{}, e.Host)
 }

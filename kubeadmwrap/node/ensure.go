@@ -14,23 +14,21 @@ import (
 // EnsureInit makes this node the first control plane of a new cluster, unless it is a control plane
 // already. It refuses while another cluster answers at the control-plane endpoint.
 func (n *Node) EnsureInit(ctx context.Context, opts kubeadmwrap.InitOptions) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Init{Options: opts, ResetPartial: n.ResetPartial})
+	result, err := n.ensure(ctx, goal.Init{Options: opts, ResetPartial: n.ResetPartial})
 	return outcomeOf(result), err
 }
 
 // EnsureJoin joins this node to a cluster, unless it is in that cluster with that role already.
 // A node that has already joined needs no valid token.
 func (n *Node) EnsureJoin(ctx context.Context, opts kubeadmwrap.JoinOptions) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Join{Options: opts, ResetPartial: n.ResetPartial})
+	result, err := n.ensure(ctx, goal.Join{Options: opts, ResetPartial: n.ResetPartial})
 	return outcomeOf(result), err
 }
 
 // TestJoinAhead is EnsureJoin under Test, for a node that is still in the cluster and would be reset first,
 // as a worker that is to become a control plane. Without a token it checks what it can without one.
 func (n *Node) TestJoinAhead(ctx context.Context, opts kubeadmwrap.JoinOptions) (*Outcome, error) {
-	testing := n.engine()
-	testing.Test = true
-	result, err := testing.Ensure(ctx, goal.Join{Options: opts, Ahead: true})
+	result, err := n.testing().ensure(ctx, goal.Join{Options: opts, Ahead: true})
 	return outcomeOf(result), err
 }
 
@@ -52,7 +50,7 @@ type ResetOptions struct {
 
 // EnsureReset takes this node out of its cluster, unless it is in none. It does not delete the Node object.
 func (n *Node) EnsureReset(ctx context.Context, opts ResetOptions) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Reset{Options: opts.ResetOptions, LastControlPlane: opts.LastControlPlane, NoBackup: opts.NoBackup, Rejoin: opts.Rejoin})
+	result, err := n.ensure(ctx, goal.Reset{Options: opts.ResetOptions, LastControlPlane: opts.LastControlPlane, NoBackup: opts.NoBackup, Rejoin: opts.Rejoin})
 	return outcomeOf(result), err
 }
 
@@ -76,9 +74,7 @@ func (n *Node) EnsureUpgrade(ctx context.Context, to flagmap.Version, opts kubea
 // TestUpgradeAhead is EnsureUpgrade under Test, for a node whose turn has not come. It passes over
 // the version of the installed kubeadm, and over control planes that are still to be upgraded.
 func (n *Node) TestUpgradeAhead(ctx context.Context, to flagmap.Version, opts kubeadmwrap.UpgradeOptions) (*Outcome, error) {
-	testing := *n
-	testing.Test = true
-	return testing.upgrade(ctx, goal.Upgrade{To: to, Options: opts, DiscardDrift: n.DiscardDrift, Ahead: true})
+	return n.testing().upgrade(ctx, goal.Upgrade{To: to, Options: opts, DiscardDrift: n.DiscardDrift, Ahead: true})
 }
 
 // PullForUpgrade makes the checks of EnsureUpgrade, has kubeadm pull the images that it will need, and changes nothing else.
@@ -88,7 +84,7 @@ func (n *Node) PullForUpgrade(ctx context.Context, to flagmap.Version, opts kube
 }
 
 func (n *Node) upgrade(ctx context.Context, g goal.Upgrade) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, g)
+	result, err := n.ensure(ctx, g)
 	outcome := outcomeOf(result)
 	if detail, ok := result.Detail.(goal.UpgradeDetail); ok {
 		outcome.Upgrade = (*UpgradeOutcome)(&detail)
@@ -120,7 +116,7 @@ type CertsOutcome struct {
 // older certificate than its file, and confirms that they serve the new one. It also brings back a
 // kubelet whose certificate has expired.
 func (n *Node) EnsureCerts(ctx context.Context, opts CertsOptions) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Certs{
+	result, err := n.ensure(ctx, goal.Certs{
 		MinValid: cmp.Or(opts.MinValid, goal.DefaultMinValid), ExtraArgs: opts.ExtraArgs, Token: opts.Token, CAHashes: opts.CACertHashes,
 	})
 	outcome := outcomeOf(result)

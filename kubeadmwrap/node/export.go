@@ -5,7 +5,6 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
 )
@@ -14,7 +13,11 @@ import (
 // from kubeadm's defaults, and "<stored>" in place of each secret, which EnsureConfig reads as the stored value. Its comments
 // name this node's drift, its patches and the files that its settings name. It needs root on a control plane, and changes nothing.
 func (n *Node) Export(ctx context.Context) (string, error) {
-	machine := n.engine().Host
+	f, machine, err := n.observe(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
 	if !machine.IsRoot() {
 		return "", failure.Usage("this needs root", "run it with sudo")
 	}
@@ -22,11 +25,6 @@ func (n *Node) Export(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	f, err := facts.Observe(ctx, machine, n.Client, "")
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
 	config, err := goal.Export(f, kubeadm.Version)
 	if ctx.Err() != nil {
 		return "", kubeadmwrap.Stopped(ctx, "looking at the node")

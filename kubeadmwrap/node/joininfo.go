@@ -39,7 +39,7 @@ type JoinInfo struct {
 func (n *Node) JoinInfo(ctx context.Context, opts JoinInfoOptions) (*JoinInfo, *Outcome, error) {
 	random := make([]byte, 32)
 	_, _ = rand.Read(random) // It never fails.
-	result, err := n.engine().Ensure(ctx, goal.JoinInfo{
+	result, err := n.ensure(ctx, goal.JoinInfo{
 		ControlPlane:   opts.ControlPlane,
 		TTL:            opts.TTL,
 		CertificateKey: opts.CertificateKey,

@@ -8,8 +8,13 @@
 package node
 
 import (
+	"context"
+
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/engine"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 )
 
@@ -18,6 +23,10 @@ type Node struct {
 	// Client runs kubeadm. In ModeStrict the caller's arguments have to be up to date; the other
 	// modes all mean ModeTranslate here.
 	Client kubeadmwrap.Client
+
+	// OnThisMachine lets the methods work although Client has a Runner. That stands in for kubeadm alone: they still read
+	// and change this machine's files, processes and cluster. Without it they fail with kubeadmwrap.ErrUsage.
+	OnThisMachine bool
 
 	// Test makes the Ensure methods say what would change, and change nothing.
 	Test bool
@@ -45,12 +54,42 @@ type Node struct {
 	host host.Host // Nil for this machine. The tests put a recorded one here.
 }
 
-func (n *Node) engine() engine.Engine {
+func (n *Node) engine() (engine.Engine, error) {
 	e := engine.Engine{Host: n.host, Client: n.Client, Test: n.Test}
-	if e.Host == nil {
-		e.Host = host.Local{}
+	if e.Host != nil {
+		return e, nil
 	}
-	return e
+	if n.Client.Runner != nil && !n.OnThisMachine {
+		return e, failure.Usage("the Client has a Runner, which stands in for kubeadm and not for this machine's files, processes and cluster",
+			"in a test, put the Node behind an interface of your own; to work on this machine with that Runner, set Node.OnThisMachine")
+	}
+	e.Host = host.Local{}
+	return e, nil
+}
+
+func (n *Node) ensure(ctx context.Context, g goal.Goal) (engine.Result, error) {
+	e, err := n.engine()
+	if err != nil {
+		return engine.Unseen(), err
+	}
+	return e.Ensure(ctx, g)
+}
+
+// observe returns the facts of the node, and the machine that they are of.
+func (n *Node) observe(ctx context.Context) (*facts.Facts, host.Host, error) {
+	e, err := n.engine()
+	if err != nil {
+		return nil, nil, err
+	}
+	f, err := facts.Observe(ctx, e.Host, n.Client, "")
+	return f, e.Host, err
+}
+
+// testing returns the same Node under Test.
+func (n *Node) testing() *Node {
+	testing := *n
+	testing.Test = true
+	return &testing
 }
 
 // A Role is what a node does in its cluster.

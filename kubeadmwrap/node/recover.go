@@ -47,7 +47,7 @@ type SnapshotOptions struct {
 // EnsureSnapshot saves etcd's data and all that a bare machine needs to become this node.
 // The snapshot holds the cluster's keys and every Secret. One that is not good is taken too, with a warning.
 func (n *Node) EnsureSnapshot(ctx context.Context, opts SnapshotOptions) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Snapshot(opts))
+	result, err := n.ensure(ctx, goal.Snapshot(opts))
 	outcome := outcomeOf(result)
 	if entry, ok := result.Detail.(snapshot.Entry); ok {
 		outcome.Snapshot = snapshotOf(entry)
@@ -72,7 +72,7 @@ type RestoreOptions struct {
 // all that it can before it stops anything, and keeps the old data. A repeat changes nothing,
 // and fails with ErrUnhealthy unless the restored etcd serves.
 func (n *Node) EnsureRestore(ctx context.Context, opts RestoreOptions) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Restore(opts))
+	result, err := n.ensure(ctx, goal.Restore(opts))
 	outcome := outcomeOf(result)
 	if detail, ok := result.Detail.(goal.RestoreDetail); ok {
 		outcome.Snapshot = snapshotOf(detail.Snapshot)
@@ -90,7 +90,7 @@ func (n *Node) EnsureRestore(ctx context.Context, opts RestoreOptions) (*Outcome
 // EnsureEtcd defragments this node's etcd member if that gains much, after a snapshot. If etcd has reached its quota it also compacts,
 // and disarms the alarm once every member has room. Until then it fails with ErrWaiting.
 func (n *Node) EnsureEtcd(ctx context.Context) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Etcd{})
+	result, err := n.ensure(ctx, goal.Etcd{})
 	return outcomeOf(result), err
 }
 
@@ -104,7 +104,7 @@ type Removal struct {
 // stores before 1.22, and its Node. In place of a name it takes the ID of an etcd member.
 // A member that is healthy takes [Node.ForceRemove].
 func (n *Node) EnsureRemove(ctx context.Context, name string) (*Outcome, error) {
-	result, err := n.engine().Ensure(ctx, goal.Remove{Node: strings.ToLower(name), Force: n.ForceRemove})
+	result, err := n.ensure(ctx, goal.Remove{Node: strings.ToLower(name), Force: n.ForceRemove})
 	outcome := outcomeOf(result)
 	outcome.Removed = []Removal{}
 	for _, s := range result.Finished {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/internal/mask"
-	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/goal"
 )
 
@@ -39,7 +38,7 @@ type UpgradePlan struct {
 
 // PlanUpgrade is Review, step by step.
 func (n *Node) PlanUpgrade(ctx context.Context, table flagmap.Table) (*UpgradePlan, error) {
-	f, err := facts.Observe(ctx, n.engine().Host, n.Client, "")
+	f, _, err := n.observe(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +63,7 @@ func (n *Node) PlanUpgrade(ctx context.Context, table flagmap.Table) (*UpgradePl
 // step on the way to a release, where the running release takes the result too. It restarts nothing.
 // It returns a unified diff for each file or "configmap/NAME" that it fixes, or under Test would fix.
 func (n *Node) FixBlockers(ctx context.Context, table flagmap.Table) (diffs map[string]string, _ *Outcome, _ error) {
-	result, err := n.engine().Ensure(ctx, goal.Fix{To: table})
+	result, err := n.ensure(ctx, goal.Fix{To: table})
 	detail, _ := result.Detail.(goal.FixDetail)
 	diffs = map[string]string{}
 	for _, r := range detail.Rewrites {

@@ -74,6 +74,10 @@ func TestSnapshotThatIsYoungEnoughWillDo(t *testing.T) {
 
 	s.Time = s.Time.Add(24 * time.Hour)
 	s.changes(daily)
+
+	s.Time = s.Time.Add(time.Second)
+	s.Edit(facts.ManifestPath(facts.APIServer), "kube-apiserver:v"+release, "kube-apiserver:v"+release+"0")
+	s.changes(daily)
 	s.Time = s.Time.Add(-48 * time.Hour) // A clock that was wrong makes no snapshot young for ever.
 	s.changes(daily)
 }

@@ -136,7 +136,7 @@ type EtcdMember struct {
 // Status looks at the node once. It works on nodes that the shim did not make, and without kubeadm.
 // A node that is broken is no error.
 func (n *Node) Status(ctx context.Context) (*Status, error) {
-	f, err := facts.Observe(ctx, n.engine().Host, n.Client, "")
+	f, machine, err := n.observe(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +163,7 @@ func (n *Node) Status(ctx context.Context) (*Status, error) {
 			s.Snapshot = &NewestSnapshot{*snapshotOf(e), int64(f.Now.Sub(e.Taken).Seconds())}
 		}
 	}
-	if a.State == goal.Complete && s.Kubeadm.Version.String() != "" && n.engine().Host.IsRoot() {
+	if a.State == goal.Complete && s.Kubeadm.Version.String() != "" && machine.IsRoot() {
 		s.addDrift(f)
 	}
 	if s.Versions.Kubelet == "" {
@@ -254,9 +254,13 @@ func (s *Status) addEtcd(f *facts.Facts) {
 // WaitReady polls Status until the node is healthy, which for a control plane includes etcd's
 // quorum, and the Node is Ready. It returns the last status, and after the limit ErrUnhealthy.
 func (n *Node) WaitReady(ctx context.Context, limit time.Duration) (*Status, error) {
+	e, err := n.engine()
+	if err != nil {
+		return nil, err
+	}
 	var last *Status
 	var hopeless error
-	waited := n.engine().Wait(ctx, "the node to be ready", limit, func() error {
+	waited := e.Wait(ctx, "the node to be ready", limit, func() error {
 		s, err := n.Status(ctx)
 		if err != nil {
 			hopeless = err

@@ -56,18 +56,29 @@ func (a *app) readJoinData(ctx context.Context) (goals.JoinData, error) {
 
 // readJSON reads one JSON object from stdin. Its errors quote nothing, since it holds secrets.
 func (a *app) readJSON(ctx context.Context) ([]byte, error) {
-	text, err := a.read(ctx, "-", maxStdin)
+	text, err := a.read(ctx, "-", maxStdin+1)
 	if err != nil {
 		return nil, err
 	}
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	switch {
+	case len(text) > maxStdin:
+		return nil, usageError("stdin has more than 16 MiB", "pipe in only the one JSON object")
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, usageError("stdin is empty, and --stdin needs one JSON object", "see whether the command before the pipe has failed")
+	case bytes.IndexByte(text, 0) >= 0:
+		return nil, usageError("stdin is not UTF-8; it may be UTF-16, as PowerShell writes it", "save it as UTF-8")
+	}
 	var object map[string]json.RawMessage
 	if err := json.Unmarshal(text, &object); err != nil || object == nil {
-		where := ""
+		where, hint := "", "pipe in the output of `kubeadm-shim join-info` or an object of your own, and nothing else"
 		if syntax := (*json.SyntaxError)(nil); errors.As(err, &syntax) {
 			where = " (at byte " + strconv.FormatInt(syntax.Offset, 10) + ")"
+			if strings.HasSuffix(syntax.Error(), "in string literal") {
+				hint = `in Salt's stdin, write a newline inside a string as \u000a`
+			}
 		}
-		return nil, usageError("--stdin needs one JSON object on stdin"+where, `in Salt's stdin, write a newline inside a string as \u000a`)
+		return nil, usageError("--stdin needs one JSON object on stdin"+where, hint)
 	}
 	return text, nil
 }

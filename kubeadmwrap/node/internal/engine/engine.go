@@ -67,7 +67,7 @@ type run struct {
 // Ensure brings the machine to a goal. With an error, the result holds what was done until then.
 func (e Engine) Ensure(ctx context.Context, g goal.Goal) (Result, error) {
 	r := &run{ctx: ctx, host: e.Host, client: e.Client, test: e.Test, goal: g}
-	r.result = Result{Report: goal.Report{State: goal.Unknown}, Role: facts.NoRole}
+	r.result = Unseen()
 	r.masker = mask.Masker{}.WithArgs(g.Args())
 	err := failure.Masked(r.masker, r.ensure())
 	r.result.Tested = r.test
@@ -199,3 +199,6 @@ func (r *run) closeFacts() {
 		f.Close()
 	}
 }
+
+// Unseen is the result of a run that has not looked at the node.
+func Unseen() Result { return Result{Report: goal.Report{State: goal.Unknown}, Role: facts.NoRole} }

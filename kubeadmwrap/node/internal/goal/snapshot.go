@@ -121,11 +121,11 @@ func answeringMember(f *facts.Facts) (facts.EtcdMember, error) {
 	return own, nil
 }
 
-// findRecent returns the newest snapshot that is good, young enough and whole.
+// findRecent returns the newest snapshot that is good, young enough, whole, and of the release that runs.
 func (g Snapshot) findRecent(f *facts.Facts, out *Report) (snapshot.Entry, bool) {
 	for _, e := range slices.Backward(f.Snapshots(g.Dir).OrZero()) {
 		age := f.Now.Sub(e.Taken)
-		if age < 0 || age >= g.MaxAge || !e.IsGood() {
+		if age < 0 || age >= g.MaxAge || !e.IsGood() || e.KubernetesVersion != runningRelease(f) {
 			continue
 		}
 		verified := f.Snapshot(e.Path)
@@ -137,6 +137,10 @@ func (g Snapshot) findRecent(f *facts.Facts, out *Report) (snapshot.Entry, bool)
 	return snapshot.Entry{}, false
 }
 
+func runningRelease(f *facts.Facts) string {
+	return facts.ImageVersion(f.Manifest(facts.APIServer).OrZero().Image).String()
+}
+
 func (g Snapshot) take(f *facts.Facts, a Assessment, own facts.EtcdMember) step.TakeSnapshot {
 	files, filesErr := f.OwnFiles()
 	index := snapshot.Index{
@@ -146,7 +150,7 @@ func (g Snapshot) take(f *facts.Facts, a Assessment, own facts.EtcdMember) step.
 		Revision:          own.Revision,
 		Quorum:            own.Fault == nil, // A member that is cut off from a healthy cluster serves old data.
 		EtcdVersion:       own.Version,
-		KubernetesVersion: facts.ImageVersion(f.Manifest(facts.APIServer).OrZero().Image).String(),
+		KubernetesVersion: runningRelease(f),
 		KubeletVersion:    kubeletVersion(f),
 		Patches:           f.Journal.Patches,
 		ClusterUID:        cmp.Or(f.ClusterUID().OrZero(), g.lastUID(f, own)),
