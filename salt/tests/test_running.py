@@ -129,11 +129,14 @@ Fix that, then run: salt-run kubeadm.orchestrate upgrade
         )
 
     def test_of_a_test(self):
-        minions = Minions()
+        minions = Minions(kubeadm_shim_w1=[state(None, changes=False)])
         self.assertEqual(
             """\
 Tested: orch.cluster would take the steps below, and nothing is in its way.
 Plan:
+  - install the shim
+    cp1, cp2, cp3, w2: would change nothing
+    w1: would change it
   - joined w1
 Next: salt-run kubeadm.orchestrate cluster
 """,

@@ -45,8 +45,8 @@ class Reply:
         return any(state.get("code") == "waiting" for state in self.failed)
 
     def changed(self, test: bool) -> List[Result]:
-        """In a real run, a state that only tests has changed nothing."""
-        return [s for s in self.states if s["changes"] and (test or s["result"] is not None)]
+        """A state that only tests gives None for a change, with or without details."""
+        return [s for s in self.states if (test if s["result"] is None else s["changes"])]
 
     def fault(self) -> str:
         if not self.failed:
