@@ -135,7 +135,7 @@ Fix that, then run: salt-run kubeadm.orchestrate upgrade
 Tested: orch.cluster would take the steps below, and nothing is in its way.
 Plan:
   - install the shim
-    cp1, cp2, cp3, w2: would change nothing
+    cp1, cp2, cp3, w2: no change
     w1: would change it
   - joined w1
 Next: salt-run kubeadm.orchestrate cluster

@@ -61,7 +61,9 @@ class Reply:
         if self.answer is None:
             return "it has rebooted"
         names = [str(state.get("__id__")) for state in self.changed(test)]
-        return f"{'would change' if test else 'changed'} {listed(names, 3) or 'nothing'}"
+        return (
+            f"{'would change' if test else 'changed'} {listed(names, 3)}" if names else "no change"
+        )
 
 
 def text_of(answer: Any) -> str:
