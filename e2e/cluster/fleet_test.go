@@ -215,7 +215,7 @@ func TestSaltUpgradesAFleet(t *testing.T) {
 		m.salt("salt-run saltutil.sync_runners").OK()
 		refused := m.salt("salt-run kubeadm.orchestrate upgrade test=True")
 		assert.Equal(t, 1, refused.Code)
-		assert.Regexp(t, "(?s)w2 cannot be drained.*default/cache-.*--delete-emptydir-data.*the budget cache, which needs 1.*Plan:", refused.Stdout)
+		assert.Regexp(t, "(?s)w2 cannot be drained.*default/cache-.*--delete-emptydir-data.*Plan:.*unless states:before_drain.*the budget cache, which needs 1", refused.Stdout)
 		assert.Equal(t, "refused", shimtest.Dig(decode(t, m.salt("salt-run --out json kubeadm.orchestrate upgrade").Stdout), "verdict"))
 		assert.Equal(t, pod, cp1.kubectl("get pods -l app=cache -o name").OK())
 		require.NotContains(t, cp1.nodes(), "SchedulingDisabled")
