@@ -213,7 +213,7 @@ func echoed(words []text) text {
 	var b builder
 	for _, word := range words {
 		if escapes {
-			word = withHolesForFormats(unescaped(word))
+			word = withHolesForFormats(unescaped(word, '\\'))
 		}
 		if word.s != "" {
 			b.add(word)

@@ -18,7 +18,7 @@ var (
 func markOfCondition(condition string) mark {
 	condition = condition[:min(len(condition), 500)]
 	switch {
-	case !mayNameVersion(condition) || !namesVersion().MatchString(condition):
+	case !namesVersion().MatchString(condition):
 		return 0
 	case !namesOtherVersion().MatchString(condition):
 		return otherReleases | someReleases
@@ -48,13 +48,8 @@ func (f *file) markOfWhen(condition string) mark {
 
 // hasBranch reports whether a line of code chooses between things, in any language.
 func hasBranch(line string) bool {
-	for word := range strings.FieldsFuncSeq(line, separatesNames) {
-		switch word {
-		case "if", "elif", "elsif", "unless", "case", "when", "switch":
-			return true
-		}
-	}
-	return strings.Contains(line, " ? ")
+	isBranch := func(word string) bool { return oneOf(word, "if elif elsif unless case when switch") }
+	return strings.Contains(line, " ? ") || slices.ContainsFunc(strings.FieldsFunc(line, separatesNames), isBranch)
 }
 
 // markBranchesOfCode is for languages that are not parsed. A condition on a version marks its own lines,
@@ -78,10 +73,4 @@ func (f *file) markBranchesOfCode(t text) {
 		branch |= markOfCondition(line.s)
 		f.mark(line, branch&someReleases) // The version may be an argument of a call on this line.
 	}
-}
-
-// mayNameVersion spares most texts the regular expressions.
-func mayNameVersion(s string) bool {
-	s = strings.ReplaceAll(strings.ToLower(s), "server", "")
-	return slices.ContainsFunc([]string{"ver", "minor", "release", "1.", "v1"}, func(part string) bool { return strings.Contains(s, part) })
 }

@@ -41,18 +41,6 @@ func (c *config) check() {
 	c.record(findings, x)
 }
 
-// conversion returns the edits that turn the config into one for the target release.
-func (c *config) conversion(source []byte) (_ []edit, whyNot string) {
-	out, _ := configfile.Translate(c.table, []string{"config", "migrate", "--old-config=config"}, optionsFor(source)) // It reads every kind.
-	switch {
-	case out.Config == nil:
-		return nil, isUncertain
-	case bytes.Count(out.Config, []byte("kind")) > bytes.Count(source, []byte("kind")):
-		return nil, "it would need another document, which a file that is joined to it may have already"
-	}
-	return c.patch(source, out.Config), ""
-}
-
 // noteTemplates returns the first line at which a template supplies what a conversion may have to change, or 0.
 func (c *config) noteTemplates() (first int) {
 	versions := 0

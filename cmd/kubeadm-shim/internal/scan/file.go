@@ -33,6 +33,7 @@ type file struct {
 	data       []byte
 	masked     []byte // The data, with template syntax and odd characters replaced byte for byte.
 	marks      []mark // One for each byte.
+	offsets    []int  // 0, 1, 2 and so on: those of a text that stands in the file as it is.
 	lineStarts []int
 	mentions   []mention // In the order of the file.
 	tags       []text    // The template tags that masked covers.
@@ -74,12 +75,16 @@ const (
 
 func read(table flagmap.Table, name string, data []byte) *file {
 	f := &file{table: table, name: name, data: data, marks: make([]mark, len(data)), silences: map[int]silence{}, variableOf: map[int]string{}}
+	f.offsets = make([]int, len(data))
+	for i := range data {
+		f.offsets[i] = i
+	}
 	f.budget = maxRereads*len(data) + 1<<20
 	language, isTemplate := classify(name, data)
 	f.language = language
 	f.maskOddCharacters()
 	f.lineStarts = lineStartsOf(string(f.masked))
-	f.mentions = sortedMentions(data)
+	f.mentions = mentionsIn(data)
 	if language == documentation {
 		f.listFirstMention("documentation is not checked")
 		return f
@@ -102,7 +107,6 @@ func read(table flagmap.Table, name string, data []byte) *file {
 	f.configsInStrings()
 	f.configs(newPage(all, true))
 	f.kubeletVariables(all)
-	f.otherKubeletVariables(all)
 	f.listMentions()
 	if f.budget < 0 {
 		f.report.NotChecked = append(f.report.NotChecked, Gap{File: name, Reason: "too much of it is nested or never closed, so only a part is checked"})
@@ -198,7 +202,7 @@ func (f *file) lineSpan(line int) (from, to int) {
 // textOf returns a part of the masked file, without carriage returns.
 func (f *file) textOf(from, to int) text {
 	if bytes.IndexByte(f.masked[from:to], '\r') < 0 {
-		return text{string(f.masked[from:to]), countUpTo(len(f.data))[from:to:to]}
+		return text{string(f.masked[from:to]), f.offsets[from:to:to]}
 	}
 	b := builder{make([]byte, 0, to-from), make([]int, 0, to-from)}
 	for i := from; i < to; i++ {

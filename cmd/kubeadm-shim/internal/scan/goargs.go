@@ -67,15 +67,10 @@ func headerOfArgs(names []string) string {
 		return ""
 	}
 	for _, name := range names {
-		switch {
-		case strings.Contains(name, "apiserver"):
-			return cluster + "apiServer:\n  extraArgs:\n"
-		case strings.Contains(name, "controllermanager"):
-			return cluster + "controllerManager:\n  extraArgs:\n"
-		case strings.Contains(name, "scheduler"):
-			return cluster + "scheduler:\n  extraArgs:\n"
-		case strings.Contains(name, "etcd"):
-			return cluster + "etcd:\n local:\n  extraArgs:\n"
+		for _, section := range []string{"apiServer:", "controllerManager:", "scheduler:", "etcd:\n local:"} {
+			if strings.Contains(name, strings.ToLower(nameAt(section, ""))) {
+				return cluster + section + "\n  extraArgs:\n"
+			}
 		}
 	}
 	return ""

@@ -194,7 +194,7 @@ func (r goReader) valueOfTerm(e ast.Expr) text {
 	source := r.sourceOf(e)
 	content := source.slice(1, max(1, len(source.s)-1))
 	if literal.Value[0] == '"' {
-		content = unescaped(content)
+		content = unescaped(content, '\\')
 	}
 	return withHolesForFormats(content)
 }

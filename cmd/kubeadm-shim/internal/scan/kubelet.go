@@ -31,28 +31,30 @@ func (f *file) kubeletFlags(words []text) {
 	}
 }
 
-// kubeletVariables checks each value of KUBELET_EXTRA_ARGS and its kin, in a file of any kind.
+var kubeletVariable = pattern(`KUBELET_\w*ARGS=|kubelet_`)
+
+// kubeletVariables checks each value of KUBELET_EXTRA_ARGS and its kin, and of such as Ansible's kubelet_extra_args, in a file of any kind.
 func (f *file) kubeletVariables(all text) {
-	comments := commentFinder{file: f}
-	for from := 0; ; {
-		from = indexOrEnd(all.s, from, "KUBELET_")
-		if from == len(all.s) {
-			return
+	const sight = 120
+	comments, done := commentFinder{file: f}, 0
+	for _, match := range kubeletVariable().FindAllStringIndex(all.s, -1) {
+		name, start, isGiven := all.slice(match[0], match[1]-1), match[1], !f.is(all.at[match[0]], settled)
+		if name.s == "kubelet" {
+			start, isGiven = kubeletArgumentsAt(all.s[match[1]-1 : min(match[1]+sight, len(all.s))])
+			start += match[1] - 1
+			isGiven = isGiven && strings.HasPrefix(strings.TrimLeft(all.s[start:], `"'`), "--") // A list is left to be listed.
 		}
-		name := all.slice(from, from+len(nameAt(all.s[from:], "")))
-		from += len(name.s)
-		rest := all.from(from)
-		if !strings.HasSuffix(name.s, "ARGS") || !strings.HasPrefix(rest.s, "=") || comments.has(name.at[0]) || f.is(name.at[0], settled) {
+		if !isGiven || match[0] < done || comments.has(name.at[0]) {
 			continue
 		}
 		f.settle(name)
-		value := valueOfVariable(rest.from(1))
-		from += 1 + len(value.s)
-		if lineStart, _ := f.lineSpan(f.lineOf(name.at[0])); lineStart == name.at[0] {
+		value := valueOfVariable(all.from(start))
+		done = start + len(value.s)
+		if lineStart, _ := f.lineSpan(f.lineOf(name.at[0])); lineStart == name.at[0] && name.s != "kubelet" {
 			value = f.withoutLostLines(value)
 		}
-		if !f.isSedsPattern(name.at[0]) {
-			f.kubeletFlagsIn(value)
+		if value.s = withHolesForVariables(value.s); !f.isSedsPattern(name.at[0]) {
+			f.kubeletFlags(slices.Collect(value.fields(" \t\n\\\"'")))
 		}
 	}
 }
@@ -69,35 +71,6 @@ func (f *file) withoutLostLines(value text) text {
 		}
 	}
 	return value
-}
-
-// otherKubeletVariables checks those of Ansible, Puppet and the like, such as kubelet_extra_args.
-func (f *file) otherKubeletVariables(all text) {
-	const program, sight = "kubelet", 120
-	comments := commentFinder{file: f}
-	for from := 0; ; {
-		from = indexOrEnd(all.s, from, program+"_")
-		if from == len(all.s) {
-			return
-		}
-		name := all.slice(from, from+len(program))
-		from += len(program)
-		start, isGiven := kubeletArgumentsAt(all.s[from:min(from+sight, len(all.s))])
-		if !isGiven || comments.has(name.at[0]) {
-			continue
-		}
-		value := valueOfVariable(all.from(from + start))
-		from += start + len(value.s)
-		if strings.HasPrefix(strings.TrimLeft(value.s, `"'`), "--") { // A list is left to be listed.
-			f.settle(name)
-			f.kubeletFlagsIn(value)
-		}
-	}
-}
-
-func (f *file) kubeletFlagsIn(value text) {
-	value.s = withHolesForVariables(value.s)
-	f.kubeletFlags(slices.Collect(value.fields(" \t\n\\\"'")))
 }
 
 // valueOfVariable returns what follows the "=", up to the end of its quotes or of its last continued line.

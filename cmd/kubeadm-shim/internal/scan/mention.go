@@ -2,7 +2,6 @@ package scan
 
 import (
 	"bytes"
-	"iter"
 	"slices"
 	"strings"
 
@@ -41,32 +40,24 @@ var mentionWords = []struct {
 	{"Configuration", kindOfKind}, {"--experimental-", kindOfFlag}, {"xtraArgs", kindOfExtraArgs},
 }
 
-// mentions yields them all, in no order.
-func mentions(data []byte) iter.Seq[mention] {
+// mentionsIn returns them in the order of the file.
+func mentionsIn(data []byte) (all []mention) {
 	const lookBehind, lookAhead = 30, 120
-	return func(yield func(mention) bool) {
-		for _, search := range mentionWords {
-			for end := 0; ; {
-				i := bytes.Index(data[end:], []byte(search.word))
-				if i < 0 {
-					break
-				}
-				start := end + i
-				end = start + len(search.word)
-				kind, ok := search.kindOf(string(data[max(0, start-lookBehind):start]), string(data[end:min(len(data), end+lookAhead)]))
-				if ok && !yield(mention{start, kind}) {
-					return
-				}
+	for _, search := range mentionWords {
+		for end := 0; ; {
+			i := bytes.Index(data[end:], []byte(search.word))
+			if i < 0 {
+				break
+			}
+			start := end + i
+			end = start + len(search.word)
+			if kind, ok := search.kindOf(string(data[max(0, start-lookBehind):start]), string(data[end:min(len(data), end+lookAhead)])); ok {
+				all = append(all, mention{start, kind})
 			}
 		}
 	}
-}
-
-func hasMention(data []byte) bool {
-	for range mentions(data) {
-		return true
-	}
-	return false
+	slices.SortFunc(all, func(a, b mention) int { return a.offset - b.offset })
+	return all
 }
 
 func kindOfName(before, after string) (mentionKind, bool) {

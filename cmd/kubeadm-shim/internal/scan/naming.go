@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -45,15 +46,14 @@ func (n *naming) search(w *walker) {
 	n.places = &sync.Map{}
 	around := &walker{ctx: w.ctx}
 	for _, root := range w.roots {
-		if info, err := os.Stat(root); err == nil && info.IsDir() {
-			around.roots = append(around.roots, root)
-		} else if entries, _ := os.ReadDir(filepath.Dir(root)); WorkTreeOf(root) == "" {
+		switch info, err := os.Stat(root); {
+		case WorkTreeOf(root) != "" || (err == nil && info.IsDir()):
+			around.roots = append(around.roots, root, cmp.Or(WorkTreeOf(root), root))
+		default:
+			entries, _ := os.ReadDir(filepath.Dir(root)) // What cannot be listed cannot be searched.
 			for _, e := range slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !e.Type().IsRegular() }) {
 				around.roots = append(around.roots, filepath.Join(filepath.Dir(root), e.Name()))
 			}
-		}
-		if top := WorkTreeOf(root); top != "" {
-			around.roots = append(around.roots, top)
 		}
 	}
 	around.each(around.roots, n.find)

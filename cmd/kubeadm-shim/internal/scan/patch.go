@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/kubeadmshim/kubeadm-shim/flagmap/configfile"
 )
 
 // A patcher turns a config into its converted form by the smallest edits, so that every other byte
@@ -37,24 +39,21 @@ func documents(source []byte) (roots []*yaml.Node, values []any) {
 	}
 }
 
-// patch returns the edits, or nil unless they are sure to give the converted config's meaning.
-func (c *config) patch(source, converted []byte) []edit {
+// conversion returns the edits that turn the config into one for the target release, or nil unless they are sure to.
+func (c *config) conversion(source []byte) (_ []edit, whyNot string) {
 	const longest = 2000 // Comparing the meanings takes more than linear time.
 	if len(c.lines) > longest {
-		return nil
+		return nil, isUncertain
 	}
+	out, _ := configfile.Translate(c.table, []string{"config", "migrate", "--old-config=config"}, optionsFor(source)) // It reads every kind.
 	old, _ := documents(source)
-	wanted, meaning := documents(converted)
-	if len(old) == 0 || len(wanted) < len(old) {
-		return nil
+	wanted, meaning := documents(out.Config)
+	if len(wanted) > len(old) {
+		return nil, "it would need another document, which a file that is joined to it may have already"
 	}
 	p := &patcher{config: c}
 	for i, doc := range wanted {
-		if i < len(old) {
-			p.mapping(old[i], doc)
-		} else {
-			p.insert(len(c.lines)+1, append([]string{"---"}, encode(doc, 0)...))
-		}
+		p.mapping(old[i], doc)
 	}
 
 	slices.SortStableFunc(p.changes, func(a, b lineEdit) int { return cmp.Or(a.from-b.from, a.to-b.to) })
@@ -63,15 +62,15 @@ func (c *config) patch(source, converted []byte) []edit {
 	done := 1
 	for _, e := range p.changes {
 		if e.from < done {
-			return nil
+			return nil, isUncertain
 		}
 		patched = append(append(patched, lines[done-1:e.from-1]...), e.lines...)
 		done = e.to
 	}
 	if _, got := documents([]byte(strings.Join(append(patched, lines[done-1:]...), "\n") + "\n")); !reflect.DeepEqual(got, meaning) {
-		return nil
+		return nil, isUncertain
 	}
-	return p.fileEdits(lines)
+	return p.fileEdits(lines), ""
 }
 
 // fileEdits returns nil if a changed line has a template's syntax in it, or if the config has branches.
@@ -123,10 +122,6 @@ func (p *patcher) editFor(change lineEdit, lineBreak string) (e edit, ok bool) {
 	return e, change.lines != nil && change.to > change.from
 }
 
-func (p *patcher) insert(before int, lines []string) {
-	p.changes = append(p.changes, lineEdit{before, before, lines})
-}
-
 func sameMeaning(a, b *yaml.Node) bool {
 	var x, y any
 	return a.Decode(&x) == nil && b.Decode(&y) == nil && reflect.DeepEqual(x, y)
@@ -147,10 +142,6 @@ func lastLine(n *yaml.Node) int {
 		last = max(last, lastLine(child))
 	}
 	return last
-}
-
-func areScalarsOfOneStyle(a, b *yaml.Node) bool {
-	return a.Kind == yaml.ScalarNode && b.Kind == yaml.ScalarNode && a.Style == b.Style
 }
 
 func isBlock(n *yaml.Node) bool { return n.Kind == yaml.MappingNode && n.Style&yaml.FlowStyle == 0 }
@@ -178,7 +169,7 @@ func (p *patcher) mapping(old, wanted *yaml.Node) {
 		case sameMeaning(value, now):
 		case isBlock(value) && isBlock(now) && len(now.Content) > 0:
 			p.mapping(value, now)
-		case areScalarsOfOneStyle(value, now), key.Value == "apiVersion":
+		case value.Kind == yaml.ScalarNode && now.Kind == yaml.ScalarNode && value.Style == now.Style, key.Value == "apiVersion":
 			p.replace(value, now.Value)
 		default:
 			name := *key
@@ -189,7 +180,8 @@ func (p *patcher) mapping(old, wanted *yaml.Node) {
 		}
 	}
 	if len(added) > 0 {
-		p.insert(lastLine(old)+1, encode(&yaml.Node{Kind: yaml.MappingNode, Content: added}, old.Content[0].Column-1))
+		below := lastLine(old) + 1
+		p.changes = append(p.changes, lineEdit{below, below, encode(&yaml.Node{Kind: yaml.MappingNode, Content: added}, old.Content[0].Column-1)})
 	}
 }
 

@@ -32,12 +32,12 @@ func (r *reader) check(path string) {
 	case isWide(data):
 		list(Gap{File: path, Reason: "UTF-16 and UTF-32 are not read; save it as UTF-8", Unreadable: true})
 	case isBinary:
-		if len(data) <= maxFile && slices.ContainsFunc(slices.Collect(mentions(data)), func(m mention) bool { return m.kind != ofProgram }) {
+		if len(data) <= maxFile && slices.ContainsFunc(mentionsIn(data), func(m mention) bool { return m.kind != ofProgram }) {
 			list(Gap{File: path, Reason: "a binary file that seems to hold a call or a config"})
 		}
 	case len(data) > maxFile:
 		list(Gap{File: path, Reason: "larger than 4 MiB", Unreadable: true})
-	case !hasMention(data):
+	case mentionsIn(data) == nil:
 		r.report.Files++
 	default:
 		r.report.add(r.checkAndFix(path, data))

@@ -160,7 +160,7 @@ func TestFlagsAfterASavedJoinAreChecked(t *testing.T) {
 		report, fixed := alone(table("1.34"), c.name, []byte(c.text))
 		assert.Equal(t, c.want, marks(report), "%s: %+v", c.text, report)
 		assert.Nil(t, fixed, c.text)
-		assert.True(t, len(c.want) == 0 || hasMention([]byte(c.text)), "%s would not be read", c.text)
+		assert.True(t, len(c.want) == 0 || mentionsIn([]byte(c.text)) != nil, "%s would not be read", c.text)
 	}
 }
 

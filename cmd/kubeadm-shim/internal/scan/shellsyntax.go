@@ -303,7 +303,7 @@ func (s *script) addParts(b *builder, parts []syntax.WordPart, q quoting) {
 			inner := s.between(part.Left, part.Right)
 			inner = inner.from(strings.IndexByte(inner.s, '\'') + 1)
 			if part.Dollar {
-				inner = unescaped(inner)
+				inner = unescaped(inner, '\\')
 			}
 			b.add(inner)
 		case *syntax.DblQuoted:

@@ -1,10 +1,10 @@
 package scan
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
-	"sync/atomic"
 )
 
 // hole stands for each byte of a template expression or a variable.
@@ -69,22 +69,6 @@ func indexOrEnd(s string, from int, sub string) int {
 // standingAt returns a text that is not in the file, as if all of it stood at one offset.
 func standingAt(s string, offset int) text { return text{s, slices.Repeat([]int{offset}, len(s))} }
 
-var counted atomic.Pointer[[]int]
-
-// countUpTo returns at least so many of 0, 1, 2 and so on. These are the offsets of a text that stands
-// in its file as it is. All files share them, so they must not be changed.
-func countUpTo(length int) []int {
-	if offsets := counted.Load(); offsets != nil && len(*offsets) >= length {
-		return *offsets
-	}
-	offsets := make([]int, max(length+length/2, 1<<15))
-	for i := range offsets {
-		offsets[i] = i
-	}
-	counted.Store(&offsets)
-	return offsets
-}
-
 type builder struct {
 	s  []byte
 	at []int
@@ -92,10 +76,6 @@ type builder struct {
 
 func (b *builder) add(t text) {
 	b.s = append(b.s, t.s...)
-	if b.at == nil { // Most texts have one piece, whose offsets need no copy.
-		b.at = slices.Clip(t.at)
-		return
-	}
 	b.at = append(b.at, t.at...)
 }
 
@@ -110,56 +90,33 @@ func (b *builder) text() text { return text{string(b.s), b.at} }
 // one, and returns its content and its length with the quotes. The length is 0 if it never ends.
 func unquote(t text) (content text, length int) {
 	quote := t.s[0]
+	escape := [256]byte{'"': '\\', '\'': '\''}[quote] // The usual one, and YAML's.
 	for i := 1; i < len(t.s); i++ {
 		switch c := t.s[i]; {
-		case quote == '\'' && strings.HasPrefix(t.s[i:], "''"), c == '\\' && quote == '"': // YAML's escape, and the usual one.
+		case c == escape && (c != quote || strings.HasPrefix(t.s[i:], "''")):
 			i++
-		case c == quote && quote == '"':
-			return unescaped(t.slice(1, i)), i + 1
 		case c == quote:
-			return undoubled(t.slice(1, i)), i + 1
+			return unescaped(t.slice(1, i), escape), i + 1
 		}
 	}
 	return text{}, 0
 }
 
-// unescaped resolves the backslashes of a string in most languages.
-func unescaped(t text) text {
-	if !strings.Contains(t.s, `\`) {
-		return t
-	}
+// unescaped resolves the escapes of a string in most languages.
+func unescaped(t text, escape byte) text {
 	var b builder
 	for i := 0; i < len(t.s); i++ {
 		c := t.s[i]
-		if c == '\\' && i+1 < len(t.s) {
+		if c == escape && i+1 < len(t.s) {
 			i++
-			switch t.s[i] {
-			case 'n':
-				c = '\n'
-			case 't', 'r', '\n':
-				c = ' '
-			default:
-				c = t.s[i]
-			}
+			c = cmp.Or(escaped[t.s[i]], t.s[i])
 		}
 		b.addByte(c, t.at[i])
 	}
 	return b.text()
 }
 
-func undoubled(t text) text {
-	if !strings.Contains(t.s, "''") {
-		return t
-	}
-	var b builder
-	for i := 0; i < len(t.s); i++ {
-		if strings.HasPrefix(t.s[i:], "''") {
-			i++
-		}
-		b.addByte(t.s[i], t.at[i])
-	}
-	return b.text()
-}
+var escaped = [256]byte{'n': '\n', 't': ' ', 'r': ' ', '\n': ' '}
 
 func isNameByte(c byte) bool {
 	isLetter := ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z')

@@ -11,10 +11,6 @@ import (
 
 // This file lists the mentions that no reader has understood, so that none passes in silence.
 
-func sortedMentions(data []byte) []mention {
-	return slices.SortedFunc(mentions(data), func(a, b mention) int { return a.offset - b.offset })
-}
-
 // listFirstMention is for a file that is not read.
 func (f *file) listFirstMention(reason string) {
 	for _, m := range f.mentions {
