@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,7 +36,11 @@ func ParseKeys(text string) (Keys, error) {
 			Providers []map[string]map[string]any
 		}
 	}
-	if yaml.Unmarshal([]byte(text), &file) != nil || file.Kind != "EncryptionConfiguration" || len(file.Resources) == 0 {
+	if err := yaml.Unmarshal([]byte(text), &file); err != nil { // Its own text may quote a value.
+		return nil, errors.New("it is not YAML of the right shape at " + cmp.Or(regexp.MustCompile(`line \d+`).FindString(err.Error()), "its start") +
+			"; look for a tab, or a character that came with copying")
+	}
+	if file.Kind != "EncryptionConfiguration" || len(file.Resources) == 0 {
 		return nil, errors.New("it is no EncryptionConfiguration that names resources")
 	}
 	all := Keys{}

@@ -46,3 +46,11 @@ func TestDigestTellsSecretsApart(t *testing.T) {
 	assert.Equal(t, "a", one.Clash(other))
 	assert.Empty(t, one.Clash(one))
 }
+
+func TestBrokenFileIsNamedByItsLineAndNotQuoted(t *testing.T) {
+	for _, line := range []string{"\tresources: []", "resources: hush"} {
+		_, err := ParseKeys("kind: EncryptionConfiguration\n" + line)
+		require.ErrorContains(t, err, "at line 2")
+		assert.NotContains(t, err.Error(), "hush")
+	}
+}
