@@ -45,6 +45,13 @@ func TestBadSettingStopsNothing(t *testing.T) {
 	}
 }
 
+func TestSlowMachineFailsNoTrial(t *testing.T) {
+	s := load(t, nodetest.Newest, nodetest.Single)
+	s.Tick = time.Second
+	assertWarns(t, s.changes(configOf(clusterDoc+"apiServer: {extraArgs: {event-ttl: "+nodetest.SlowInTrial+"}}")).Warnings, "not tried beforehand")
+	s.assertNoTrialIsLeft()
+}
+
 func TestTrialWritesToNothingOfTheNode(t *testing.T) {
 	s := load(t, nodetest.Newest, nodetest.Single)
 	s.Put("/var/log/audit/api.log", "")

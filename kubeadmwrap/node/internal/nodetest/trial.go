@@ -16,6 +16,7 @@ import (
 const (
 	FatalInTrial   = Fatal + "-in-a-trial-too"
 	UnreadyInTrial = "never-ready-value"
+	SlowInTrial    = "slow-machine-value" // The API server never finishes making its roles.
 )
 
 // runTrialPod starts each container whose command and files are sound.
@@ -49,6 +50,9 @@ func (m *Machine) runTrialPod() {
 			answer := Answer{Code: http.StatusOK}
 			if strings.Contains(input, UnreadyInTrial) {
 				answer.Code = http.StatusInternalServerError
+			}
+			if strings.Contains(input, SlowInTrial) {
+				answer = Answer{Code: http.StatusInternalServerError, Body: "[-]poststarthook/rbac/bootstrap-roles failed: reason withheld"}
 			}
 			m.Servers["127.0.0.1:"+regexp.MustCompile(`--secure-port=(\d+)`).FindStringSubmatch(input)[1]] = answer
 		}

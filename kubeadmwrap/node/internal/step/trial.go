@@ -113,7 +113,8 @@ func (s Trial) await(env Env, address string, earlierLogs []string) error {
 			}
 		}
 		fault := f.APIServerFault(address)
-		if kubeapi.Status(fault) != 0 && answers.IsZero() {
+		// Making the roles of an empty store takes a busy machine long, and says nothing of the settings.
+		if kubeapi.Status(fault) != 0 && (answers.IsZero() || strings.Contains(fault.Error(), "rbac/bootstrap-roles")) {
 			answers = f.Now
 		}
 		switch {
