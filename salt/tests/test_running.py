@@ -178,6 +178,12 @@ class Steps(unittest.TestCase):
             next(comment for _, result, comment in steps if not result),
         )
 
+    def test_whatever_is_no_success_is_a_failure(self):
+        for answer in state(False, comment=""), ["Rendering SLS failed"], "no such function", False:
+            with self.subTest(answer):
+                report = Minions(kubeadm_shim_w1=[answer]).run(Fleet().empty("w2"), "cluster")
+                self.assertEqual(["failed", "not run"], [s["outcome"] for s in report["steps"][:2]])
+
     def test_another_state_run_is_waited_for_and_nothing_is_queued(self):
         minions = Minions(kubeadm_shim_w1=[BUSY, BUSY, state()])
         self.assertEqual({"w1": ["install the shim"]}, minions.run(Fleet(), "cluster")["changed"])

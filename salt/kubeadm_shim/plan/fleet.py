@@ -160,8 +160,9 @@ class Fleet:
         if not self.leader or not self.pillar.endpoint:
             return
         stored = self.leader.status["control_plane_endpoint"]
-        actual = stored or self.leader.status["endpoint"]
-        if with_port(actual).lower() != with_port(self.pillar.endpoint).lower():
+        used = self.leader.status["endpoint"]  # It also has the port, which the other may lack.
+        actual = [stored, used] if not stored or used.startswith(stored + ":") else [stored]
+        if with_port(self.pillar.endpoint).lower() not in [with_port(a).lower() for a in actual]:
             plan.refuse(
                 f"the pillar's endpoint is {self.pillar.endpoint}, and the cluster has "
                 f"{stored or 'none'}. Correct the pillar, or have orch.endpoint give it that one"

@@ -52,8 +52,8 @@ class Reply:
         if not self.failed:
             return self.error
         state = self.failed[0]
-        lines = dict.fromkeys(str(state["changes"].get("stderr", "")).splitlines())
-        return "\n".join(list(lines)[-5:]) or text_of(state["comment"])
+        lines = dict.fromkeys(str(state["changes"].get("stderr") or "").splitlines())
+        return "\n".join(list(lines)[-5:]) or text_of(state["comment"]) or "a state has failed"
 
     def summary(self, step: Step, test: bool) -> str:
         if step["sls"] == ONE_STATE:
