@@ -269,7 +269,7 @@ func TestSaltMaintainsAFleet(t *testing.T) {
 		m.salt(`salt-run kubeadm.orchestrate encryption >/run/first &
 			until grep -q '^  cp1: ' /run/first; do kill -0 $!; sleep 1; done; sleep 10
 			kill -9 $!; systemctl kill -s KILL salt-master; sleep 1; systemctl start salt-master; systemctl restart salt-events`).OK()
-		m.eventually(m.bin + "/salt '*' test.ping")
+		m.eventually(m.bin + "/salt '*' test.ping | grep -c True | grep 3")
 		assert.Contains(t, run("encryption").OK(), "Done: orch.encryption has finished")
 		for _, h := range m.minions {
 			assert.Equal(t, encryptionWith("key2"), h.sh("cat "+encryptionPath).Stdout)

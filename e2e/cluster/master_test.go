@@ -71,7 +71,7 @@ func (m *master) adopt(minions ...host) {
 		m.minions = append(m.minions, h)
 	}
 	for _, h := range minions {
-		m.eventually(m.bin + "/salt " + h.name + " test.ping")
+		m.eventually(m.bin + "/salt " + h.name + " test.ping | grep True")
 	}
 }
 
