@@ -24,7 +24,6 @@ kind: ClusterConfiguration
 dns:
   type: CoreDNS
 apiServer:
-  timeoutForControlPlane: 4m0s
   extraArgs:
     insecure-port: "0"
     profiling: "false"

@@ -27,6 +27,7 @@ var justRefusals = []justRefusal{
 	{"patches/max-pods", []string{"upgrade apply *", "upgrade node *"}, "1.19-1.24", "the patch of the kubelet would be lost in silence"},
 	{"patches/dns-replicas", []string{"upgrade apply *", "upgrade node *"}, "1.19-1.30", "the patch of CoreDNS would be lost in silence"},
 	{"--feature-gates", []string{"upgrade apply", "upgrade plan"}, "1.31", "kubeadm would ignore the gate in silence"},
+	{"every-field.v1beta4", []string{"config migrate"}, "1.31-1.36", "kubeadm would write timeouts of 0s, with which init and join give up at once"},
 	{"", []string{"alpha phase"}, "1.13-1.18", "kubeadm would exit 0 without running any phase"},
 	{"", []string{"join phase control-plane-join etcd"}, "1.33-1.34", "kubeadm would exit 0 without adding the member"},
 }

@@ -26,7 +26,7 @@ func TestBothEntrancesCheckAlike(t *testing.T) {
 			{"ensure certs", "ensure_certs min_valid=None", "not_in_cluster", "", ""},
 
 			{"ensure upgrade", "ensure_upgrade", "usage", "ensure upgrade needs --to", "ensure_upgrade needs version"},
-			{"ensure upgrade --to=", "ensure_upgrade version=", "usage", "--to v1.37.2", "version=v1.34.3"},
+			{"ensure upgrade --to=", "ensure_upgrade version=", "usage", "--to v1.37.2", "version=v1.37.2"},
 			{"ensure upgrade --to new", "ensure_upgrade version=new", "usage", `--to "new" is not a version`, `version "new" is not a version`},
 			{"ensure upgrade --to 1.34", "ensure_upgrade version=1.34", "not_in_cluster", "", ""},
 

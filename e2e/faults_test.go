@@ -71,7 +71,7 @@ func TestKubeadmThatMisbehavesLater(t *testing.T) {
 		assert.LessOrEqual(h, len(long.Stdout), 4<<20)
 		assert.Contains(h, long.Warnings[0], "4 MiB")
 
-		h.standIn("v1.34.3", "sleep 1000 & exit 0")
+		h.standIn("v1.34.3", "sleep 1000 & echo done")
 		h.shim("init").Succeeded(true)
 		assert.Empty(h, h.sh(sleeping).OK())
 

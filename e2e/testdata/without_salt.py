@@ -132,7 +132,7 @@ class States(unittest.TestCase):
             (real.endpoint_set("k8s.example"), False, "(not_in_cluster)"),
             (real.endpoint_set("x", endpoint="https://a"), False, "HOST:PORT"),
             (real.encrypted("/no/file"), False, "/no/file"),
-            (real.encrypted("x", **{"from": "/etc/hosts"}), False, "no EncryptionConfiguration"),
+            (real.encrypted("x", **{"from": "/etc/hosts"}), False, "the file cannot be used"),
             (real.configured("x", file={"/etc/a": "/no/source"}), False, "/no/source"),
             (real.restored("/no/snapshot"), False, "--force"),
             (real.restored("/no/snapshot", force=True), False, "/no/snapshot"),
