@@ -13,7 +13,11 @@ import (
 // checkFile also returns the file with what is certain fixed, or nil if nothing is.
 // namedAt returns a place outside it that may depend on the shape of a config file with some name, or "".
 func checkFile(table flagmap.Table, name string, data []byte, namedAt func(string) string) (Report, []byte) {
-	f := read(table, name, data)
+	mentions := mentionsIn(data)
+	if mentions == nil {
+		return Report{Files: 1}, nil
+	}
+	f := read(table, name, data, mentions)
 	for i, x := range f.fixes {
 		if x.whyNot == "" && x.reshapes != "" {
 			if place := namedAt(x.reshapes); place != "" {
@@ -73,8 +77,8 @@ const (
 	maxYAMLDeep = 200
 )
 
-func read(table flagmap.Table, name string, data []byte) *file {
-	f := &file{table: table, name: name, data: data, marks: make([]mark, len(data)), silences: map[int]silence{}, variableOf: map[int]string{}}
+func read(table flagmap.Table, name string, data []byte, mentions []mention) *file {
+	f := &file{table: table, name: name, data: data, mentions: mentions, marks: make([]mark, len(data)), silences: map[int]silence{}, variableOf: map[int]string{}}
 	f.offsets = make([]int, len(data))
 	for i := range data {
 		f.offsets[i] = i
@@ -84,7 +88,6 @@ func read(table flagmap.Table, name string, data []byte) *file {
 	f.language = language
 	f.maskOddCharacters()
 	f.lineStarts = lineStartsOf(string(f.masked))
-	f.mentions = mentionsIn(data)
 	if language == documentation {
 		f.listFirstMention("documentation is not checked")
 		return f

@@ -146,7 +146,7 @@ func applied(data []byte, edits []edit) (out []byte) {
 
 // faultOf reads the fixed file, and returns why it must not be written, or "".
 func (f *file) faultOf(fixed []byte) string {
-	again := read(f.table, f.name, fixed)
+	again := read(f.table, f.name, fixed, mentionsIn(fixed))
 	again.dropClashingFixes()
 	switch {
 	case again.unparsed > f.unparsed:

@@ -8,42 +8,28 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 )
 
-// A naming knows which files name a config, and so may depend on its shape. The fix of a config waits for that search.
-type naming struct {
-	postponed, names sync.Map
-	places           *sync.Map // Of each place, as a key. It is nil until the search.
-}
-
+// A place names a config file, and so may depend on its shape. The fix of a config waits for the search for such places.
 type place struct {
 	name, file string
 	line       int
 }
 
-// placeOf returns the first one outside a file that has a name, or "".
-func (n *naming) placeOf(name, file string) (first string) {
-	if n.places == nil {
-		n.names.Store(name, nil)
-		n.postponed.Store(file, nil)
+// firstPlaceOf returns the first of the places that has a name and is outside a file, or "".
+func firstPlaceOf(places []place, name, file string) string {
+	own, _ := realPath(file) // It has been read.
+	i := slices.IndexFunc(places, func(p place) bool { return p.name == name && p.file != own })
+	if i < 0 {
 		return ""
 	}
-	own, _ := realPath(file) // It has been read.
 	here, _ := realPath(".")
-	for key := range n.places.Range {
-		p := key.(place)
-		short, _ := filepath.Rel(here, p.file) // Both are absolute.
-		if at := fmt.Sprint(short, ":", p.line); p.name == name && p.file != own && (first == "" || at < first) {
-			first = at
-		}
-	}
-	return first
+	short, _ := filepath.Rel(here, places[i].file) // Both are absolute.
+	return fmt.Sprint(short, ":", places[i].line)
 }
 
-// search goes through the work tree of each path. Outside one, it takes a directory whole, and for a file those beside it.
-func (n *naming) search(w *walker) {
-	n.places = &sync.Map{}
+// placesOf goes through the work tree of each path. Outside one, it takes a directory whole, and for a file those beside it.
+func (w *walker) placesOf(names []string) (all []place) {
 	around := &walker{ctx: w.ctx}
 	for _, root := range w.roots {
 		switch info, err := os.Stat(root); {
@@ -56,15 +42,18 @@ func (n *naming) search(w *walker) {
 			}
 		}
 	}
-	around.each(around.roots, n.find)
+	for _, r := range around.each(around.roots, func(r *reader, file string) { r.findPlaces(names, file) }) {
+		all = append(all, r.places...)
+	}
+	slices.SortFunc(all, func(a, b place) int { return cmp.Compare(a.file, b.file) })
+	return all
 }
 
 var passedOrSaid = pattern(`--config[= ]+\S+|^\s*#.*`)
 
-func (n *naming) find(r *reader, file string) {
+func (r *reader) findPlaces(names []string, file string) {
 	data, _ := r.read(file) // If it was to be checked, it is listed.
-	for key := range n.names.Range {
-		name := key.(string)
+	for _, name := range names {
 		stem := name
 		if ending := filepath.Ext(name); oneOf(ending, templateEndings) {
 			stem = strings.TrimSuffix(name, ending)
@@ -77,7 +66,7 @@ func (n *naming) find(r *reader, file string) {
 			return slices.Contains(words, name) || slices.Contains(words, stem)
 		})
 		if language, _ := classify(file, data); line >= 0 && language != documentation {
-			n.places.Store(place{name, file, line + 1}, nil)
+			r.places = append(r.places, place{name, file, line + 1})
 		}
 	}
 }

@@ -165,7 +165,7 @@ func FuzzFile(f *testing.F) {
 		}
 		_, again := alone(table, name, fixed)
 		require.Nil(t, again, "a second fix changes it")
-		require.LessOrEqual(t, read(table, name, fixed).unparsed, read(table, name, data).unparsed, "the fix does not parse")
+		require.LessOrEqual(t, read(table, name, fixed, mentionsIn(fixed)).unparsed, read(table, name, data, mentionsIn(data)).unparsed, "the fix does not parse")
 		if name == "a.yml" && yaml.Unmarshal(data, new(yaml.Node)) == nil {
 			require.NoError(t, yaml.Unmarshal(fixed, new(yaml.Node)))
 		}

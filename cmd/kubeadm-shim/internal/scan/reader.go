@@ -16,6 +16,10 @@ type reader struct {
 	walker *walker
 	buffer bytes.Buffer
 	report Report
+
+	postponed, names []string // The files whose fixes wait for a search, and the names to search for.
+	places           []place  // What that search has found.
+	hasSearched      bool
 }
 
 func (r *reader) check(path string) {
@@ -37,8 +41,6 @@ func (r *reader) check(path string) {
 		}
 	case len(data) > maxFile:
 		list(Gap{File: path, Reason: "larger than 4 MiB", Unreadable: true})
-	case mentionsIn(data) == nil:
-		r.report.Files++
 	default:
 		r.report.add(r.checkAndFix(path, data))
 	}
@@ -54,9 +56,15 @@ func isWide(data []byte) bool {
 
 func (r *reader) checkAndFix(path string, data []byte) Report {
 	w := r.walker
-	namedAt := func(name string) string { return w.naming.placeOf(name, path) }
+	var names []string
+	namedAt := func(name string) string {
+		names = append(names, name)
+		return firstPlaceOf(r.places, name, path)
+	}
 	report, fixed := checkFile(w.table, path, data, namedAt)
-	if _, waits := w.naming.postponed.Load(path); waits && w.naming.places == nil {
+	if names != nil && !r.hasSearched {
+		r.postponed = append(r.postponed, path)
+		r.names = append(r.names, names...)
 		return Report{}
 	}
 	if fixed == nil {

@@ -160,7 +160,6 @@ func TestFlagsAfterASavedJoinAreChecked(t *testing.T) {
 		report, fixed := alone(table("1.34"), c.name, []byte(c.text))
 		assert.Equal(t, c.want, marks(report), "%s: %+v", c.text, report)
 		assert.Nil(t, fixed, c.text)
-		assert.True(t, len(c.want) == 0 || mentionsIn([]byte(c.text)) != nil, "%s would not be read", c.text)
 	}
 }
 
@@ -249,7 +248,7 @@ func TestFlagsOfComponentsInGoCode(t *testing.T) {
 		`labels := map[string]string{"network-plugin": "cni"}; proxy.ExtraArgs["port"] = "1"`: {},
 		"if version < 124 {\n\tc.KubeletExtraArgs[\"network-plugin\"] = \"cni\"\n}":           {4: "?"},
 	} {
-		report, _ := alone(table("1.34"), "a.go", []byte("package p\nfunc f() {\n"+code+"\n}\n"))
+		report, _ := alone(table("1.34"), "a.go", []byte("package p\nfunc f() {\n"+code+"\n}\n// All of it is for kubeadm\n"))
 		assert.Equal(t, want, marks(report), code)
 	}
 }

@@ -61,26 +61,27 @@ type walker struct {
 	roots  []string // Where the paths really are.
 	fix    Fixer
 	fixing sync.Mutex
-	naming naming
 
 	files chan string
 	gaps  []Gap
 }
 
 func (w *walker) checkAll(paths []string) *Report {
-	readers, last := w.each(paths, (*reader).check), reader{walker: w}
-	for path := range w.naming.postponed.Range {
-		if w.naming.places == nil {
-			w.naming.search(w)
-		}
-		last.check(path.(string))
+	readers := w.each(paths, (*reader).check)
+	last := reader{walker: w, hasSearched: true, report: Report{Findings: []Finding{}, NotChecked: append([]Gap{}, w.gaps...)}}
+	for _, r := range readers {
+		last.report.add(r.report)
+		last.postponed = append(last.postponed, r.postponed...)
+		last.names = append(last.names, r.names...)
 	}
-	report := &Report{Findings: []Finding{}, NotChecked: append([]Gap{}, w.gaps...)}
-	for _, r := range append(readers, last) {
-		report.add(r.report)
+	if last.names != nil {
+		last.places = w.placesOf(slices.Compact(slices.Sorted(slices.Values(last.names))))
 	}
-	report.sort()
-	return report
+	for _, path := range last.postponed {
+		last.check(path)
+	}
+	last.report.sort()
+	return &last.report
 }
 
 // each gives every file to one of some readers, and returns those.
