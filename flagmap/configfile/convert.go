@@ -97,7 +97,7 @@ func (e *editor) convert(toNewest bool) {
 // sets how long init waits and the start-up probe of every static pod, etcd's included.
 func (e *editor) losesTimeout(d *document) bool {
 	timeout := text(d.root, clusterTimeout)
-	isOwnTimeout := timeout != "" && !component.SameValue(timeout, "4m")
+	isOwnTimeout := timeout != "" && !component.SameValue(timeout, defaultTimeout)
 	if d.kind != clusterKind || d.api != v1beta3 || !isOwnTimeout || !e.in(oldTimeoutIgnored) || e.onlyReads() {
 		return false
 	}

@@ -100,6 +100,7 @@ const (
 	onlySpeed      = "it only changes how fast images are pulled"
 	healthTimeout  = "timeouts.controlPlaneComponentHealthCheck"
 	clusterTimeout = "apiServer.timeoutForControlPlane"
+	defaultTimeout = "4m" // Of both.
 	ecdsaGate      = "featureGates.PublicKeysECDSA"
 	ignoredChecks  = "nodeRegistration.ignorePreflightErrors"
 )
@@ -130,7 +131,7 @@ var fieldRules = []fieldRule{
 	{kinds: ofCluster, path: "dns.disabled", since: v1beta4, defaults: isFalse, hint: "remove it, and skip the phase addon/coredns in init"},
 	{kinds: ofCluster, path: "proxy.disabled", since: v1beta4, defaults: isFalse, hint: "remove it, and skip the phase addon/kube-proxy in init"},
 	{kinds: ofCluster, path: "proxy", since: v1beta4, hint: "remove it"},
-	{kinds: ofTimed, path: healthTimeout, since: v1beta4, defaults: []string{"4m"}, hint: "set apiServer.timeoutForControlPlane in the cluster's configuration instead"},
+	{kinds: ofTimed, path: healthTimeout, since: v1beta4, defaults: []string{defaultTimeout}, hint: "set apiServer.timeoutForControlPlane in the cluster's configuration instead"},
 	{kinds: ofTimed, path: "timeouts.kubeletHealthCheck", since: v1beta4, defaults: []string{"4m"}, hint: needs131},
 	{kinds: ofTimed, path: "timeouts.kubernetesAPICall", since: v1beta4, defaults: []string{"1m"}, hint: needs131},
 	{kinds: ofTimed, path: "timeouts.etcdAPICall", since: v1beta4, defaults: []string{"2m"}, hint: needs131},

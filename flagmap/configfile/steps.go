@@ -42,7 +42,7 @@ func (e *editor) moveTimeoutsUp(d *document) {
 	case d.kind == joinKind:
 		e.move(d, "discovery.timeout", "timeouts.discovery", why, d)
 	case d.kind == clusterKind && get(d.root, clusterTimeout) != nil:
-		if e.uses(initKind) {
+		if e.uses(initKind) && !component.SameValue(text(d.root, clusterTimeout), defaultTimeout) { // The default needs no document of its own.
 			e.ensure(initKind, v1beta4)
 		}
 		e.move(d, clusterTimeout, healthTimeout, why, e.doc(initKind), e.doc(joinKind))

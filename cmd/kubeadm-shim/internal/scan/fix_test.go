@@ -87,4 +87,7 @@ func TestFixLeavesWhatMayBeOnlyAPartOfAConfig(t *testing.T) {
 	}
 	_, fixed := alone(table("1.34"), "a.sh", []byte(written+"echo a >>/etc/hosts\n"))
 	assert.Contains(t, string(fixed), "v1beta4")
+	_, fixed = alone(table("1.34"), "k.yaml", []byte(config+"  timeoutForControlPlane: 4m0s\n"))
+	assert.Contains(t, string(fixed), "v1beta4", "the default needs no document")
+	assert.NotContains(t, string(fixed), "4m")
 }
