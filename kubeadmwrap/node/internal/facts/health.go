@@ -179,6 +179,15 @@ func (f *Facts) APIServerFault(address string) error {
 
 var errNoLogin = errors.New("the kubeconfig cannot log in")
 
+// An UnreadyError names the first of an API server's own checks that fails.
+type UnreadyError struct {
+	Check string
+	err   error
+}
+
+func (e *UnreadyError) Error() string { return fmt.Sprintf("%v (%s failed)", e.err, e.Check) }
+func (e *UnreadyError) Unwrap() error { return e.err }
+
 func (f *Facts) askIfReady(k *kubeapi.Kubeconfig, address string) error {
 	api, err := f.host.API(k, address)
 	if err != nil {
@@ -192,8 +201,8 @@ func (f *Facts) askIfReady(k *kubeapi.Kubeconfig, address string) error {
 	var status *kubeapi.StatusError
 	if errors.As(err, &status) {
 		if _, failed, ok := strings.Cut(status.Body, "[-]"); ok {
-			check, _, _ := strings.Cut(failed, ":")
-			return fmt.Errorf("%w (%s)", err, check)
+			check, _, _ := strings.Cut(failed, " failed")
+			return &UnreadyError{Check: check, err: err}
 		}
 	}
 	return err

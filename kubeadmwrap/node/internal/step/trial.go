@@ -113,8 +113,7 @@ func (s Trial) await(env Env, address string, earlierLogs []string) error {
 			}
 		}
 		fault := f.APIServerFault(address)
-		// Making the roles of an empty store takes a busy machine long, and says nothing of the settings.
-		if kubeapi.Status(fault) != 0 && (answers.IsZero() || strings.Contains(fault.Error(), "rbac/bootstrap-roles")) {
+		if kubeapi.Status(fault) != 0 && (answers.IsZero() || isMakingRoles(fault)) {
 			answers = f.Now
 		}
 		switch {
@@ -130,6 +129,12 @@ func (s Trial) await(env Env, address string, earlierLogs []string) error {
 		return nil
 	})
 	return cmp.Or(verdict, err)
+}
+
+// isMakingRoles reports whether an API server is still filling its empty store. That takes a busy machine long, and says nothing of the settings.
+func isMakingRoles(fault error) bool {
+	var unready *facts.UnreadyError
+	return errors.As(fault, &unready) && unready.Check == "poststarthook/rbac/bootstrap-roles"
 }
 
 // putBackEdits keeps an edit that has failed from meeting the component's next start.
