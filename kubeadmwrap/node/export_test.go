@@ -30,6 +30,7 @@ func TestExportIsTheWholeConfiguration(t *testing.T) {
 			assert.Contains(t, config, setting)
 		}
 		assert.NotContains(t, config, "staticPodPath")
+		assert.Regexp(t, `(?m)^apiVersion: kubeadm.*\nkind: ClusterConfiguration\napiServer:`, config)
 		s.holds(pruning(configOf(config)))
 	})
 }

@@ -39,7 +39,26 @@ func Export(f *facts.Facts, kubeadm flagmap.Version) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return asComments(notes) + document.Join(append(documents, skippedAddons(f, documents[0]))...), nil
+	if skipped := skippedAddons(f, documents[0]); skipped != nil {
+		documents = append(documents, skipped)
+	}
+	return asComments(notes) + asConfigFile(documents), nil
+}
+
+// asConfigFile starts each document with its head, as people do. Each has to have more than that.
+func asConfigFile(documents []document.Document) string {
+	var texts []string
+	for _, d := range documents {
+		rest := maps.Clone(d)
+		delete(rest, "apiVersion")
+		delete(rest, "kind")
+		texts = append(texts, head(d).String()+rest.String())
+	}
+	return strings.Join(texts, "---\n")
+}
+
+func head(d document.Document) document.Document {
+	return document.Document{"apiVersion": d["apiVersion"], "kind": d["kind"]}
 }
 
 // withoutDefaults returns the stored documents that say anything. The defaults of the other two follow from the ClusterConfiguration.
@@ -62,7 +81,7 @@ func (s survey) withoutDefaults() (documents []document.Document, _ error) {
 		defaults.Set("kubernetesVersion", nil)
 		if rest := stored.Without(defaults); len(rest) > 0 {
 			rest.HideSecrets()
-			rest.Overlay(document.Document{"apiVersion": stored["apiVersion"], "kind": stored["kind"]})
+			rest.Overlay(head(stored))
 			documents = append(documents, rest)
 		}
 	}
@@ -75,7 +94,7 @@ func headOf(text string) string {
 	if err != nil {
 		return ""
 	}
-	return document.Document{"apiVersion": d["apiVersion"], "kind": d["kind"]}.String()
+	return head(d).String()
 }
 
 // skippedAddons returns the document that keeps an init from adding those which the cluster lacks, or nil.

@@ -70,7 +70,7 @@ func TestExportChangesNothing(t *testing.T) {
 			s := survey{node: f, id: id, stored: stored.Complete}
 			documents, err := s.withoutDefaults()
 			require.NoError(t, err)
-			config := document.Join(documents...)
+			config := asConfigFile(documents)
 			message := fmt.Sprintf("seed %d:\n%s", seed, config)
 			require.NotContains(t, config, "s3cr3t", message)
 
