@@ -4,6 +4,7 @@ Runs on a control plane, in Salt's py renderer: tries the drain of some Nodes, a
 For each it returns what kubectl has said of a failure, and the budgets that hold its pods.
 """
 
+import functools
 import json
 import os
 import re
@@ -49,18 +50,20 @@ def selects(selector: Any, labels: Dict[str, str]) -> bool:
     return all(labels.get(key) == value for key, value in selector.get("matchLabels", {}).items())
 
 
-def budgets_of(namespace: str, pod: str) -> List[Dict[str, Any]]:
-    def get(*words: str) -> Any:
-        return json.loads(kubectl("get", *words, "-n", namespace, "-o", "json").stdout or "{}")
+@functools.lru_cache(maxsize=None)
+def get(namespace: str, *words: str) -> Any:
+    return json.loads(kubectl("get", *words, "-n", namespace, "-o", "json").stdout or "{}")
 
-    labels = get("pod", pod).get("metadata", {}).get("labels", {})
+
+def budgets_of(namespace: str, pod: str) -> List[Dict[str, Any]]:
+    labels = get(namespace, "pod", pod).get("metadata", {}).get("labels", {})
     return [
         {
             "name": budget["metadata"]["name"],
             "needs": budget["status"]["desiredHealthy"],
             "has": budget["status"]["currentHealthy"],
         }
-        for budget in get("poddisruptionbudgets").get("items", [])
+        for budget in get(namespace, "poddisruptionbudgets").get("items", [])
         if selects(budget["spec"].get("selector"), labels)
     ]
 

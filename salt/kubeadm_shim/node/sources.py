@@ -5,6 +5,7 @@ arguments into a path. A secret comes from this minion's own pillar, and goes in
 no name and ends with the job.
 """
 
+import functools
 import os
 import tempfile
 from typing import Any, Callable, Dict
@@ -12,6 +13,12 @@ from typing import Any, Callable, Dict
 # The renderer fills these in.
 __salt__: Dict[str, Callable[..., Any]]
 arguments: Dict[str, Any]
+
+
+@functools.lru_cache(maxsize=None)
+def fresh_pillar() -> Any:
+    """The one in memory may be from before the last edit."""
+    return __salt__["pillar.items"]()
 
 
 def path_of(origin: Dict[str, str]) -> str:
@@ -22,7 +29,7 @@ def path_of(origin: Dict[str, str]) -> str:
         return cached
 
     key = origin["contents_pillar"]
-    content = __salt__["pillar.items"]()  # The one in memory may be from before the last edit.
+    content = fresh_pillar()
     for part in key.split(":"):
         content = content.get(part) if isinstance(content, dict) else None
     if not content or not isinstance(content, (str, bytes)):
