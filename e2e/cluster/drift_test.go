@@ -53,7 +53,7 @@ func TestUpgradeKeepsWhatIsThere(t *testing.T) {
 		t.Log("the hand edit")
 		refusal := cp1.refuses("", upgrade, "drift")
 		assert.Contains(t, refusal.Error.Hint, "scheduler.extraArgs.v: 3")
-		remedy := regexp.MustCompile("run `(mkdir [^`]*)`, and then this again with (--patches [^;]*)").FindStringSubmatch(refusal.Error.Hint)
+		remedy := regexp.MustCompile("run `(mkdir [^`]*)`, and then this again with (--patches .*)").FindStringSubmatch(refusal.Error.Hint)
 		require.NotNil(t, remedy, refusal.Error.Hint)
 		cp1.sh(remedy[1]).OK()
 		cp1.upgradeQuietly(upgrade + " " + remedy[2])

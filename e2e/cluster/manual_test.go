@@ -42,7 +42,7 @@ func nameTheEndpoint(nodes ...host) {
 
 // withoutWhatVaries hides hashes, times, ids and sizes, and how often kubeadm was tried.
 func withoutWhatVaries(text string) string {
-	text = regexp.MustCompile(`sha256:\w+|\d{8}T[\d.]+Z|\d{4}-\d\d-\d\d|\bid \w+|\d+\.\d MB, of which [\d.]+`).ReplaceAllString(text, "...")
+	text = regexp.MustCompile(`sha256:\w+|\d{8}T[\d.]+Z|\d{4}-\d\d-\d\d|\bid \w+|\d+\.\d MB, in use [\d.]+ MB`).ReplaceAllString(text, "...")
 	return strings.Join(slices.Compact(strings.Split(text, "\n")), "\n")
 }
 

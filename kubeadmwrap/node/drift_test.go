@@ -32,7 +32,7 @@ func (s *subject) writePrintedPatches(hint string) string {
 	for _, command := range commands {
 		s.Put(command[2], command[1])
 	}
-	return "--patches=" + regexp.MustCompile(`again with --patches ([^;]*)`).FindStringSubmatch(hint)[1]
+	return "--patches=" + regexp.MustCompile(`again with --patches (.*)`).FindStringSubmatch(hint)[1]
 }
 
 func TestStatusReportsDrift(t *testing.T) {

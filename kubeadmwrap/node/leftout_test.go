@@ -47,7 +47,7 @@ func TestLeavingASettingOutDoesNotRemoveIt(t *testing.T) {
 		}{
 			{
 				configOf(clusterDoc + "apiServer: {certSANs: [new.example]}"),
-				[]string{"apiServer.certSANs=api.example;", "apiServer.extraArgs.event-ttl=2h", "etcd.local.extraArgs.max-wals=7"},
+				[]string{"apiServer.certSANs=api.example\n", "apiServer.extraArgs.event-ttl=2h", "etcd.local.extraArgs.max-wals=7"},
 				[]string{"kube-apiserver certSANs: >new.example"},
 				[]string{"etcd max-wals: 7>", "kube-apiserver event-ttl: 2h>", "kube-apiserver certSANs: >new.example", "kube-apiserver certSANs: api.example>"},
 			},
@@ -66,7 +66,7 @@ func TestLeavingASettingOutDoesNotRemoveIt(t *testing.T) {
 			for _, setting := range c.named {
 				assert.Contains(t, refusal.Message, setting)
 			}
-			assert.Equal(t, len(c.named)-1, strings.Count(refusal.Message, "; "), refusal.Message)
+			assert.Equal(t, len(c.named), strings.Count(refusal.Message, "\n"), refusal.Message)
 			s.refuses(merging(pruning(c.call)), kubeadmwrap.ErrUsage)
 
 			assert.Equal(t, c.merged, changesToNode(s.changes(merging(c.call))))

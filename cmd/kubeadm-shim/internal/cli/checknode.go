@@ -41,6 +41,9 @@ func (c *check) checkNode(ctx context.Context, table flagmap.Table, result *chec
 	for _, step := range plan.Steps {
 		result.Steps = append(result.Steps, nodeStep{step.To.String(), findingsOf(step)})
 	}
+	if c.format != formatJSON { // The text has them among the findings.
+		return nil
+	}
 	for _, risk := range plan.Risks {
 		c.reply.Warnings = append(c.reply.Warnings, risk.Word+": "+risk.Reason)
 	}

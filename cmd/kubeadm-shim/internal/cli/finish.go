@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/kubeadmshim/kubeadm-shim/cmd/kubeadm-shim/internal/printable"
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
@@ -40,7 +42,7 @@ func (a *app) finish(err error) int {
 	if errors.Is(err, kubeadmwrap.ErrKubeadmFailed) && !isTerminal(a.stderr) { // A terminal has had it as progress.
 		_, _ = io.WriteString(a.stderr, printable.Lines(a.reply.Stderr))
 	}
-	printWarnings(a.stderr, a.reply.Warnings)
+	printWarnings(a.stderr, slices.DeleteFunc(a.reply.Warnings, func(w string) bool { return strings.Contains(a.reply.text, "next: "+w) }))
 	if failure != nil && !isReported {
 		printError(a.stderr, failure)
 	}

@@ -139,10 +139,10 @@ func memberText(m node.EtcdMember) string {
 		condition += ", learner"
 	}
 	if m.DBSize > 0 {
-		condition += fmt.Sprintf("; %.1f MB, of which %.1f in use", float64(m.DBSize)/1e6, float64(m.DBSizeInUse)/1e6)
+		condition += fmt.Sprintf("; size %.1f MB, in use %.1f MB", float64(m.DBSize)/1e6, float64(m.DBSizeInUse)/1e6)
 	}
 	if m.Quota > 0 {
-		condition += fmt.Sprintf(", of a quota of %.0f", float64(m.Quota)/1e6)
+		condition += fmt.Sprintf(", quota %.0f MB", float64(m.Quota)/1e6)
 	}
 	return fmt.Sprintf("%s (id %s): %s", cmp.Or(m.Name, strings.Join(m.PeerURLs, ",")), m.ID, condition)
 }

@@ -25,6 +25,8 @@ func goalText(o *node.Outcome, next string, err error) string {
 	}
 	var b strings.Builder
 	switch {
+	case len(o.WaitingFor) > 0:
+		b.WriteString("waiting for other nodes, after these steps:\n")
 	case err != nil:
 		b.WriteString("failed, after these steps were begun:\n")
 	case !o.Changed:

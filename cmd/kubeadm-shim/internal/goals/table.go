@@ -137,7 +137,6 @@ func Table() []Goal {
 				"kubeadm-shim ensure config --file /etc/kubernetes/audit/policy.yaml=policy.yaml",
 				"kubeadm-shim ensure config",
 			},
-			Next:    "run `kubeadm-shim ensure config` on each other node that lacks the change, one at a time",
 			Kubeadm: "init",
 			Define: func(p *ParamSet) RunFunc {
 				discardDrift := p.Switch(Param{Name: "discard-drift", Help: discardDriftHelp})

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/drift"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
@@ -121,9 +123,29 @@ func (c change) comment(out *Report) {
 		what = append(what, facts.Proxy)
 	}
 	if c.ofStored != nil {
-		what = append(what, "what the cluster stores")
+		what = append(what, "the stored configuration")
 	}
-	out.comment("Changed "+strings.Join(what, ", "), "Would change "+strings.Join(what, ", "))
+	out.comment("Changed "+words.List(what, "and"), "Would change "+words.List(what, "and"))
+}
+
+// forOtherNodes says how they get the change. They take what is stored by themselves, but nothing copies a named file.
+func (c change) forOtherNodes() []string {
+	if c.stores == nil && c.files == nil {
+		return nil
+	}
+	others, command := "control plane", "kubeadm-shim ensure config"
+	isKubelets := func(s step.Store) bool { return s.Old.Key != document.ClusterKind }
+	if slices.ContainsFunc(c.stores, isKubelets) || len(c.files.of(facts.Kubelet)) > 0 {
+		others = "node"
+	}
+	for _, file := range c.files {
+		command += " --file " + cmdline.ShellQuoted(file.Path+"=SOURCE")
+	}
+	next := "on each other " + others + ", one at a time, run `" + command + "`"
+	if c.files != nil {
+		next += ", where SOURCE is a copy of the new file"
+	}
+	return []string{next}
 }
 
 // storing returns the steps after which the cluster stores the configuration, and has the earlier one in its history.

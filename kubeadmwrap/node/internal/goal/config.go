@@ -25,6 +25,8 @@ type Config struct {
 
 	Files map[string]string // The content of named files, by their paths.
 	Force bool              // Restart a component onto an edit that can be neither tried nor undone.
+
+	isPartOfAnother bool // That goal says itself what the other nodes have to do.
 }
 
 // ConfigDetail lists the changes to the node, and then those to what the cluster stores.
@@ -59,6 +61,9 @@ func (g Config) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 	out.outrankGuards()
 	out.refuse(c.checkHealth(out))
 	c.comment(out)
+	if !g.isPartOfAnother && out.Blockers == nil {
+		out.NextSteps = append(out.NextSteps, c.forOtherNodes()...)
+	}
 
 	return []Stage{
 		{Name: "back up", Steps: when(!c.isEmpty(), backup)},
@@ -73,7 +78,7 @@ func (g Config) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 
 // configure returns the stages of a change that another goal makes on its way, beside the stored settings.
 func configure(f *facts.Facts, r Request, out *Report, files map[string]string, edit func(cluster document.Document)) []Stage {
-	g := Config{Merge: true, Files: files, Force: true} // Those goals check their files themselves.
+	g := Config{Merge: true, Files: files, Force: true, isPartOfAnother: true} // Those goals check their files themselves.
 	r = r.with(g.Args())
 	r.edit = edit
 	if out.refuse(r.KubeadmErr) {

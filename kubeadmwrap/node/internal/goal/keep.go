@@ -31,16 +31,13 @@ type erasure struct {
 func (e erasure) refusal() error {
 	var ways []string
 	if settings := e.asSettings(); settings != nil {
-		ways = append(ways, "as a setting: put "+strings.Join(settings, " and ")+" "+e.where)
+		ways = append(ways, "keep it as a setting: put "+strings.Join(settings, " and ")+" "+e.where)
 	}
 	if commands, dir := e.asPatches(); commands != nil {
-		ways = append(ways, "as a patch: run `"+strings.Join(commands, " && ")+"`, and then this again with --patches "+dir)
+		ways = append(ways, "keep it as a patch: run `"+strings.Join(commands, " && ")+"`, and then this again with --patches "+dir)
 	}
-	hint := "if patches made this, or you write one that does, pass their directory as --patches"
-	if ways != nil {
-		hint = "keep it " + strings.Join(ways, "; or ") + "; " + hint
-	}
-	return failure.New(failure.Drift, "this would erase what was edited on this node: "+listed(e.edits), hint+"; to let all of that go, pass --discard-drift")
+	ways = append(ways, "if patches made it, or you write one that does: pass their directory as --patches", "let all of it go: pass --discard-drift")
+	return failure.New(failure.Drift, "this would erase what was edited on this node: "+listed(e.edits), "do one of these:"+asList(ways...))
 }
 
 func listed(changes []drift.Change) string { return strings.Join(texts(changes), "; ") }

@@ -20,15 +20,14 @@ func RefusalOfKeys(unreadable facts.Fact[encryption.Object], server facts.Manife
 }
 
 func wayToRead(o encryption.Object, server facts.Manifest) string {
-	const rewrite = "`kubectl get RESOURCE -A -o json | kubectl replace -f -` has rewritten the objects"
+	const byGoal = "use `kubeadm-shim ensure encryption`, which rewrites the objects first"
 	switch file := server.EncryptionFile(); {
 	case file == "":
-		return "keep encryption-provider-config in the stored apiServer.extraArgs, with its volume; if encryption is meant to go, " +
-			"that can only be after `identity` is the first provider on every control plane, and " + rewrite
+		return "keep encryption-provider-config in the stored apiServer.extraArgs, with its volume; to switch encryption off, " + byGoal
 	case o.Provider == encryption.Identity:
-		return "add `identity: {}` as the last provider for " + o.Resource + " in " + file + "; it can go once " + rewrite
+		return "add `identity: {}` as the last provider for " + o.Resource + " in " + file + "; to do without it, " + byGoal
 	default:
 		return "have " + file + " list " + o.Resource + " with the " + o.Provider + " key " + o.KeyName + " as it was, which another control plane " +
-			"or a snapshot's files may still have; it can go once " + rewrite
+			"or a snapshot's files may still have; to drop that key, " + byGoal
 	}
 }

@@ -33,11 +33,11 @@ func (c change) checkRemovesNothing() error {
 }
 
 func cannotMerge(cause error) error {
-	return wouldRemove("some that do not work with the new ones, since "+cause.Error(), "list all that is to stay, and pass --prune; --test shows the changes")
+	return wouldRemove(" some that do not work with the new ones, since "+cause.Error(), "list all that is to stay, and pass --prune; --test shows the changes")
 }
 
 func wouldRemove(settings, hint string) error {
-	return failure.New(failure.WouldRemove, "the cluster stores settings that these leave out, and that would be removed: "+settings, hint)
+	return failure.New(failure.WouldRemove, "this would remove stored settings that it leaves out:"+settings, hint)
 }
 
 // leftOut lists what one configuration has and another does not, or is empty.
@@ -53,7 +53,7 @@ func leftOut(whole, partial render.Configuration) string {
 			}
 		}
 	}
-	return strings.Join(lost, "; ")
+	return asList(lost...)
 }
 
 // withoutItemsOf shortens a list of names to those that another lacks. It leaves any other value as it is.
@@ -63,4 +63,12 @@ func withoutItemsOf(list, other string) string {
 		return list
 	}
 	return cmp.Or(strings.Join(without(names, others), ","), list)
+}
+
+// asList puts each item on a line of its own, below a message or a hint.
+func asList(items ...string) (list string) {
+	for _, item := range items {
+		list += "\n    - " + item
+	}
+	return list
 }

@@ -292,9 +292,9 @@ func (s restoration) unpack() step.Unpack {
 
 func (s restoration) nextSteps() []string {
 	steps := []string{
-		"for each other control plane, run `kubeadm-shim ensure remove NAME` here",
-		"on each one that returns, run `kubeadm-shim ensure reset --force --last-control-plane --rejoin` before it starts from its old data, and join it again; " +
-			"that erases its copy of the later writes",
+		"if there were other control planes, run `kubeadm-shim ensure remove NAME` here for each",
+		"join each of them again; one that still has its old data first needs `kubeadm-shim ensure reset --force --last-control-plane --rejoin`, " +
+			"which erases its copy of the later writes",
 		"on each worker, run `systemctl restart kubelet`; one that joined after the snapshot registers again by that",
 	}
 	if s.release != nil {
