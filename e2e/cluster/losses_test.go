@@ -140,11 +140,15 @@ func TestObjectsWereDeletedOnThreeControlPlanes(t *testing.T) {
 		assert.Contains(t, cp2.refuses(info, join, "unhealthy").Error.Message, keys)
 		cp2.write(keys, encryptionWith("key2"))
 		cp2.refuses(info, join, "immutable")
+		cp2.write(configPath, "apiVersion: kubeadm.k8s.io/v1beta4\nkind: JoinConfiguration\n"+
+			"nodeRegistration: {name: second, taints: [], kubeletExtraArgs: [{name: max-pods, value: '55'}]}\n")
 		for _, h := range []host{cp2, cp3} {
 			h.write(keys, encryptionWith("key1"))
-			h.feed(info, "ensure "+join).Succeeded(true)
+			h.feed(info, "ensure "+join+map[host]string{cp2: " --config " + configPath}[h]).Succeeded(true)
 			h.settled()
 		}
+		cp2.write("/etc/kubernetes/manifests/kube-vip.yaml", fmt.Sprintf(virtualIP, cp2.idleImage()))
+		cp1.kubectl("label node second rack=7").OK()
 
 		deleted := cp1.runbook("Objects were deleted, with several control planes")
 		deleted.snapshot = cp1.shim("ensure snapshot").Succeeded(true).Str("result.snapshot.path")
@@ -153,12 +157,14 @@ func TestObjectsWereDeletedOnThreeControlPlanes(t *testing.T) {
 		deleted.changes(1, cp2)
 		deleted.changes(1, cp3)
 		deleted.changes(2, cp1)
-		deleted.run(3, cp1).OK()
 		for _, h := range []host{cp2, cp3} {
-			deleted.changes(4, h)
+			deleted.changes(3, h)
 			h.settled()
-			h.kubectl("--server https://" + h.name + ":6443 get secret precious").OK()
+			h.kubectl("--server https://" + h.run("", "addr", h.name).OK() + ":6443 get secret precious").OK()
 		}
+		assert.Equal(t, "7 55", cp1.kubectl("get node second -o jsonpath='{.metadata.labels.rack} {.status.capacity.pods}'").OK())
+		assert.NotContains(t, cp1.kubectl("get node second -o jsonpath={.spec.taints}").OK(), "control-plane")
+		cp2.sh("crictl ps --name kube-vip -q | grep .").OK()
 
 		t.Log("nobody can log in to one of them")
 		cp1.shim("ensure remove cp3 --force").Succeeded(true)

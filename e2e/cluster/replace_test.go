@@ -46,7 +46,7 @@ func TestReplaceControlPlanes(t *testing.T) {
 		assert.Equal(t, false, taken.Get("result.snapshot.quorum"))
 		lost.snapshot = taken.Str("result.snapshot.path")
 		assert.NotEmpty(t, lost.changes(1, cp1).Get("result.next_steps"))
-		lost.run(2, cp1).OK()
+		lost.changes(2, cp1) // One of the two is given up, and returns all the same.
 		for _, h := range []host{cp2, cp3} {
 			lost.changes(3, h)
 			lost.changes(4, h)

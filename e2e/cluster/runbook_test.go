@@ -27,15 +27,17 @@ func (h host) runbook(heading string) *runbook { return h.runbookIn("docs/recove
 func (h host) runbookIn(path, heading string) *runbook {
 	page, err := os.ReadFile(repo.Path(path))
 	require.NoError(h.t, err)
-	block := regexp.MustCompile("(?s)## " + heading + "\n.*?```sh\n(.*?)```").FindSubmatch(page)
-	require.NotNil(h.t, block, heading)
+	_, section, isThere := strings.Cut(string(page), "## "+heading+"\n")
+	require.True(h.t, isThere, heading)
+	section, _, _ = strings.Cut(section, "\n##")
 
 	r := &runbook{cp1: h, unused: map[int]bool{}}
-	for line := range strings.Lines(string(block[1])) {
-		if !strings.HasPrefix(line, "#") {
-			r.unused[len(r.commands)] = true
-			command, _, _ := strings.Cut(line, " # ")
-			r.commands = append(r.commands, strings.TrimSpace(command))
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(section, -1) {
+		for line := range strings.Lines(block[1]) {
+			if command, _, _ := strings.Cut(" "+line, " # "); strings.TrimSpace(command) != "" {
+				r.unused[len(r.commands)] = true
+				r.commands = append(r.commands, strings.TrimSpace(command))
+			}
 		}
 	}
 	h.t.Cleanup(func() {

@@ -43,8 +43,9 @@ type ResetOptions struct {
 	// NoBackup leaves out the backup of what may be the last control plane.
 	NoBackup bool
 
-	// Rejoin keeps the files that kubeadm did not make in the directory of the certificates, such as
-	// an encryption configuration, for a join that follows.
+	// Rejoin prepares for a join that follows. It keeps the caller's static pods and own files among the certificates,
+	// such as an encryption configuration, and writes the node's name, address, taints and kubelet flags
+	// as a JoinConfiguration to /etc/kubernetes/rejoin.yaml.
 	Rejoin bool
 }
 

@@ -246,11 +246,14 @@ func TestResetKeepsTheOperatorsFilesOnlyForAJoin(t *testing.T) {
 	for _, recording := range []string{nodetest.SecondOfThree, nodetest.Worker} {
 		s := load(t, release, recording)
 		s.Put(pki+"/site/keys.yaml", "mine")
+		s.Put(ownPod, ownManifest)
 		whole := s.Clone()
 		s.refuses(resetWith(ResetOptions{Rejoin: true, NoBackup: true}), kubeadmwrap.ErrUsage)
 		s.changes(resetWith(ResetOptions{Rejoin: true}))
 		assert.Equal(t, "mine", s.Files[pki+"/site/keys.yaml"].Text)
+		assert.Equal(t, ownManifest, s.Files[ownPod].Text)
 		assert.NotContains(t, s.Files, pki+"/ca.crt")
+		assert.NotContains(t, s.Files, facts.ManifestPath(facts.APIServer))
 
 		s.Recording = whole
 		s.changes(reset)

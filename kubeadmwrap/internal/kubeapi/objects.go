@@ -20,7 +20,10 @@ func (c conditions) ready() bool {
 // A Node is a Node object.
 type Node struct {
 	Metadata Metadata
-	Status   struct {
+	Spec     struct {
+		Taints []struct{ Key, Value, Effect string }
+	}
+	Status struct {
 		Conditions conditions
 		NodeInfo   struct{ KubeletVersion string }
 		Addresses  []struct{ Address string }

@@ -337,12 +337,11 @@ func Table() []Goal {
 				"kubeadm-shim ensure reset --force --test",
 				"kubeadm-shim ensure reset --force",
 			},
-			Next:    "if the cluster lives on, run `kubeadm-shim ensure remove NODE` on a control plane",
 			Kubeadm: "reset",
 			Define: func(p *ParamSet) RunFunc {
 				last := p.Switch(Param{Name: "last-control-plane", Help: "reset even the last control plane of other nodes, or at the cost of etcd's quorum"})
 				noBackup := p.Switch(Param{Name: "no-backup", Help: "keep no copy of the last control plane's keys and etcd data"})
-				rejoin := p.Switch(Param{Name: "rejoin", Help: "keep your own files among the certificates, for a join that follows"})
+				rejoin := p.Switch(Param{Name: "rejoin", Help: "keep your own files and static pods, and write this node's settings down, for a join that follows"})
 				return func(ctx context.Context, r *Request) (Report, error) {
 					return ensured(r.Node.EnsureReset(ctx, node.ResetOptions{
 						ResetOptions:     kubeadmwrap.ResetOptions{ExtraArgs: r.KubeadmArgs},

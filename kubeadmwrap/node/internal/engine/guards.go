@@ -79,9 +79,8 @@ func (r *run) guardOneHistory(risk step.Risk, f *facts.Facts) error {
 		return nil
 	}
 	return failure.New(failure.Quorum, "other control planes still serve the old data, at "+strings.Join(r.result.OtherServers, ", "),
-		"if the cluster has a quorum and only this node is at fault, replace it with `ensure remove` and a join, which loses nothing; "+
-			"to take back all that was written since the snapshot, first run `kubeadm-shim ensure reset --force --last-control-plane --rejoin` "+
-			"on each of them, or switch them off")
+		"to take back all that was written since the snapshot, first run `kubeadm-shim ensure reset --force --last-control-plane --rejoin` "+
+			"on each of them, or switch them off; if the data is right and only this node is at fault, replace it with `ensure remove` and a join, which loses nothing")
 }
 
 // guardEncryption lets an API server be started again only on keys that read what it reads now.

@@ -263,12 +263,22 @@ func (f *Facts) StrayManifests() (strays []string) {
 	return strays
 }
 
+// OtherManifests returns the files of the static pods other than kubeadm's, such as kube-vip.
+func (f *Facts) OtherManifests() (files []string) {
+	for _, name := range f.Names(ManifestDir).OrZero() {
+		pod, err := f.manifestAt(ManifestDir + "/" + name).Get()
+		if err == nil && !strings.HasPrefix(name, ".") && !slices.Contains(StaticPods, pod.PodName) && !strings.HasPrefix(pod.PodName, "kubeadm-shim-") {
+			files = append(files, ManifestDir+"/"+name)
+		}
+	}
+	return files
+}
+
 // OtherPodsWith returns the names of the static pods, other than kubeadm's, that mount a file or a directory above it.
 func (f *Facts) OtherPodsWith(file string) (names []string) {
 	has := func(volume string) bool { return volume != "/" && strings.HasPrefix(file+"/", volume+"/") }
-	for _, name := range f.Names(ManifestDir).OrZero() {
-		pod := f.manifestAt(ManifestDir + "/" + name).OrZero()
-		if !strings.HasPrefix(name, ".") && !slices.Contains(StaticPods, pod.PodName) && slices.ContainsFunc(pod.volumes, has) {
+	for _, manifest := range f.OtherManifests() {
+		if pod := f.manifestAt(manifest).OrZero(); slices.ContainsFunc(pod.volumes, has) {
 			names = append(names, pod.PodName)
 		}
 	}

@@ -208,9 +208,10 @@ func IsKubeadms(certDir, path string) bool {
 	return isServiceAccounts || slices.ContainsFunc(certificatesIn(certDir), func(c CertificateFile) bool { return path == c.Path || path == c.Key() })
 }
 
-// AddedToCertDir returns the operator's own files among the certificates, which `kubeadm reset` deletes with them.
-func (f *Facts) AddedToCertDir() []string {
+// OwnFilesInResetsWay returns the operator's own files among the certificates and the manifests, which `kubeadm reset` deletes with them.
+func (f *Facts) OwnFilesInResetsWay() []string {
 	found := map[string]bool{}
 	_ = f.findFiles(f.CertDir(), found) // The backup fails on a file that cannot be read.
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(file string) bool { return IsKubeadms(f.CertDir(), file) })
+	added := slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(file string) bool { return IsKubeadms(f.CertDir(), file) })
+	return append(added, f.OtherManifests()...)
 }

@@ -145,6 +145,11 @@ func parseKubeconfig(text []byte) (*kubeapi.Kubeconfig, error) {
 	})
 }
 
+// TargetNode returns a Node of the target, which a token may read from 1.18 on.
+func (f *Facts) TargetNode(t Target, name string) Fact[kubeapi.Node] {
+	return get[kubeapi.Node](f, t.login, NodePath(name))
+}
+
 // A Signer is a CA with its key, both in PEM.
 type Signer struct{ Cert, Key []byte }
 

@@ -142,7 +142,7 @@ func (b build) start(f *facts.Facts, provided []string, afterReset bool, out *Re
 	return Stage{
 		Name:      "kubeadm",
 		Operation: &journal.Operation{Goal: b.kind.Name(), Version: b.request.Kubeadm.String()},
-		Steps:     []step.Step{b.kind.start(f, b.besideSnapshots(f), afterReset, out)},
+		Steps:     []step.Step{b.kind.start(f, b.besideOwnFiles(f), afterReset, out)},
 		Record: func(j *journal.Journal) {
 			begun.Life = j.Life
 			*j = begun
@@ -236,21 +236,31 @@ func (b build) resetFirst(f *facts.Facts, provided []string) resetting {
 	if dir := f.CertDir(); dir != facts.DefaultCertDir {
 		options.ExtraArgs = []string{"--cert-dir=" + dir}
 	}
-	putBack := slices.Concat(provided, without(f.AddedToCertDir(), provided))
+	putBack := slices.Concat(provided, without(f.OwnFilesInResetsWay(), provided))
 	return resetting{request: b.request.with(options.Args()), risk: step.Risk{Erases: step.ErasesUnasked}, putBack: putBack}
 }
 
-// besideSnapshots lets kubeadm use a directory for etcd in which a reset has left, or will leave, only snapshots.
-func (b build) besideSnapshots(f *facts.Facts) Request {
-	dir := path.Clean(cmp.Or(b.request.Settings.Fields(document.ClusterKind)[dataDirField], f.EtcdDir()))
-	hasData := !f.File(dir+"/member").Absent() && (!b.resetPartial || f.Role() == facts.NoRole)
-	if b.kind.role(b.request) != facts.ControlPlane || hasData || f.SnapshotBelow(dir) == "" {
+// besideOwnFiles lets kubeadm use the directories in which a reset has left, or will leave, only snapshots or the operator's static pods.
+func (b build) besideOwnFiles(f *facts.Facts) Request {
+	var checks []string
+	etcdDir := path.Clean(cmp.Or(b.request.Settings.Fields(document.ClusterKind)[dataDirField], f.EtcdDir()))
+	hasData := !f.File(etcdDir+"/member").Absent() && (!b.resetPartial || f.Role() == facts.NoRole)
+	if b.kind.role(b.request) == facts.ControlPlane && !hasData && f.SnapshotBelow(etcdDir) != "" {
+		checks = append(checks, emptinessCheck(etcdDir))
+	}
+	if b.kind.Name() == journal.Join && f.OtherManifests() != nil { // The older releases want no manifest at all.
+		checks = append(checks, emptinessCheck(facts.ManifestDir))
+	}
+	if checks == nil {
 		return b.request
 	}
 	call := cmdline.Parse(b.request.Args)
-	call.Set("ignore-preflight-errors", b.request.ignoring("DirAvailable-"+strings.ReplaceAll(dir, "/", "-")))
+	call.Set("ignore-preflight-errors", b.request.ignoring(checks...))
 	return b.request.with(call.Words())
 }
+
+// emptinessCheck names the preflight check that a directory is empty.
+func emptinessCheck(dir string) string { return "DirAvailable-" + strings.ReplaceAll(dir, "/", "-") }
 
 // providedSoFar returns the keys that are there and are not kubeadm's work.
 func (b build) providedSoFar(f *facts.Facts) []string {

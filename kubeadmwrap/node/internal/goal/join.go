@@ -105,6 +105,9 @@ func (g Join) start(f *facts.Facts, r Request, afterReset bool, out *Report) ste
 	if g.role(r) == facts.ControlPlane && in.Address != "" {
 		out.refuse(checkEtcdTakesMember(f, r, afterReset), checkCouldServe(f, r, out))
 	}
+	if !afterReset && in.Address != "" {
+		out.refuse(checkNameIsFree(f, r))
+	}
 	return step.Kubeadm{Action: "run kubeadm join", Call: call}
 }
 

@@ -17,7 +17,7 @@ type Reset struct {
 	Options          kubeadmwrap.ResetOptions
 	LastControlPlane bool
 	NoBackup         bool
-	Rejoin           bool // Keep the operator's own files among the certificates, for the join that follows.
+	Rejoin           bool // Keep the operator's own files and this node's own settings, for the join that follows.
 }
 
 func (Reset) Name() string     { return journal.Reset }
@@ -56,18 +56,26 @@ func (g Reset) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 	out.comment("Reset "+what, "Would reset "+what)
 
 	s := resetting{request: r, risk: step.Risk{Erases: step.ErasesAsAsked, GivesUpCluster: g.LastControlPlane}, noBackup: g.NoBackup}
-	if g.Rejoin {
-		s.putBack = f.AddedToCertDir()
+	if !g.Rejoin {
+		out.NextSteps = []string{"if the cluster lives on, run `kubeadm-shim ensure remove " + cmp.Or(f.Name().OrZero(), "NODE") + "` on a control plane"}
+		return s.stages(f, out)
 	}
-	return s.stages(f, out)
+	s.putBack = f.OwnFilesInResetsWay()
+	s.isForAJoin = true
+	writing := writeRejoinFile(f)
+	if writing != nil || (f.ResetUnderWay() && f.Exists(rejoinFile)) {
+		out.NextSteps = []string{"to join as the node that this was, give `kubeadm-shim ensure join` also `--config " + rejoinFile + "`"}
+	}
+	return append([]Stage{{Name: "write down", Steps: writing}}, s.stages(f, out)...)
 }
 
 // A resetting is one reset, be it the goal or a means to it.
 type resetting struct {
-	request  Request // For `kubeadm reset`.
-	risk     step.Risk
-	putBack  []string // The files that return afterwards.
-	noBackup bool
+	request    Request // For `kubeadm reset`.
+	risk       step.Risk
+	putBack    []string // The files that return afterwards.
+	noBackup   bool
+	isForAJoin bool // So it keeps the hand edits, which that will not bring back.
 }
 
 func (s resetting) stages(f *facts.Facts, out *Report) []Stage {
@@ -95,7 +103,7 @@ func (s resetting) stages(f *facts.Facts, out *Report) []Stage {
 func (s resetting) backup(f *facts.Facts) []step.Step {
 	isLastCopy := !f.EtcdData().Absent() && !f.OthersKeepTheData()
 	mayBeLast := f.MayBeControlPlane() && (isLastCopy || !f.OtherAPIServer().Known())
-	isNeeded := mayBeLast || s.risk.Erases == step.ErasesUnasked || len(s.putBack) > 0
+	isNeeded := mayBeLast || s.risk.Erases == step.ErasesUnasked || s.isForAJoin
 	return when(isNeeded && !s.noBackup, step.BackupBeforeReset(f.Now, isLastCopy))
 }
 

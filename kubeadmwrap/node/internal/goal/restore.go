@@ -292,9 +292,9 @@ func (s restoration) unpack() step.Unpack {
 
 func (s restoration) nextSteps() []string {
 	steps := []string{
-		"if there were other control planes, run `kubeadm-shim ensure remove NAME` here for each",
-		"join each of them again; one that still has its old data first needs `kubeadm-shim ensure reset --force --last-control-plane --rejoin`, " +
-			"which erases its copy of the later writes",
+		"if there were other control planes, join each again; one that still has its old data first needs " +
+			"`kubeadm-shim ensure reset --force --last-control-plane --rejoin`, which erases its copy of the later writes",
+		"for a control plane that is gone for good, run `kubeadm-shim ensure remove NAME` here",
 		"on each worker, run `systemctl restart kubelet`; one that joined after the snapshot registers again by that",
 	}
 	if s.release != nil {
