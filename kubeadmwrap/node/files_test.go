@@ -105,6 +105,7 @@ func TestBrokenNamedFileIsUndone(t *testing.T) {
 			s := loadAudited(t)
 			outcome, err := edit(s, brokenPolicy)(s)
 			requireCode(t, err, ErrRolledBack)
+			assert.Empty(t, outcome.NextSteps, "the other nodes are not to follow")
 			assert.Equal(t, oldPolicy, s.Files[policyFile].Text)
 			assert.Equal(t, "true", s.loaded(policyFile))
 			assert.Empty(t, s.status().Fault)

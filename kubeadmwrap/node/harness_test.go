@@ -201,6 +201,7 @@ func (s *subject) refuses(call goalCall, code kubeadmwrap.Code) kubeadmwrap.Erro
 	outcome, err := call(s)
 	require.Equal(s.t, before, s.fingerprint(), "a refusal changed the machine")
 	require.False(s.t, outcome.Changed)
+	require.Empty(s.t, outcome.NextSteps, "a refusal says what follows on a change")
 	return requireCode(s.t, err, code)
 }
 

@@ -77,9 +77,6 @@ func (n *Node) EnsureRestore(ctx context.Context, opts RestoreOptions) (*Outcome
 	if detail, ok := result.Detail.(goal.RestoreDetail); ok {
 		outcome.Snapshot = snapshotOf(detail.Snapshot)
 		outcome.OtherServers = result.OtherServers
-		if err == nil {
-			outcome.NextSteps = detail.NextSteps
-		}
 		if detail.Changes != nil {
 			outcome.Config = configOutcomeOf(detail.Changes)
 		}

@@ -104,8 +104,8 @@ func (r *run) report(found goal.Report) {
 		r.result.Drift = found.Drift
 	}
 	for _, next := range found.NextSteps {
-		if next = r.masker.Text(next); !slices.Contains(r.result.NextSteps, next) {
-			r.result.NextSteps = append(r.result.NextSteps, next)
+		if next = r.masker.Text(next); !slices.Contains(r.nextSteps, next) {
+			r.nextSteps = append(r.nextSteps, next)
 		}
 	}
 	if found.Detail != nil {

@@ -61,6 +61,7 @@ type run struct {
 	turn       turn
 	stage      goal.Stage // The one that is being taken.
 	atEnd      []step.Step
+	nextSteps  []string // They follow on the stages, so the result has them only once those are taken.
 	result     Result
 }
 
@@ -137,6 +138,7 @@ func (r *run) reach() error {
 			return failure.New(failure.UnknownState, "each step has succeeded, and the goal still does not hold", "see whether something else changes the same things, and run this again")
 		}
 		if cause == nil {
+			r.result.NextSteps = r.nextSteps
 			return cmp.Or(r.close(goal.OperationOf(r.goal)), p.Failure)
 		}
 		f, err := r.ReadFacts()

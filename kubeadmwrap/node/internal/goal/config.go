@@ -61,7 +61,7 @@ func (g Config) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 	out.outrankGuards()
 	out.refuse(c.checkHealth(out))
 	c.comment(out)
-	if !g.isPartOfAnother && out.Blockers == nil {
+	if !g.isPartOfAnother {
 		out.NextSteps = append(out.NextSteps, c.forOtherNodes()...)
 	}
 

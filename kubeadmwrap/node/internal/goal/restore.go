@@ -30,9 +30,8 @@ type Restore struct {
 
 // RestoreDetail says what was restored, and what is left to do on the other nodes.
 type RestoreDetail struct {
-	Snapshot  snapshot.Entry
-	NextSteps []string
-	Changes   []drift.Change // Of the stored settings, which go back with the data.
+	Snapshot snapshot.Entry
+	Changes  []drift.Change // Of the stored settings, which go back with the data.
 }
 
 func (Restore) Name() string   { return journal.Restore }
@@ -243,7 +242,8 @@ func (s restoration) report(backup string, out *Report) {
 	if s.machine.Journal.Find(journal.Restore) != nil {
 		out.Backup = backup
 	}
-	detail := RestoreDetail{Snapshot: s.snapshot.Entry, NextSteps: s.nextSteps()}
+	out.NextSteps = s.nextSteps()
+	detail := RestoreDetail{Snapshot: s.snapshot.Entry}
 	if !s.hasData && s.release == nil {
 		s.noteSettings(&detail, backup, out)
 	}

@@ -94,7 +94,7 @@ func (s restoration) noteSettings(detail *RestoreDetail, backup string, out *Rep
 	}
 	if detail.Changes != nil {
 		out.warn("the stored settings go back with the data, while the nodes keep their files: " + listed(detail.Changes))
-		detail.NextSteps = slices.Insert(detail.NextSteps, 0, "to have the settings from before the restore again, run `kubeadm-shim ensure config --prune --config "+
+		out.NextSteps = slices.Insert(out.NextSteps, 0, "to have the settings from before the restore again, run `kubeadm-shim ensure config --prune --config "+
 			path.Join(backup, step.ConfigInBackup)+"` here, before another node joins or runs `ensure config`")
 	}
 }
