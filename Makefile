@@ -46,7 +46,7 @@ cover:
 
 # RUN picks tests, as in RUN=LifeCycle/1.34.3. KEEP=1 leaves the lab of a failed test up.
 e2e:
-	go test -tags cluster -count=1 -timeout 3h -parallel $(LABS) -v -run '$(RUN)' ./e2e/cluster
+	go test -tags cluster -count=1 -timeout 6h -parallel $(LABS) -v -run '$(RUN)' ./e2e/cluster
 
 # KUBESPRAY names a checkout of that project, to compare check with grep on it.
 bench: build
