@@ -28,7 +28,7 @@ func failure(ctx context.Context, r *Result, call *cmdline.Call) error {
 		e.Code = ErrPreflight
 		e.FailedChecks = checks
 		e.Message = "preflight checks failed: " + strings.Join(details, "; ")
-		e.Hint = "fix what they found; a check that does not apply here can be named in --ignore-preflight-errors"
+		e.Hint = "fix what they found; to accept it as it is, name those checks in --ignore-preflight-errors"
 	case strings.Contains(r.Stderr, "stable controlPlaneEndpoint address"):
 		e.Code = ErrNoControlPlaneEndpoint
 		e.Message = "the cluster has no control-plane endpoint, so no second control plane can join"

@@ -157,6 +157,7 @@ func TestObjectsWereDeletedOnThreeControlPlanes(t *testing.T) {
 		deleted.changes(1, cp2)
 		deleted.changes(1, cp3)
 		deleted.changes(2, cp1)
+		l.needsCgroupV2 = false // The runbook's join has to do without the flag.
 		for _, h := range []host{cp2, cp3} {
 			deleted.changes(3, h)
 			h.settled()

@@ -51,7 +51,7 @@ func loadAudited(t *testing.T) *subject {
 
 func TestTheNextStepBringsTheOtherNodesAlong(t *testing.T) {
 	s := loadAudited(t)
-	assertWarns(t, s.changes(withFile(policyFile, newPolicy, configWith())).NextSteps, "each other control plane, one at a time, run `kubeadm-shim ensure config --file '"+policyFile+"=SOURCE'`")
+	assertWarns(t, s.changes(withFile(policyFile, newPolicy, configWith())).NextSteps, "each other control plane that still lacks it, one at a time, run `kubeadm-shim ensure config --file '"+policyFile+"=SOURCE'`")
 	assertWarns(t, s.changes(configWith("--apiserver-cert-extra-sans=a.example")).NextSteps, "each other control plane, one at a time, run `kubeadm-shim ensure config`")
 	assertWarns(t, s.changes(configOf(kubeletDoc+"maxPods: 7")).NextSteps, "each other node, one at a time, run `kubeadm-shim ensure config`")
 	assert.Empty(t, s.holds(configWith()).NextSteps)

@@ -2,7 +2,6 @@ package node
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -79,10 +78,12 @@ func TestCgroupV1IsAllowedWhereverTheKubeletReadsThat(t *testing.T) {
 			assert.Empty(t, s.plan("1.35").Blockers)
 
 			patches := "--patches=" + s.journal().Patches
-			tried, err := s.test(upgradeWith(patches))
+			assert.Contains(t, s.refuses(upgradeWith(patches), kubeadmwrap.ErrPreflight).Hint, ignore)
+			s.Kubelet = "1.33.4" // kubeadm only warns of that one.
+			_, err := s.test(upgradeWith(patches))
 			require.NoError(t, err)
-			assertWarns(t, tried.Warnings, ignore)
-			assert.NotContains(t, strings.Join(s.changes(upgradeWith(patches, ignore)).Warnings, "\n"), ignore)
+			s.Kubelet = ""
+			s.changes(upgradeWith(patches, ignore))
 		})
 	}
 }

@@ -28,6 +28,7 @@ controlPlane: {localAPIEndpoint: {advertiseAddress: 192.0.2.11, bindPort: 6443}}
 nodeRegistration:
   name: cp1.site.example
   criSocket: unix:///var/run/containerd/containerd.sock
+  ignorePreflightErrors: [SystemVerification, Swap, NumCPU, Mem]
   kubeletExtraArgs: [{name: node-ip, value: 192.0.2.11}]
   taints: [{key: node-role.kubernetes.io/control-plane, value: "", effect: NoSchedule}]
 `, s.Files[rejoinFile].Text)

@@ -97,6 +97,15 @@ func TestOldEtcdIsAWarning(t *testing.T) {
 	assertWarns(t, s.changes(upgradeWith()).Warnings, "etcd 3.5.21")
 }
 
+func TestEtcdKeepsItsPatchReleaseOnceThatIsNoLongerStored(t *testing.T) {
+	s := load(t, release, nodetest.Single)
+	s.changes(configOf(clusterDoc + "etcd: {local: {imageTag: 3.6.11-0}}"))
+	s.changes(pruning(configOf(clusterDoc)))
+	assert.Contains(t, s.Files[facts.ManifestPath(facts.Etcd)].Text, "etcd:3.6.11-0")
+	_, err := s.test(upgradeWith())
+	assert.NoError(t, err)
+}
+
 func TestWebhookMayRewriteTheMirrorPods(t *testing.T) {
 	s := load(t, release, nodetest.Single)
 	s.EditObjects("/pods/", `"image":"`, `"image":"mirror.example/`)

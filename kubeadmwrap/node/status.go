@@ -52,6 +52,8 @@ type Status struct {
 	Etcd *Etcd `json:"etcd,omitempty"` // On a control plane with a stacked etcd that can be read.
 
 	Snapshot *NewestSnapshot `json:"snapshot,omitempty"` // If this node has a good one of its cluster.
+
+	isOfEarlierKubelet bool // Ready and the kubelet's version are.
 }
 
 // An Operation keeps other goals away from the node, until its own goal is run again.
@@ -201,6 +203,7 @@ func (s *Status) addCluster(f *facts.Facts) {
 	if node := f.Node(); node.Known() {
 		ready := node.OrZero().Ready()
 		s.Ready = &ready
+		s.isOfEarlierKubelet = f.KubeletHasYetToReport()
 		s.Versions.Kubelet = node.OrZero().Status.NodeInfo.KubeletVersion
 	}
 	s.ControlPlaneEndpoint = f.StoredConfig().OrZero().Endpoint
@@ -252,7 +255,7 @@ func (s *Status) addEtcd(f *facts.Facts) {
 }
 
 // WaitReady polls Status until the node is healthy, which for a control plane includes etcd's
-// quorum, and the Node is Ready. It returns the last status, and after the limit ErrUnhealthy.
+// quorum, and the kubelet that now runs has said that the Node is Ready. It returns the last status, and after the limit ErrUnhealthy.
 func (n *Node) WaitReady(ctx context.Context, limit time.Duration) (*Status, error) {
 	e, err := n.engine()
 	if err != nil {
@@ -272,6 +275,8 @@ func (n *Node) WaitReady(ctx context.Context, limit time.Duration) (*Status, err
 			hopeless = goal.NotInCluster()
 		case !s.Healthy:
 			return errors.New(s.Fault)
+		case s.isOfEarlierKubelet:
+			return errors.New("the kubelet has just started, and has yet to report to the cluster")
 		case !*s.Ready:
 			return errors.New("the Node is not Ready, as when the cluster has no pod network")
 		}

@@ -166,6 +166,19 @@ func TestWaitReady(t *testing.T) {
 	requireCode(t, err, kubeadmwrap.ErrInterrupted)
 }
 
+func TestWaitReadyWaitsForARestartedKubelet(t *testing.T) {
+	s := load(t, release, nodetest.Worker)
+	s.Tick = time.Second
+	s.Time = s.Time.Add(time.Hour)
+	require.NoError(t, s.Systemctl(t.Context(), "restart", "kubelet"))
+	_, err := s.node.WaitReady(t.Context(), 10*time.Second)
+	assert.Contains(t, requireCode(t, err, ErrUnhealthy).Message, "yet to report")
+
+	s.EditObjects("nodes/worker", `"lastHeartbeatTime":`, `"lastHeartbeatTime":"`+s.Time.Format(time.RFC3339)+`","earlier":`)
+	_, err = s.node.WaitReady(t.Context(), 10*time.Second)
+	assert.NoError(t, err)
+}
+
 func TestFilesAsEditorsSaveThem(t *testing.T) {
 	for name, save := range map[string]func(string) string{
 		"CRLF":            func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },

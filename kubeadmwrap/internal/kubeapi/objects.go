@@ -1,6 +1,9 @@
 package kubeapi
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // Metadata is the part of an object's metadata that the shim reads.
 type Metadata struct {
@@ -11,11 +14,21 @@ type Metadata struct {
 	OwnerReferences     []struct{ Name string }
 }
 
-type conditions []struct{ Type, Status string }
+type conditions []condition
 
-func (c conditions) ready() bool {
-	return slices.Contains(c, struct{ Type, Status string }{"Ready", "True"})
+type condition struct {
+	Type, Status      string
+	LastHeartbeatTime time.Time // Only of a Node's.
 }
+
+func (c conditions) readiness() condition {
+	if i := slices.IndexFunc(c, func(c condition) bool { return c.Type == "Ready" }); i >= 0 {
+		return c[i]
+	}
+	return condition{}
+}
+
+func (c conditions) ready() bool { return c.readiness().Status == "True" }
 
 // A Node is a Node object.
 type Node struct {
@@ -32,6 +45,9 @@ type Node struct {
 
 // Ready reports whether the node takes pods.
 func (n Node) Ready() bool { return n.Status.Conditions.ready() }
+
+// Reported returns when the kubelet last wrote the status, by its own clock, cut to the second.
+func (n Node) Reported() time.Time { return n.Status.Conditions.readiness().LastHeartbeatTime }
 
 // IsControlPlane reports whether kubeadm has marked the node as a control plane.
 func (n Node) IsControlPlane() bool {

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/fact"
@@ -87,6 +88,12 @@ func (f *Facts) InstalledKubelet() Fact[string] {
 		}
 		return version, nil
 	})
+}
+
+// KubeletHasYetToReport reports whether the Node still shows what the kubelet said before it was restarted just now.
+func (f *Facts) KubeletHasYetToReport() bool {
+	isYoung := f.StartedAfter(Kubelet, f.Now.Add(-time.Minute)) // A step of the clock makes an older one seem not to have reported.
+	return isYoung && f.Node().Known() && f.Process(Kubelet).OrZero().Started.After(f.Node().OrZero().Reported().Add(time.Second))
 }
 
 func (f *Facts) kubeletHealthAddress() netip.AddrPort {

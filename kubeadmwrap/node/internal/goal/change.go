@@ -141,11 +141,10 @@ func (c change) forOtherNodes() []string {
 	for _, file := range c.files {
 		command += " --file " + cmdline.ShellQuoted(file.Path+"=SOURCE")
 	}
-	next := "on each other " + others + ", one at a time, run `" + command + "`"
-	if c.files != nil {
-		next += ", where SOURCE is a copy of the new file"
+	if c.files != nil { // Nothing shows which nodes have them.
+		return []string{"on each other " + others + " that still lacks it, one at a time, run `" + command + "`, where SOURCE is a copy of the new file"}
 	}
-	return []string{next}
+	return []string{"on each other " + others + ", one at a time, run `" + command + "`"}
 }
 
 // storing returns the steps after which the cluster stores the configuration, and has the earlier one in its history.

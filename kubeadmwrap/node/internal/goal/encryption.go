@@ -105,8 +105,8 @@ func (g Encryption) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 	case stale.Known():
 		return out.round("Would rewrite the objects, take a snapshot, and drop the old keys", Stage{Name: "rewrite", Steps: []step.Step{reencrypt}})
 	case presentText != g.Text:
-		out.NextSteps = append(out.NextSteps, "keep the old keys for as long as you keep a file of etcdctl's from before; the shim's snapshots have theirs. "+
-			"etcd has the old values until it is compacted and defragmented")
+		out.NextSteps = append(out.NextSteps, "keep the old keys for as long as you keep an older backup made by etcdctl; the shim's snapshots have their own")
+		out.warn("etcd's file holds the earlier values until it has been compacted and defragmented")
 		return append([]Stage{{Name: "snapshot", Steps: c.snapshot(out)}}, restartWith(g.Text, "has only the new keys")...)
 	}
 	stages, _ := c.meet(2, out)

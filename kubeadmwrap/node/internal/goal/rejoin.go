@@ -47,6 +47,7 @@ func writeRejoinFile(f *facts.Facts) []step.Step {
 		}
 		join.Set("nodeRegistration.taints", taints)
 	}
+	join.Set("nodeRegistration.ignorePreflightErrors", checksOfTheMachine(id.ControlPlane))
 	if id.ControlPlane {
 		port, _ := strconv.Atoi(id.Port) // Zero means kubeadm's default.
 		join.Set("controlPlane.localAPIEndpoint", map[string]any{"advertiseAddress": id.Address, "bindPort": port})
@@ -55,6 +56,15 @@ func writeRejoinFile(f *facts.Facts) []step.Step {
 		join.Set("patches.directory", f.Journal.Patches)
 	}
 	return []step.Step{step.Rewrite{Action: "write this node's own settings to " + rejoinFile, Files: []step.File{{Path: rejoinFile, Text: join.String()}}}}
+}
+
+// checksOfTheMachine are the preflight checks that the machine passed as it joined, or was excused from, or that are newer than that.
+// Once it has been reset they must not keep it out, so they are only warnings.
+func checksOfTheMachine(isControlPlane bool) []any {
+	if isControlPlane {
+		return []any{"SystemVerification", "Swap", "NumCPU", "Mem"}
+	}
+	return []any{"SystemVerification", "Swap"}
 }
 
 // checkNameIsFree waits for the cluster to notice that this node has been reset. kubeadm would stop half-way at a Node that is still Ready.

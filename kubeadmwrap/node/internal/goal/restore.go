@@ -292,8 +292,8 @@ func (s restoration) unpack() step.Unpack {
 
 func (s restoration) nextSteps() []string {
 	steps := []string{
-		"if there were other control planes, join each again; one that still has its old data first needs " +
-			"`kubeadm-shim ensure reset --force --last-control-plane --rejoin`, which erases its copy of the later writes",
+		"on each other control plane that still has its old data, run `kubeadm-shim ensure reset --force --last-control-plane --rejoin`, which erases its copy of the later writes",
+		"on each one that has been reset, pipe this node's `kubeadm-shim join-info --control-plane` into `kubeadm-shim ensure join --stdin --control-plane --config " + rejoinFile + "`",
 		"for a control plane that is gone for good, run `kubeadm-shim ensure remove NAME` here",
 		"on each worker, run `systemctl restart kubelet`; one that joined after the snapshot registers again by that",
 	}

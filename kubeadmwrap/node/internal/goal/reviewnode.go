@@ -50,7 +50,7 @@ var etcdSteps = []struct {
 	kubeadm            flagmap.Releases // Those that install it, or a later one.
 	oldestSafe, reason string
 }{
-	{"1.37+", "3.6.11", "etcd supports the step to 3.7 only from 3.6.11, although kubeadm installs none so late"},
+	{"1.37+", "3.6.11", "etcd's guide asks for 3.6.11 before the step to 3.7, but kubeadm does not"},
 	{"1.34+", "3.5.26", "on the way to 3.6, a member that was removed or promoted long ago can come back and stop etcd"},
 }
 
@@ -68,7 +68,7 @@ func (r *Review) addEtcd() {
 		if i >= 0 && step.kubeadm.Contains(r.Table.Version()) {
 			r.Risks = append(r.Risks, flagmap.Problem{
 				File: facts.ManifestPath(facts.Etcd), Word: "etcd " + r.node.Etcd().OrZero()[i].Version, Reason: step.reason,
-				Hint:  "take a snapshot; better, first bring every member to " + step.oldestSafe + " or later with etcd.local.imageTag and `ensure config`, and then take that field out with --prune",
+				Hint:  "upgrade only with a snapshot at hand; or, before the upgrade, have `ensure config` set etcd.local.imageTag to " + step.oldestSafe + "-0 on each control plane, and then remove that setting",
 				Cause: flagmap.Cause{Release: strings.TrimSuffix(string(step.kubeadm), "+")},
 			})
 		}

@@ -3,6 +3,7 @@ package goal
 import (
 	"github.com/kubeadmshim/kubeadm-shim/flagmap"
 	"github.com/kubeadmshim/kubeadm-shim/internal/cmdline"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
@@ -24,7 +25,7 @@ func (g Upgrade) check(f *facts.Facts, r Request, v versions, out *Report) *fact
 		out.refuse(checkNoEditWaits(f, f.ComponentNames()...))
 	}
 	lacksPatches := out.refuse(checkPatchesAreKept(f, r))
-	out.refuse(checkReview(f, r, v.to, out))
+	out.refuse(checkReview(f, r, v.to, out), checkCgroupsPass(f, r, v.to))
 	if lacksPatches { // What they make would pass for edits.
 		return nil
 	}
@@ -58,10 +59,6 @@ func checkReview(f *facts.Facts, r Request, to flagmap.Version, out *Report) err
 	for _, risk := range review.Risks {
 		out.warn(risk.Word + ": " + risk.Reason + "; " + risk.Hint)
 	}
-	if needCgroupV2.Contains(to) && f.UsesCgroupV1() && !callOf(r).ignores("SystemVerification") { // That check does not go by the kubelet's settings.
-		out.warn("this machine has cgroup v1, so kubeadm " + to.String() + " stops at its preflight checks, before it changes anything; " +
-			"pass --ignore-preflight-errors=SystemVerification")
-	}
 	if review.Blockers == nil {
 		return nil
 	}
@@ -89,4 +86,20 @@ func checkControlPlanesAreReady(f *facts.Facts, r Request) error {
 		}
 	}
 	return nil
+}
+
+// checkCgroupsPass foresees kubeadm's check SystemVerification. That goes by the release after the installed kubelet's, and not by its settings.
+func checkCgroupsPass(f *facts.Facts, r Request, to flagmap.Version) error {
+	const check = "SystemVerification"
+	if !needCgroupV2.Contains(to) || !f.UsesCgroupV1() || callOf(r).ignores(check) {
+		return nil
+	}
+	if kubelet, _ := flagmap.ParseVersion(f.InstalledKubelet().OrZero()); !flagmap.Releases("1.34+").Contains(kubelet) {
+		return nil
+	}
+	return &kubeadmwrap.Error{
+		Code: kubeadmwrap.ErrPreflight, FailedChecks: []string{check},
+		Message: "this machine has cgroup v1, so kubeadm " + to.String() + " would stop at its preflight check " + check,
+		Hint:    "pass --ignore-preflight-errors=" + check,
+	}
 }

@@ -2,9 +2,9 @@ package step
 
 import (
 	"errors"
-	"fmt"
 	"path"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/journal"
@@ -53,7 +53,7 @@ type PutBack struct {
 }
 
 func (s PutBack) Describe() Description {
-	return Description{Action: fmt.Sprintf("put back %d files that were there before kubeadm, such as %s", len(s.Files), s.Files[0])}
+	return Description{Action: "put back " + words.Plural(len(s.Files), "file") + " of your own, such as " + s.Files[0]}
 }
 
 func (s PutBack) Do(env Env) error {

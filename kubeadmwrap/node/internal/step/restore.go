@@ -3,7 +3,6 @@ package step
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeadmshim/kubeadm-shim/internal/words"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/facts"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
@@ -27,7 +27,7 @@ type PlaceFiles struct {
 }
 
 func (s PlaceFiles) Describe() Description {
-	return Description{Action: fmt.Sprintf("put %d files of the node in place", len(s.Copies))}
+	return Description{Action: "put " + words.Plural(len(s.Copies), "file") + " of the node in place"}
 }
 
 func (s PlaceFiles) Do(env Env) error {
