@@ -124,7 +124,7 @@ func TestRecordSurveys(t *testing.T) {
 	record(cp1, "control-plane-with-changes", "ensure_config", `"config": "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 42"`)
 	record(worker, "worker", "ensure_config", "")
 	worker.sh("echo 'maxPods: 7' >>/var/lib/kubelet/config.yaml").OK()
-	record(worker, "worker-with-drift", "ensure_upgrade", `"version": "v`+newest+`", "ahead": true`)
+	record(worker, "worker-with-drift", "ensure_upgrade", `"version": "v`+newest+`", "ahead": true, "ignore_preflight_errors": "`+cgroupCheck+`"`)
 
 	cp1.pipe(fmt.Sprintf(hardToDrain, cp1.idleImage(), "worker"), kubectl+"apply -f -").OK()
 	cp1.eventually(kubectl + "wait --for jsonpath={.status.currentHealthy}=1 --timeout 10s pdb/cache")
