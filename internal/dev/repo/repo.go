@@ -7,17 +7,21 @@ import (
 	"sync"
 )
 
-var root = sync.OnceValue(func() string {
+// Root returns the top directory of the checkout that holds the working directory, or "".
+var Root = sync.OnceValue(func() string {
 	dir, _ := os.Getwd()
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
 			return dir
 		}
 	}
-	panic("run this from inside the kubeadm-shim checkout")
+	return ""
 })
 
-// Path joins elem to the top directory of the checkout that holds the working directory.
+// Path joins elem to Root.
 func Path(elem ...string) string {
-	return filepath.Join(append([]string{root()}, elem...)...)
+	if Root() == "" {
+		panic("run this from inside the kubeadm-shim checkout")
+	}
+	return filepath.Join(append([]string{Root()}, elem...)...)
 }

@@ -13,6 +13,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kubeadmshim/kubeadm-shim/internal/dev/repo"
 )
 
 func namespaces() *syscall.SysProcAttr {
@@ -66,10 +68,10 @@ func boot(argv []string) (int, error) {
 const machineEtc = "/run/machine-etc"
 
 func mountDirectories() error {
-	// A checkout or a temporary directory may lie below /var or /run; those stay visible.
+	// The checkout, the fetched programs and the temporary directory may lie below /var or /run; those stay visible.
 	kept := map[string]*os.File{}
 	cwd, _ := os.Getwd()
-	for _, dir := range []string{os.TempDir(), cwd} {
+	for _, dir := range []string{os.TempDir(), cwd, repo.Root(), os.Getenv("KUBE_BINS"), os.Getenv("LAB_CACHE")} {
 		if strings.HasPrefix(dir, "/var/") || strings.HasPrefix(dir, "/run/") {
 			if f, err := os.Open(dir); err == nil {
 				defer f.Close()
