@@ -42,6 +42,10 @@ func TestReplaceControlPlanes(t *testing.T) {
 		cp1.eventually("kubeadm-shim status --json | jq -e '.result.etcd.members | all(.healthy | not)'")
 		assert.Contains(t, cp1.refuses("", "remove cp2", "quorum").Error.Hint, "ensure restore")
 		lost := cp1.runbook("The quorum is lost")
+		if l.release != oldest { // Then it has started without a quorum, and answers no client.
+			cp1.sh(crictl + "ps -q --name etcd | xargs -r " + crictl + "stop --timeout 0").OK()
+		}
+		cp1.eventually("curl -s 127.0.0.1:2381/metrics | grep -x 'etcd_server_has_leader 0'")
 		taken := lost.changes(0, cp1)
 		assert.Equal(t, false, taken.Get("result.snapshot.quorum"))
 		lost.snapshot = taken.Str("result.snapshot.path")

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"crypto/sha256"
+	"net/http"
 	"path"
 	"strings"
 	"testing"
@@ -140,6 +142,26 @@ func TestSnapshotWithoutAQuorumIsLabelledAndDisplacesNone(t *testing.T) {
 		s.Time = s.Time.Add(time.Minute)
 		assert.True(t, s.changes(hourly).Snapshot.Quorum)
 	})
+}
+
+func TestSnapshotOfAMemberThatHasStartedWithoutAQuorum(t *testing.T) {
+	const file = facts.DefaultEtcdDir + "/member/snap/db"
+	s := load(t, release, nodetest.FirstOfThree)
+	good := s.changes(snapshotWith(SnapshotOptions{})).Snapshot
+	whole := nodetest.SnapshotText(s.Database())
+	s.Put(file, whole[:len(whole)-sha256.Size])
+	s.Unplug(":2379")
+	s.Time = s.Time.Add(time.Minute)
+	assert.Contains(t, s.refuses(snapshotWith(SnapshotOptions{}), ErrUnhealthy).Hint, "restart kubelet")
+
+	s.Pages["http://127.0.0.1:2381/metrics"] = nodetest.Answer{Code: http.StatusOK, Body: "# TYPE\netcd_server_has_leader 0\n"}
+	taken := s.changes(snapshotWith(SnapshotOptions{Keep: 1})).Snapshot
+	assert.Equal(t, whole, s.Files[taken.Path+"/etcd.db"].Text)
+	assert.Equal(t, good.Revision, taken.Revision)
+	assert.Equal(t, good.EtcdVersion, taken.EtcdVersion)
+	assert.False(t, taken.Quorum)
+	assert.NotContains(t, taken.Flaw, "gone back")
+	assert.Contains(t, s.snapshots(), good.Path)
 }
 
 func TestSnapshotIsRefused(t *testing.T) {

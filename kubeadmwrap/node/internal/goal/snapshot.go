@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubeadmshim/kubeadm-shim/internal/words"
@@ -49,6 +50,12 @@ func (g Snapshot) Stages(f *facts.Facts, r Request, out *Report) []Stage {
 	}
 
 	own, fault := answeringMember(f)
+	if fault != nil && f.EtcdLacksLeader() { // It has started without a quorum, and may have the only data that is left.
+		tag := facts.ImageVersion(f.Manifest(facts.Etcd).OrZero().Image).String()
+		own.Version, _, _ = strings.Cut(strings.TrimPrefix(tag, "v"), "-")
+		own.Fault = errors.New("it has had no leader since it started")
+		fault = nil
+	}
 	hasToAccept := g.AcceptRevision && fault == nil && g.wentBack(f, own) != ""
 	if recent, ok := g.findRecent(f, out); ok && !hasToAccept {
 		out.Detail = recent
@@ -74,7 +81,8 @@ func refusalOfSilentMember(a Assessment, fault error) error {
 		return a.refusalAsPartial()
 	}
 	return failure.Passing(passingTrouble, failure.New(failure.Unhealthy, "this node's etcd can give no snapshot: "+fault.Error(),
-		"`kubeadm-shim status` shows what is wrong with etcd; another control plane may still give one"))
+		"`kubeadm-shim status` shows what is wrong with etcd, and another control plane may still give one; "+
+			"if the kubelet has ended etcd for lack of a quorum, `systemctl restart kubelet` starts it again"))
 }
 
 func (g Snapshot) recordDir(j *journal.Journal) {

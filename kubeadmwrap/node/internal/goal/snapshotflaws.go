@@ -79,7 +79,7 @@ func (g Snapshot) wentBack(f *facts.Facts, own facts.EtcdMember) string {
 		switch {
 		case mark.Known() && mark.OrZero().Time().After(e.Taken) && own.Revision >= mark.OrZero().Revision:
 			return "" // A restore explains it.
-		case own.Revision < e.Revision:
+		case own.Revision < e.Revision && own.Revision != 0: // A silent member names none.
 			return fmt.Sprintf("etcd's revision has gone back from %d to %d, as when it has started without its data", e.Revision, own.Revision)
 		case uid.Known() && e.ClusterUID != "" && uid.OrZero() != e.ClusterUID:
 			return "etcd has begun anew since the last snapshot, as when it has started without its data"

@@ -210,12 +210,7 @@ func saveEtcd(env Env, dir string) error {
 }
 
 func saveSnapshot(env Env, h host.Host, file string) error {
-	client := env.Facts().EtcdClient()
-	url := env.Facts().OwnEtcdURL()
-	if !client.Known() {
-		return client.Err()
-	}
-	if _, err := client.OrZero().Status(env.Context(), url); err != nil { // It finds out in seconds that etcd hangs.
+	if err := askOwnMember(env); err != nil {
 		return err
 	}
 	return h.Write(file, 0o600, func(w io.Writer) error { return streamSnapshot(env, w) })

@@ -1,7 +1,10 @@
 package step
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,6 +14,7 @@ import (
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/document"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/encryption"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/failure"
+	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/host"
 	"github.com/kubeadmshim/kubeadm-shim/kubeadmwrap/node/internal/snapshot"
 )
 
@@ -40,7 +44,7 @@ func (s TakeSnapshot) Do(env Env) error {
 
 func (s TakeSnapshot) fill(env Env, draft *snapshot.Draft) error {
 	f := env.Facts()
-	if err := draft.AddDatabase(func(w io.Writer) error { return streamSnapshot(env, w) }); err != nil {
+	if err := draft.AddDatabase(func(w io.Writer) error { return s.writeDatabase(env, w) }); err != nil {
 		return err
 	}
 	sealed := f.SealedIn(draft.DatabaseFile(), encryption.Config{})
@@ -73,6 +77,47 @@ func (s TakeSnapshot) fill(env Env, draft *snapshot.Draft) error {
 // FlawOf returns the flaw of a snapshot that has an object which its encryption file cannot read.
 func FlawOf(o encryption.Object) snapshot.Flaw {
 	return snapshot.Flaw{Kind: snapshot.Undecryptable, Text: "the node's encryption file cannot read " + o.String() + "; fix the file, or delete what can never be read"}
+}
+
+// writeDatabase reads the file of a member that has no quorum and is silent. It is so from its next start on,
+// and up to 1.23 the kubelet restarts it after 80 seconds.
+func (s TakeSnapshot) writeDatabase(env Env, w io.Writer) error {
+	if !s.Index.Quorum && askOwnMember(env) != nil {
+		return copyDatabase(env.Host(), env.Facts().EtcdDir()+"/member/snap/db", w)
+	}
+	return streamSnapshot(env, w)
+}
+
+// askOwnMember finds out in seconds that etcd hangs.
+func askOwnMember(env Env) error {
+	client, err := env.Facts().EtcdClient().Get()
+	if err == nil {
+		_, err = client.Status(env.Context(), env.Facts().OwnEtcdURL())
+	}
+	return err
+}
+
+// copyDatabase makes a snapshot of etcd's own file, by adding its hash. A second reading shows that nothing wrote to it meanwhile.
+func copyDatabase(h host.Host, file string, w io.Writer) error {
+	read := func(to io.Writer) (sum []byte, _ error) {
+		source, err := h.Open(file)
+		if err != nil {
+			return nil, err
+		}
+		defer source.Close()
+		hash := sha256.New()
+		_, err = io.Copy(io.MultiWriter(to, hash), source)
+		return hash.Sum(nil), err
+	}
+	sum, err := read(w)
+	if err != nil {
+		return err
+	}
+	if again, err := read(io.Discard); err != nil || !bytes.Equal(sum, again) {
+		return cmp.Or(err, errors.New(file+" changed while it was copied"))
+	}
+	_, err = w.Write(sum)
+	return err
 }
 
 // streamSnapshot writes the database of this node's own member.
