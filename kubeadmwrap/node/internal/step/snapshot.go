@@ -79,8 +79,8 @@ func FlawOf(o encryption.Object) snapshot.Flaw {
 	return snapshot.Flaw{Kind: snapshot.Undecryptable, Text: "the node's encryption file cannot read " + o.String() + "; fix the file, or delete what can never be read"}
 }
 
-// writeDatabase reads the file of a member that has no quorum and is silent. It is so from its next start on,
-// and up to 1.23 the kubelet restarts it after 80 seconds.
+// writeDatabase falls back on the member's file. Without a quorum, a member answers no client once it has restarted,
+// and the liveness probe of an older kubeadm restarts it after 80 seconds.
 func (s TakeSnapshot) writeDatabase(env Env, w io.Writer) error {
 	if !s.Index.Quorum && askOwnMember(env) != nil {
 		return copyDatabase(env.Host(), env.Facts().EtcdDir()+"/member/snap/db", w)
