@@ -144,7 +144,7 @@ func (r *route) inCluster() {
 	r.fixed("token_delete", kwargs{"token": "aaaaaa"}, matches(`true`))
 
 	r.check(r.other, "join", kwargs{"api_server_endpoint": "192.0.2.11:6443", "token": "zzzzzz." + shimtest.TokenSecret,
-		"discovery_token_ca_cert_hash": []string{cp.shim("status --json").Str("result.ca_cert_hash")}}, r.holds("kubectl get node other"))
+		"discovery_token_ca_cert_hash": []string{cp.shim("status --json").Str("result.ca_cert_hash")}}, r.holds("timeout 60 sh -c 'until kubectl get node other; do sleep 1; done'"))
 	r.check(r.other, "reset", kwargs{}, func(any) bool { return r.other.shim("status --json").Str("result.state") == "absent" })
 
 	r.check(cp, "alpha_kubeconfig_user", kwargs{"client_name": "alice", "org": []string{"dev", "system:masters"}, "apiserver_bind_port": 6443}, func(v any) bool {

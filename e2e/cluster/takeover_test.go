@@ -125,10 +125,11 @@ func TestChangeThatLocksOutIsUndone(t *testing.T) {
 	onNewest(t, func(t *testing.T, l *lab) {
 		cp1 := l.inherited(1, 0)[0]
 		assert.Contains(t, cp1.refuses("", "config --merge --apiserver-extra-args service-account-issuer=https://new.example", "immutable").Error.Hint, "beside the old")
-		for flag, lost := range map[string]string{"authorization-mode=RBAC": "kubelet", "api-audiences=other": "token from before", "enable-admission-plugins=AlwaysDeny": "lease"} {
+		for flag, lost := range map[string]string{"authorization-mode=RBAC": "kubelet", "api-audiences=other": "token from before"} {
 			assert.Contains(t, cp1.shim("ensure config --merge --apiserver-extra-args "+flag).Failed("rolled_back").Error.Message, lost)
 			cp1.ready()
 		}
+		cp1.shim("ensure config --merge --apiserver-extra-args enable-admission-plugins=AlwaysDeny").Failed("trial_failed") // It denies the server's own first writes.
 
 		cp1.write(configPath, fragment("", "serverTLSBootstrap: true"))
 		next := fmt.Sprint(cp1.shim("ensure config --merge --config " + configPath).Succeeded(true).Get("result.next_steps"))
