@@ -269,9 +269,9 @@ func (l *lab) keep(release, name, stdout string) {
 // settled waits until a control plane is ready, and the cluster has all four of its static pods.
 func (h host) settled() {
 	h.t.Helper()
-	h.ready()
+	name := h.ready().Str("result.name")
 	h.eventually("kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system wait --for condition=Ready --timeout 10s " +
-		"pod/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}-" + h.nodeName())
+		"pod/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}-" + name)
 }
 
 // keepsAnswering waits until a control plane's API server has been ready for twenty seconds on end.
